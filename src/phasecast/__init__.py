@@ -1,0 +1,38 @@
+"""Forecast, explain and store nonlinear time series by reconstructing their phase space."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `phasecast --help` imports no numerical library.
+_EXPORTS = {
+    "base.errors": ["InputError", "ModelFileError"],
+    "base.progress": ["show_progress"],
+    "forecast": [
+        "AutoForecaster",
+        "Forecaster",
+        "LastValueForecaster",
+        "LinearForecaster",
+        "ReservoirForecaster",
+        "backtest",
+    ],
+    "loading": ["load"],
+    "tables": ["read_series"],
+    "phase_space": ["embed", "estimate_delay", "estimate_dimension", "phase_space_network"],
+}
+_SUBPACKAGES = ["numerics", "phase_space", "reservoir", "systems"]
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = sorted([*_HOMES, *_SUBPACKAGES])
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return import_module(f"phasecast.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"phasecast.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'phasecast' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

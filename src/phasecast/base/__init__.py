@@ -1,0 +1,1 @@
+"""What every layer shares: input checks, errors, seeds, progress, time axes and the model file."""

@@ -1,0 +1,60 @@
+"""Independent work on several cores, with the same result as on one."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from numbers import Integral
+from typing import Any, TypeVar
+
+import joblib
+import scipy.linalg  # noqa: F401  (SciPy's own BLAS must be loaded before the libraries are listed)
+from threadpoolctl import ThreadpoolController
+
+from phasecast.base.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_lock = threading.Lock()
+_limit = ExitStack()
+_holders = 0
+
+
+@cache
+def _libraries() -> Any:
+    return ThreadpoolController()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep BLAS on one thread, whose rounding does not depend on the number of cores."""
+    global _holders
+    # The limit is process-wide, so the first caller sets it and the last one lifts it.
+    with _lock:
+        if not _holders:
+            _limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if not _holders:
+                _limit.close()
+
+
+def check_jobs(n_jobs: object) -> int:
+    """The number of workers, counted as in scikit-learn: None is one and -1 is all cores."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or not n_jobs):
+        raise InputError(f"n_jobs (--jobs) must be a number of cores, or -1 for all of them, not {n_jobs!r}.")
+    return int(joblib.effective_n_jobs(n_jobs))
+
+
+def map_threads(function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None) -> list[Result]:
+    """`function` of each item, in order. Kernels and solvers release the interpreter, so threads run side by side."""
+    workers = check_jobs(n_jobs)
+    with one_blas_thread():
+        if workers == 1:
+            return [function(item) for item in items]
+        return joblib.Parallel(workers, require="sharedmem")(joblib.delayed(function)(item) for item in items)

@@ -1,0 +1,69 @@
+"""tanh and the logistic function, written so that a kernel's loop over them vectorises.
+
+The C library's versions are calls that the compiler cannot widen. These are branch-free and within a few units in
+the last place. Call them from a kernel, on a scalar, with the long axis innermost.
+"""
+
+import math
+from typing import Any
+
+from numba import types
+from numba.extending import intrinsic
+
+from phasecast.numerics.jit import kernel
+
+_LOG2_E = 1 / math.log(2)
+# ln 2 in two parts, of which the first multiplies an exponent exactly.
+_LN2_HIGH = 0.6931471803691238
+_LN2_LOW = 1.9082149292705877e-10
+# Adding this rounds to a whole number, and leaves that number plus the exponent bias in the lowest bits.
+_ROUNDER = 1.5 * 2.0**52 + 1023
+_TAYLOR = tuple(1 / math.factorial(order) for order in range(2, 14))
+
+
+@intrinsic
+def _low_bits_as_exponent(typing_context: Any, rounded: Any = None) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(arguments[0], context.get_value_type(types.int64))
+        return builder.bitcast(builder.shl(bits, bits.type(52)), arguments[0].type)
+
+    return types.float64(types.float64), generate
+
+
+@kernel(inline=True)
+def _split_exp(x: float) -> tuple[float, float]:
+    """(p, q) with exp(x) = p (1 + q), where p is a power of two and |q| < 0.42. Needs |x| < 708."""
+    rounded = x * _LOG2_E + _ROUNDER
+    exponent = rounded - _ROUNDER
+    r = (x - exponent * _LN2_HIGH) - exponent * _LN2_LOW
+    c = _TAYLOR
+    r2 = r * r
+    r4 = r2 * r2
+    # Estrin's scheme: three short chains run side by side where Horner's one long chain would wait.
+    low = (c[0] + c[1] * r) + r2 * (c[2] + c[3] * r)
+    middle = (c[4] + c[5] * r) + r2 * (c[6] + c[7] * r)
+    high = (c[8] + c[9] * r) + r2 * (c[10] + c[11] * r)
+    return _low_bits_as_exponent(rounded), r + r2 * (low + r4 * (middle + r4 * high))
+
+
+@kernel(inline=True)
+def tanh(x: float) -> float:
+    """The hyperbolic tangent, as expm1(2|x|) / (expm1(2|x|) + 2), which keeps its accuracy near zero."""
+    size = abs(x)
+    power, rest = _split_exp(40.0 if size > 20.0 else 2.0 * size)
+    expm1 = power * rest + (power - 1.0)
+    return math.copysign(expm1 / (expm1 + 2.0), x)
+
+
+@kernel(inline=True)
+def logistic(x: float) -> float:
+    """1 / (1 + exp(−x))."""
+    power, rest = _split_exp(math.copysign(700.0, -x) if abs(x) > 700.0 else -x)
+    return 1.0 / (power * rest + (power + 1.0))
+
+
+@kernel(inline=True)
+def decay(x: float) -> float:
+    """exp(−x) for x ≥ 0."""
+    power, rest = _split_exp(-700.0 if x > 700.0 else -x)
+    return power * rest + power

@@ -1,0 +1,74 @@
+"""The one way to compile a kernel.
+
+Kernels are serial, release the interpreter lock and check no bounds. Each is compiled for one signature, so callers
+pass writable C-ordered float64 arrays and plain Python numbers.
+"""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, TypeVar, cast, overload
+
+import numba
+from numba.core.caching import FunctionCache, NullCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@cache
+def _fingerprint() -> str:
+    """A hash of all files that define kernels. Numba watches only a kernel's own file, and not its callees'."""
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parent.parent.rglob("*.py")))
+    return hashlib.sha256(b"".join(source for source in sources if b"@kernel" in source)).hexdigest()
+
+
+@cache
+def _announce_compiling() -> None:
+    logging.getLogger("phasecast").warning("Compiling phasecast's kernels. This takes some seconds, on first use only.")
+
+
+class _DiskCache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = _fingerprint()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        compiled = None
+        with suppress(OSError):
+            compiled = super().load_overload(signature, context)
+        if compiled is None:
+            _announce_compiling()
+        return compiled
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk costs a compilation next time, not this result
+            super().save_overload(signature, compiled)
+
+
+class _NoCache(NullCache):
+    def load_overload(self, signature: Any, context: Any) -> None:
+        _announce_compiling()
+
+
+@overload
+def kernel(function: Function) -> Function: ...
+@overload
+def kernel(*, inline: bool = False, reorder: bool = False) -> Callable[[Function], Function]: ...
+def kernel(function: Function | None = None, *, inline: bool = False, reorder: bool = False) -> Any:
+    """Compile a function on first use and keep the result on disk. Write `@kernel` or `@kernel(...)`.
+
+    `inline` merges it into its callers, so that their loops over it vectorise. `reorder` lets sums be taken in any
+    order, which a reduction needs to vectorise. NaN and infinity keep their meaning either way.
+    """
+    if function is None:
+        return partial(kernel, inline=inline, reorder=reorder)
+    liberties = {"contract", "reassoc"} if reorder else {"contract"}
+    dispatcher = numba.njit(function, nogil=True, error_model="numpy", fastmath=liberties, forceinline=inline)
+    try:
+        dispatcher._cache = _DiskCache(function)
+    except RuntimeError:  # no folder is writable
+        dispatcher._cache = _NoCache()
+    return cast(Function, dispatcher)

@@ -1,0 +1,79 @@
+"""Ridge regression on rows that arrive in blocks, in memory that does not grow with their number."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+from scipy import linalg
+
+from phasecast.base.arrays import Array
+from phasecast.base.checks import check_choice
+from phasecast.numerics.lapack import extend_gram, extend_triangle
+
+SOLVERS = ("qr", "cholesky")
+BLOCK_ROWS = 512  # enough for BLAS to run at full speed, and few enough to stay in cache
+
+
+class Ridge:
+    """Finds the W that minimises ‖X W − Y‖² + ridge ‖W‖². For an intercept, give X a column of ones.
+
+    "qr" keeps the triangular factor of [X Y] and resolves singular values down to 1e-16 of the largest. "cholesky"
+    keeps the Gram matrix: half the work, but it resolves them only down to 1e-8. Rows may be added after a solve.
+    """
+
+    def __init__(self, features: int, targets: int, solver: str = "qr") -> None:
+        self.features = features
+        self.solver = check_choice("solver", solver, SOLVERS)
+        self.rows = 0
+        self._upper = np.zeros((features + targets,) * 2, order="F")
+
+    def add(self, rows: Array) -> "Ridge":
+        """Take rows of [X Y]."""
+        if rows.ndim != 2 or rows.shape[1] != len(self._upper):
+            raise ValueError(f"Expected rows of {len(self._upper)} features and targets, not the shape {rows.shape}.")
+        extend = extend_triangle if self.solver == "qr" else extend_gram
+        for start in range(0, len(rows), BLOCK_ROWS):
+            extend(self._upper, rows[start : start + BLOCK_ROWS])
+        self.rows += len(rows)
+        return self
+
+    def solve(self, ridge: float) -> Array:
+        """W, of shape (features, targets), for one ridge."""
+        n = self.features
+        if ridge > 0 and self.solver == "qr":
+            upper = self._upper.copy(order="F")
+            extend_triangle(upper, np.sqrt(ridge) * np.eye(n, len(upper)), rows_are_triangular=True)
+            return np.ascontiguousarray(linalg.solve_triangular(upper[:n, :n], upper[:n, n:], check_finite=False))
+        if ridge > 0:
+            gram = self._upper[:n, :n].copy(order="F")
+            gram[np.diag_indices(n)] += ridge
+            with suppress(linalg.LinAlgError):  # a ridge below the rounding error needs the path's cut-off
+                factor = linalg.cho_factor(gram, overwrite_a=True, check_finite=False)
+                return np.ascontiguousarray(linalg.cho_solve(factor, self._upper[:n, n:], check_finite=False))
+        return self.path([ridge])[0]
+
+    def nested_residuals(self) -> Array:
+        """Entry k is each target's least sum of squared errors on the first k features alone. Needs "qr"."""
+        squares = self._upper[:, self.features :] ** 2
+        return np.cumsum(squares[::-1], axis=0)[::-1][: self.features + 1]
+
+    def leading(self, features: int) -> "Ridge":
+        """The same regression on the first `features` features alone. Needs "qr"."""
+        smaller = Ridge(features, len(self._upper) - self.features)
+        smaller.add(np.delete(self._upper, slice(features, self.features), axis=1)).rows = self.rows
+        return smaller
+
+    def path(self, ridges: Sequence[float] | Array) -> Array:
+        """W for each ridge, of shape (ridges, features, targets), from one factorisation."""
+        n, epsilon = self.features, np.finfo(np.float64).eps
+        square, right = self._upper[:n, :n], self._upper[:n, n:]
+        if self.solver == "qr":
+            left, singular, basis = np.linalg.svd(square)
+            basis, power, pull = basis.T, singular**2, singular[:, None] * (left.T @ right)
+            resolved = singular > epsilon * singular[0]
+        else:
+            power, basis = np.linalg.eigh(square, UPLO="U")
+            pull = basis.T @ right
+            resolved = power > 4 * epsilon * power[-1]
+        damped = power[resolved] + np.asarray(ridges)[:, None]
+        return basis[:, resolved] @ (pull[resolved] / damped[:, :, None])

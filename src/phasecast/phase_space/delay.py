@@ -1,0 +1,79 @@
+"""The delay of an embedding."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+from scipy import ndimage, special
+
+from phasecast.base.arrays import Array, run_lengths
+from phasecast.base.checks import check_choice, check_count
+from phasecast.base.series import Series
+from phasecast.phase_space.cc import cc_spread
+from phasecast.phase_space.signal import autocorrelation, fullest_stretch, standardised_signal
+
+# The longest stretch that each method reads. C-C takes quadratic time, and counts a diagonal in 16 bits.
+_STRETCHES = {"cc": 6000, "mutual-information": 200_000}
+_BINS = 128
+
+
+@dataclass(frozen=True)
+class DelayEstimate:
+    """`delay` is in samples, or None with the reason in `note`. `curve[i]` is the method's statistic at lag i + 1."""
+
+    delay: int | None
+    method: str
+    gaps: int
+    note: str
+    curve: Array = field(repr=False, compare=False)
+
+
+def estimate_delay(
+    series: Series, method: str = "cc", *, max_lag: int = 200, full_curve: bool = False
+) -> DelayEstimate:
+    """The first local minimum of a measure of dependence between samples a lag apart.
+
+    "cc" is the C-C method (Kim, Eykholt and Salas 1999), and "mutual-information" that of Fraser and Swinney (1986).
+    Neither finds the delay of a map, so a signal whose autocorrelation is below 1/e after one step gets delay 1.
+    The search ends at the minimum unless `full_curve` is set, and at `max_lag` or a tenth of the length in any case.
+    """
+    method = check_choice("method", method, _STRETCHES)
+    signal = standardised_signal(series)
+    gaps = int(np.isnan(signal).sum())
+    signal = fullest_stretch(signal, _STRETCHES[method])
+    last_lag = min(check_count("max_lag", max_lag, minimum=2), len(signal) // 10)
+    statistic: Callable[[int], float] = partial(cc_spread, signal) if method == "cc" else _mutual_information(signal)
+
+    delay, note = None, f"The curve has no minimum up to lag {last_lag}. The signal may be oversampled, or a trend."
+    if run_lengths(~np.isnan(signal)).max() > 1 and autocorrelation(signal, 1)[1] < 1 / np.e:
+        delay, note = 1, "Successive samples are already nearly uncorrelated, as in a map or in noise."
+    curve: list[float] = []
+    while len(curve) <= last_lag and (full_curve or delay is None):
+        curve.append(statistic(len(curve) + 1))
+        if delay is None and len(curve) > 2 and curve[-3] > curve[-2] <= curve[-1]:
+            delay, note = len(curve) - 1, "The first local minimum of the curve."
+    if delay is None and np.isnan(curve).any():
+        note = "Gaps leave too few complete windows to find a minimum."
+    return DelayEstimate(delay, method, gaps, note, np.array(curve[:last_lag] if full_curve else curve))
+
+
+def _mutual_information(signal: Array) -> Callable[[int], float]:
+    """The mutual information in nats as a function of the lag.
+
+    The histogram is fine and then smoothed: coarse bins put ripples on the curve that pass for minima.
+    """
+    present = ~np.isnan(signal)
+    low, high = np.quantile(signal[present], [0.001, 0.999])
+    bins = np.clip((np.nan_to_num(signal) - low) / max(high - low, 1e-9) * _BINS, 0, _BINS - 1).astype(np.int64)
+    bandwidth = _BINS / 28 * np.count_nonzero(present) ** (-1 / 6)
+
+    def information(lag: int) -> float:
+        cells = (bins[:-lag] * _BINS + bins[lag:])[present[:-lag] & present[lag:]]
+        if not len(cells):
+            return np.nan
+        counts = np.bincount(cells, minlength=_BINS**2).reshape(_BINS, _BINS)
+        joint = ndimage.gaussian_filter(counts / len(cells), bandwidth)
+        return float(special.rel_entr(joint, np.outer(joint.sum(axis=1), joint.sum(axis=0))).sum())
+
+    return information

@@ -1,0 +1,51 @@
+"""One signal made ready for an estimate, and its time scales."""
+
+import numpy as np
+from scipy import fft
+
+from phasecast.base.arrays import Array, bridge_gaps, centre_and_spread
+from phasecast.base.errors import InputError
+from phasecast.base.series import Series, as_samples
+
+MIN_SAMPLES = 100
+
+
+def standardised_signal(series: Series) -> Array:
+    """One channel with mean 0 and standard deviation 1, and NaN for each gap."""
+    samples = as_samples(series)
+    if samples.shape[1] > 1:
+        raise InputError(f"This estimate takes one channel, and the series has {samples.shape[1]}. Pass one column.")
+    observed = np.count_nonzero(~np.isnan(samples))
+    if observed < MIN_SAMPLES:
+        raise InputError(f"The series is too short: it has {observed} samples, and the minimum is {MIN_SAMPLES}.")
+    centre, spread = centre_and_spread(samples)
+    if not spread[0]:
+        raise InputError(f"The series is constant at {centre[0]:g}, so it has no phase space to reconstruct.")
+    return (samples[:, 0] - centre) / spread
+
+
+def fullest_stretch(signal: Array, length: int) -> Array:
+    """The first stretch of at most `length` samples that has the fewest gaps."""
+    if len(signal) <= length:
+        return signal
+    gaps = np.concatenate([[0], np.cumsum(np.isnan(signal))])
+    start = int((gaps[length:] - gaps[:-length]).argmin())
+    return signal[start : start + length]
+
+
+def autocorrelation(signal: Array, max_lag: int) -> Array:
+    """The autocorrelation at lags 0 to `max_lag`, over the pairs in which both samples are present."""
+    size = fft.next_fast_len(len(signal) + max_lag + 1, real=True)
+    present = ~np.isnan(signal)
+    centred = np.where(present, signal - signal[present].mean(), 0.0)
+    products, pairs = fft.irfft(np.abs(fft.rfft([centred, present], size)) ** 2, size)[:, : max_lag + 1]
+    covariance = products / np.maximum(pairs, 1)
+    return covariance / max(covariance[0], np.finfo(np.float64).tiny)
+
+
+def mean_period(signal: Array) -> float:
+    """The reciprocal of the power spectrum's mean frequency, in samples."""
+    bridged = signal.copy()
+    bridge_gaps(bridged[:, None])
+    power = np.abs(fft.rfft((bridged - bridged.mean()) * np.hanning(len(signal))))[1:] ** 2
+    return float(power.sum() / (power @ fft.rfftfreq(len(signal))[1:])) if power.any() else float(len(signal))

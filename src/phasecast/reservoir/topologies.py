@@ -1,0 +1,122 @@
+"""Who is linked to whom."""
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+from phasecast import systems
+from phasecast.base.checks import check_choice, check_count
+from phasecast.base.errors import InputError
+from phasecast.base.seeds import Seed, as_seed, stream
+from phasecast.base.series import Series
+from phasecast.phase_space.network import PhaseSpaceNetwork, Threshold, phase_space_network
+from phasecast.reservoir.links import Links
+
+TOPOLOGIES = ("random", "ring", "cortex", "phase-space")
+NETWORK_FORMS = ("signed", "unsigned", "triangular")
+MAX_UNITS = 20_000
+# The delay of each named source at its default step. All are embedded in three dimensions.
+SOURCE_DELAYS = {"lorenz": 10, "mackey-glass": 12, "rossler": 15, "brownian": 10, "white-noise": 1}
+_SOURCE_DIMENSION = 3
+_PIONEERS = 4
+
+
+def recurrent_weights(
+    topology: str,
+    units: int,
+    *,
+    links: int = 10,
+    source: str | Series = "lorenz",
+    threshold: Threshold = "auto",
+    form: str = "signed",
+    random_state: Seed = 0,
+) -> Links:
+    """Recurrent weights with spectral radius 1.
+
+    - "random": each unit hears `links` random units, with normal weights.
+    - "ring": each unit hears the one before it, with weight 1.
+    - "cortex": clusters in the plane, with about `links` links a unit.
+    - "phase-space": the network of `source`, a series or a key of `SOURCE_DELAYS`; see `network_weights` for `form`.
+    """
+    topology = check_choice("topology", topology, TOPOLOGIES)
+    units = check_count("units", units, minimum=2, maximum=MAX_UNITS)
+    links, seed = min(check_count("links", links), units), as_seed(random_state)
+    rng = stream(seed, "links")
+    if topology == "ring":
+        return Links(np.arange(units + 1), np.roll(np.arange(units), 1), np.ones(units))
+    if topology == "phase-space":
+        return network_weights(source_network(source, units, threshold, links, seed), form, rng)
+    weights = _random(units, links, rng) if topology == "random" else _cortex(units, links, rng)
+    return weights.scaled(1 / _radius(weights))
+
+
+def source_network(
+    source: str | Series, units: int, threshold: Threshold, links: int = 10, random_state: Seed = 0
+) -> PhaseSpaceNetwork:
+    """The network of a series, or of the consecutive points of a named system. "lorenz" is x at (16, 45.92, 4)."""
+    if not isinstance(source, str):
+        return phase_space_network(source, units, threshold=threshold, links=links)
+    delay = SOURCE_DELAYS[check_choice("source", source, SOURCE_DELAYS)]
+    simulate = systems.SYSTEMS["lorenz16" if source == "lorenz" else source]
+    series = simulate(units + (_SOURCE_DIMENSION - 1) * delay, random_state=random_state)
+    signal = series.reshape(len(series), -1)[:, 0]
+    return phase_space_network(
+        signal, units, threshold=threshold, delay=delay, dimension=_SOURCE_DIMENSION, links=links
+    )
+
+
+def network_weights(network: PhaseSpaceNetwork, form: str, rng: np.random.Generator) -> Links:
+    """A phase-space network as recurrent weights with spectral radius 1.
+
+    As published the matrix is "triangular", so it is nilpotent and has no radius: it takes the scale of its symmetric,
+    "unsigned" form. That one has a single dominant mode. Random signs, in "signed", spread the spectrum.
+    """
+    form = check_choice("form", form, NETWORK_FORMS)
+    lower = network.weights / network.weights.max()
+    symmetric = Links.from_matrix(lower + lower.T)
+    if form == "signed":
+        signs = rng.choice([-1.0, 1.0], len(symmetric.weights))
+        symmetric = Links(symmetric.starts, symmetric.sources, symmetric.weights * signs)
+    return (Links.from_matrix(lower) if form == "triangular" else symmetric).scaled(1 / _radius(symmetric))
+
+
+def _radius(weights: Links) -> float:
+    radius = weights.spectral_radius()
+    if not radius:
+        raise InputError("The reservoir has no closed path of links. Give it more units or more links.")
+    return radius
+
+
+def _random(units: int, links: int, rng: np.random.Generator) -> Links:
+    # Floyd's algorithm draws distinct sources, here for all units at once.
+    sources = np.empty((units, links), np.int64)
+    for column, ceiling in enumerate(range(units - links, units)):
+        drawn = rng.integers(0, ceiling + 1, units)
+        sources[:, column] = np.where((sources[:, :column] == drawn[:, None]).any(axis=1), ceiling, drawn)
+    return Links(np.arange(units + 1) * links, np.sort(sources).ravel(), rng.standard_normal(units * links))
+
+
+def _cortex(units: int, links: int, rng: np.random.Generator) -> Links:
+    """Units are born in turn in the unit square, and each takes the time window of the nearest of four pioneers.
+
+    Two link with a chance proportional to exp(−6 × distance) and to how open both their windows are when the younger
+    is born, so those near one pioneer form a cluster.
+    """
+    positions = rng.uniform(size=(units, 2))
+    angles = 2 * np.pi * (np.arange(_PIONEERS) + 0.5) / _PIONEERS
+    pioneer = cdist(positions, 0.5 + 0.35 * np.column_stack([np.cos(angles), np.sin(angles)])).argmin(axis=1)
+    births, peaks = np.arange(units) / units, (np.arange(_PIONEERS) + 1) / (_PIONEERS + 1)
+    openness = np.exp(-0.5 * ((births[:, None] - peaks) / 0.2) ** 2)
+
+    def affinity(rows: np.ndarray) -> np.ndarray:
+        younger = np.maximum(rows[:, None], np.arange(units))
+        windows = openness[younger, pioneer[rows, None]] * openness[younger, pioneer]
+        return np.exp(-6 * cdist(positions[rows], positions)) * windows * (rows[:, None] != np.arange(units))
+
+    blocks = np.array_split(np.arange(units), units // 200 + 1)  # no units × units array
+    gain = links * units / sum(affinity(rows).sum() for rows in blocks)
+    linked = sparse.vstack(
+        [sparse.csr_array(rng.random((len(rows), units)) < gain * affinity(rows)) for rows in blocks]
+    )
+    pattern = Links.from_matrix(linked)
+    return Links(pattern.starts, pattern.sources, rng.uniform(-1, 1, len(pattern.sources)))

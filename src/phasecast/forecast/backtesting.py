@@ -1,0 +1,104 @@
+"""Score a forecaster on data that it has not seen, from rolling origins."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from phasecast.base.arrays import Array, Indices, complete_rows, spread_evenly
+from phasecast.base.checks import check_count, check_real
+from phasecast.base.errors import InputError
+from phasecast.base.progress import track
+from phasecast.forecast.contract import Data, Forecaster, unpack_recordings
+from phasecast.forecast.models.last_value import LastValueForecaster
+from phasecast.forecast.models.linear import LinearForecaster
+from phasecast.forecast.predictor import MAX_CONTEXT
+from phasecast.forecast.scores import rmse_by_lead, valid_steps
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Backtest:
+    """How a model and the two baselines did. Errors are in standard deviations of the training data."""
+
+    errors: pd.DataFrame  # the RMSE at each lead, in the columns "model", "last value" and "linear"
+    valid_steps_by_model: dict[str, float]
+    coverage: float  # the share of samples inside the model's intervals
+    level: float
+    origins: int
+    model: Forecaster  # as fitted on the training data
+
+    @property
+    def valid_steps(self) -> float:
+        """The mean number of steps before the model's error first passes 0.4 standard deviations."""
+        return self.valid_steps_by_model["model"]
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """The RMSE over all leads and the valid steps of the model and the baselines."""
+        return pd.DataFrame({"NRMSE": np.sqrt((self.errors**2).mean()), "valid steps": self.valid_steps_by_model})
+
+    def __repr__(self) -> str:
+        return (
+            f"Backtest over {len(self.errors)} steps from {self.origins} origins: {self.model.describe()}\n"
+            f"{self.summary.to_string(float_format='{:.4g}'.format)}\n"
+            f"{self.level:.0%} intervals covered {self.coverage:.1%}"
+        )
+
+
+def backtest(
+    model: Forecaster, y: Data, horizon: int, *, origins: int = 50, train_share: float = 0.7, level: float = 0.9
+) -> Backtest:
+    """Fit a copy of `model` on the first `train_share` of each recording, and forecast the rest from rolling origins.
+
+    Whatever the model scales, tunes or selects, it does on the training part alone. `model` itself is not changed.
+    """
+    if not isinstance(model, Forecaster):
+        raise InputError(
+            f"backtest takes a forecaster first and the series second, not a {type(model).__name__} first."
+        )
+    horizon, count = check_count("horizon", horizon), check_count("origins", origins)
+    level = check_real("level", level, above=0, below=1)
+    share = check_real("train_share", train_share, above=0, below=1)
+    recordings = [samples for samples, _ in unpack_recordings(y).values()]
+    cuts = [max(round(share * len(samples)), 1) for samples in recordings]
+    room = max(len(samples) - cut for samples, cut in zip(recordings, cuts, strict=True))
+    if room < horizon:
+        raise InputError(
+            f"A backtest over {horizon} steps needs that many samples after the training part, and there are {room}. "
+            "Shorten the horizon or use a longer series."
+        )
+
+    training = {number: samples[:cut] for number, (samples, cut) in enumerate(zip(recordings, cuts, strict=True))}
+    fitted = clone(model).fit(training)
+    models = {"model": fitted, "last value": LastValueForecaster().fit(training)}
+    models["linear"] = LinearForecaster().fit(training)
+    needed = max(each.predictor_.min_history for each in models.values())
+    starts = [_starts(samples, max(cut, needed), horizon) for samples, cut in zip(recordings, cuts, strict=True)]
+    owners, times = np.repeat(np.arange(len(starts)), [len(each) for each in starts]), np.concatenate(starts)
+    if not len(times):
+        raise InputError("Gaps leave no origin to forecast from after the training part.")
+
+    chosen = spread_evenly(np.arange(len(times)), count)
+    spread = np.where(fitted.scaling_.constant, 1.0, fitted.scaling_.spread)
+    errors = {name: np.empty((len(chosen), horizon, len(spread))) for name in models}
+    covered = []
+    with track("Backtesting", len(chosen)) as report:
+        for row, (owner, time) in enumerate(zip(owners[chosen], times[chosen], strict=True)):
+            history = recordings[owner][max(time - 2 * MAX_CONTEXT, 0) : time]
+            future = recordings[owner][time : time + horizon]
+            for name, each in models.items():
+                errors[name][row] = (each.predict(horizon, history) - future) / spread
+            lower, upper = fitted.predict_interval(horizon, level, history)
+            covered.append(((lower <= future) & (future <= upper))[~np.isnan(future)])
+            report(1)
+    table = pd.DataFrame({name: rmse_by_lead(each) for name, each in errors.items()})
+    table.index = pd.RangeIndex(1, horizon + 1, name="lead")
+    valid = {name: float(valid_steps(each).mean()) for name, each in errors.items()}
+    return Backtest(table, valid, float(np.concatenate(covered).mean()), level, len(chosen), fitted)
+
+
+def _starts(samples: Array, first: int, horizon: int) -> Indices:
+    """The times from `first` on that are observed, follow an observed sample and have `horizon` samples from them."""
+    complete, times = complete_rows(samples), np.arange(first, len(samples) - horizon + 1)
+    return times[complete[times - 1] & complete[times]]

@@ -1,0 +1,1 @@
+"""One forecaster a file: its options, its training, and the predictor that training yields."""

@@ -1,0 +1,184 @@
+"""An echo state network (Jaeger and Haas 2004) whose readout learns the next increment."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from phasecast.base.arrays import Array, Mask
+from phasecast.base.checks import check_choice, check_count, check_real, is_auto
+from phasecast.base.model_file import require_shapes, storable
+from phasecast.base.progress import track
+from phasecast.base.seeds import Seed, as_seed, stream
+from phasecast.base.series import Series
+from phasecast.forecast.contract import Forecaster
+from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.recordings import Recordings
+from phasecast.forecast.trials import Trials
+from phasecast.numerics import SOLVERS, Ridge
+from phasecast.numerics.ridge import BLOCK_ROWS
+from phasecast.phase_space.network import Threshold
+from phasecast.reservoir import MAX_UNITS, TOPOLOGIES, Links, Reservoir, recurrent_weights
+
+RIDGES = 10.0 ** np.arange(-24, 3, 2.0)
+_MAX_WARM_UP = 300
+_FORGOTTEN = 1e-13
+
+
+@storable("echo state")
+@dataclass(frozen=True, eq=False)
+class EchoState(Predictor):
+    """A reservoir and its readout, run in closed loop after `warm_up` driven steps."""
+
+    reservoir: Reservoir
+    readout: Array
+    limits: Array
+    warm_up: int
+    ridge: float
+
+    def __post_init__(self) -> None:
+        units, channels = self.reservoir.units, self.reservoir.channels
+        check_count("warm_up", self.warm_up)
+        require_shapes(
+            "the network", readout=(self.readout, (channels, units + channels + 1)), limits=(self.limits, (2, channels))
+        )
+
+    @property
+    def context(self) -> int:
+        return self.warm_up
+
+    def forecast(self, histories: Array, horizon: int) -> Array:
+        return self.reservoir.generate(histories[:, -self.warm_up :], self.readout, horizon, self.limits)
+
+    def __str__(self) -> str:
+        return f"reservoir of {self.reservoir.units} units, ridge {self.ridge:.0e}"
+
+
+class ReadoutTraining:
+    """Drives a reservoir through recordings a block at a time, and regresses the increments on its states."""
+
+    def __init__(self, reservoir: Reservoir, data: Recordings, solver: str = "qr") -> None:
+        self.reservoir, self.data = reservoir, data
+        self.warm_up = _forgetting_time(reservoir, data)
+        self.usable = data.usable(self.warm_up)
+        self.regression = Ridge(reservoir.units + data.channels + 1, data.channels, solver)
+
+    def learn(self, targets: Mask | None = None, report: Callable[[float], None] = lambda done: None) -> None:
+        """Add the steps that lead to the samples in `targets`, or to all."""
+        values, units, channels = self.data.values, self.reservoir.units, self.data.channels
+        wanted = self.usable[:-1] if targets is None else self.usable[:-1] & targets[1:]
+        buffer, state = np.ones((BLOCK_ROWS, units + 2 * channels + 1)), None
+        # Recordings follow each other without a reset: the warm-up forgets the one before.
+        for start in range(0, len(wanted), BLOCK_ROWS):
+            keep = wanted[start : start + BLOCK_ROWS]
+            if keep.any():
+                if state is None and start:
+                    state = self.reservoir.drive(values[max(start - self.warm_up, 0) : start])[-1]
+                rows, inputs = buffer[: len(keep)], values[start : start + len(keep)]
+                state = self.reservoir.drive(inputs, state, out=rows)[-1, :units].copy()
+                rows[:, units : units + channels] = inputs
+                rows[:, -channels:] = values[start + 1 : start + len(keep) + 1] - inputs
+                self.regression.add(rows if keep.all() else rows[keep])
+                report(int(keep.sum()))
+            else:
+                state = None
+
+    def predictor(self, ridge: float, solution: Array | None = None) -> EchoState:
+        solution = self.regression.solve(ridge) if solution is None else solution
+        return EchoState(self.reservoir, np.array(solution.T, order="C"), self.data.limits, self.warm_up, float(ridge))
+
+    def path(self, ridges: Array) -> list[EchoState]:
+        return list(map(self.predictor, ridges, self.regression.path(ridges)))
+
+
+def _forgetting_time(reservoir: Reservoir, data: Recordings) -> int:
+    """The number of driven steps after which two states that began far apart agree to rounding error."""
+    inputs = data.values[: max(min(_MAX_WARM_UP, data.length // 4), 1)]
+    apart = np.abs(reservoir.drive(inputs) - reservoir.drive(inputs, np.ones(reservoir.units))).max(axis=1)
+    return min(int(np.count_nonzero(apart > _FORGOTTEN)) + 2, len(inputs))
+
+
+def wire(
+    links: Links, channels: int, spectral_radius: float, input_scale: float, bias_scale: float, leak: float, seed: int
+) -> Reservoir:
+    """A reservoir on `links`, with uniform input weights and biases."""
+    inputs = stream(seed, "inputs").uniform(-input_scale, input_scale, (channels, links.units))
+    bias = stream(seed, "bias").uniform(-bias_scale, bias_scale, links.units)
+    return Reservoir(links.scaled(spectral_radius), inputs, bias, leak)
+
+
+@storable("ReservoirForecaster")
+class ReservoirForecaster(Forecaster):
+    """An echo state network, run in closed loop. The defaults suit clean chaos; `AutoForecaster` tunes them.
+
+    Parameters
+    ----------
+    units, links : the reservoir's size, and the number of links into a unit.
+    topology : "random", "ring" (the fastest), "cortex" or "phase-space".
+    ridge : the penalty on the readout's squared weights, against the sum of squared scaled errors. "auto" takes the one
+        whose forecasts of the last quarter stay valid for longest, and then learns from that quarter too.
+    solver : "qr", or "cholesky", which takes half the time and loses half the digits.
+    spectral_radius, leak : how long the reservoir remembers. Raise the first or lower the second for a longer memory.
+    input_scale, bias_scale : the bounds of the uniform input weights and biases. Inputs are standardised.
+    source, threshold : for "phase-space", a series or the name of a system, and the distance within which two of its
+        points are linked. "auto" is the quantile of the distances that gives `links` links a unit.
+    """
+
+    def __init__(
+        self,
+        units: int = 500,
+        *,
+        topology: str = "random",
+        ridge: float | Literal["auto"] = "auto",
+        solver: str = "qr",
+        spectral_radius: float = 0.4,
+        leak: float = 1.0,
+        input_scale: float = 0.3,
+        bias_scale: float = 1.0,
+        links: int = 10,
+        source: str | Series = "lorenz",
+        threshold: Threshold = "auto",
+        random_state: Seed = 0,
+    ) -> None:
+        self.units = units
+        self.topology = topology
+        self.ridge = ridge
+        self.solver = solver
+        self.spectral_radius = spectral_radius
+        self.leak = leak
+        self.input_scale = input_scale
+        self.bias_scale = bias_scale
+        self.links = links
+        self.source = source
+        self.threshold = threshold
+        self.random_state = random_state
+
+    def _check_options(self) -> None:
+        check_count("units", self.units, minimum=2, maximum=MAX_UNITS)
+        check_choice("topology", self.topology, TOPOLOGIES)
+        check_choice("solver", self.solver, SOLVERS)
+        check_real("leak", self.leak, above=0, at_most=1)
+        for name in ("spectral_radius", "input_scale", "bias_scale"):
+            check_real(name, getattr(self, name), at_least=0)
+        if not is_auto(self.ridge):
+            check_real('ridge, if not "auto",', self.ridge, at_least=0)
+
+    def _train(self, data: Recordings) -> EchoState:
+        seed = as_seed(self.random_state)
+        links = recurrent_weights(
+            self.topology, self.units, links=self.links, source=self.source, threshold=self.threshold, random_state=seed
+        )
+        reservoir = wire(links, data.channels, self.spectral_radius, self.input_scale, self.bias_scale, self.leak, seed)
+        training = ReadoutTraining(reservoir, data, self.solver)
+        with track("Training the reservoir", int(training.usable.sum())) as report:
+            if not isinstance(self.ridge, str):
+                training.learn(report=report)
+                return training.predictor(self.ridge)
+            training.learn(~data.held_back, report)
+            trials = Trials.of(data, 12, min(max(data.held_back_length // 2, 1), 600), training.warm_up)
+            # The largest ridge wins a tie.
+            candidates = training.path(RIDGES[::-1])
+            best = max(candidates, key=lambda candidate: np.log(trials.valid_times(candidate)).sum())
+            training.learn(data.held_back, report)
+            return training.predictor(best.ridge)

@@ -1,0 +1,83 @@
+"""The point from which a forecast starts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from phasecast.base.arrays import Array, complete_rows
+from phasecast.base.errors import InputError
+from phasecast.base.model_file import storable
+from phasecast.base.series import Layout, Series, in_time_order, numbers
+
+_MAX_GAP = 100_000
+
+
+@storable("origin")
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """A series' latest samples, in the user's units with NaN for gaps, and its layout."""
+
+    recent: Array
+    layout: Layout
+
+    @classmethod
+    def at_end_of(cls, samples: Array, layout: Layout, context: int) -> "Origin":
+        """Keeps twice the context before the last complete sample: the older half serves to fill gaps in the newer."""
+        complete = complete_rows(samples)
+        if not complete.any():
+            raise InputError("The series has no sample in which every channel is present, so no forecast can start.")
+        end = len(samples) - int(complete[::-1].argmax())
+        return cls(samples[max(end - 2 * context, int(complete.argmax())) :].copy(), layout)
+
+    @property
+    def trailing_gap(self) -> int:
+        """How many samples at the end are incomplete."""
+        return int(np.isnan(self.recent[::-1]).any(axis=1).argmin())
+
+    def extended(self, new_samples: Series, columns: tuple[object, ...], context: int) -> "Origin":
+        """This origin moved on over further samples. Dated ones must follow on, and absent dates become gaps."""
+        name, channels, timeline = "the new samples", self.recent.shape[1], self.layout.timeline
+        labelled = isinstance(new_samples, pd.Series | pd.DataFrame)
+        if isinstance(new_samples, pd.Series) and channels > 1:  # one row of a DataFrame
+            new_samples, labelled = new_samples.to_frame().T, new_samples.name is not None
+        if labelled:
+            new_samples = in_time_order(new_samples, name)
+        values = numbers([new_samples] if np.isscalar(new_samples) else new_samples, name)
+        values = values.reshape(-1, 1) if values.ndim == channels == 1 else np.atleast_2d(values)
+        values = align_channels(values, tuple(getattr(new_samples, "columns", ())), columns, channels, name)
+        if labelled and timeline and not _is_unlabelled(new_samples.index):
+            steps = timeline.steps_to(new_samples.index, len(values))
+            if not steps.all():
+                steps = timeline.steps_to(new_samples.index, 2 * len(values) + _MAX_GAP)
+            if not steps.all() or (np.diff(steps) < 1).any():
+                raise InputError(
+                    f"The new samples must follow {timeline.last} in steps of {timeline.describe_step()}, and "
+                    f"{new_samples.index[int(np.diff(steps, prepend=0).argmin())]} does not. Pass only later samples, "
+                    "or use predict(history=...) for another stretch."
+                )
+            if timeline.step == "B":  # holidays are no gaps
+                return self._appended(values, int(steps[-1]), context)
+            values, given = np.full((steps[-1], channels), np.nan), values
+            values[steps - 1] = given
+        return self._appended(values, len(values), context)
+
+    def _appended(self, values: Array, steps: int, context: int) -> "Origin":
+        return Origin.at_end_of(np.concatenate([self.recent, values]), self.layout.advanced(steps), context)
+
+
+def _is_unlabelled(index: pd.Index) -> bool:
+    return isinstance(index, pd.RangeIndex) and (index.start, index.step) == (0, 1)
+
+
+def align_channels(
+    samples: Array, names: tuple[object, ...], known: tuple[object, ...], count: int, name: str
+) -> Array:
+    """Samples with their channels in the order of the `known` names, where both sides name several."""
+    if samples.shape[1] != count:
+        raise InputError(f"The number of channels in {name} is {samples.shape[1]}, and it must be {count}.")
+    if count == 1 or not (names and known) or names == known:
+        return samples
+    if set(names) != set(known) or len(set(names)) < count:
+        raise InputError(f"The columns of {name} are {list(names)}, and they must be {list(known)}.")
+    return np.ascontiguousarray(samples[:, [names.index(column) for column in known]])

@@ -1,0 +1,109 @@
+"""Training data as models see it: scaled, joined end to end, and with the rows that gaps spoil marked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from phasecast.base.arrays import Array, Indices, Mask, bridge_gaps, complete_rows, run_lengths, spread_evenly
+
+HELD_BACK_SHARE = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Recordings:
+    """One or several recordings of a system. Gaps in `values` are bridged, and false in `observed`."""
+
+    values: Array  # (samples, channels)
+    observed: Mask
+    edges: Indices  # recording i is values[edges[i]:edges[i + 1]]
+
+    @classmethod
+    def join(cls, recordings: Sequence[Array]) -> "Recordings":
+        """From arrays with NaN for gaps. The arrays are taken over, and changed."""
+        observed = np.concatenate([complete_rows(samples) for samples in recordings])
+        for samples in recordings:
+            bridge_gaps(samples)
+        values = recordings[0] if len(recordings) == 1 else np.concatenate(recordings)
+        return cls(values, observed, np.cumsum([0, *map(len, recordings)]))
+
+    @property
+    def channels(self) -> int:
+        return self.values.shape[1]
+
+    @cached_property
+    def length(self) -> int:
+        """The length of the recording that a typical sample is in. A model's context must be well below it."""
+        lengths = np.diff(self.edges)
+        return int(np.quantile(lengths, 0.5, weights=lengths, method="inverted_cdf"))
+
+    @cached_property
+    def limits(self) -> Array:
+        """A row of lows and one of highs, half a range outside the data. A closed loop beyond them has run away."""
+        low, high = np.array([(channel.min(), channel.max()) for channel in self.values.T]).T
+        margin = (high - low) / 2 + 1e-9
+        return np.array([low - margin, high + margin])
+
+    def usable(self, context: int) -> Mask:
+        """Whether a model may learn the step from each time t to t + 1, having read `context` samples up to t.
+
+        All of them must be observed and in one recording. Where gaps are so frequent that this would waste over half of
+        the data, the older part of the context may be bridged values.
+        """
+        usable = np.zeros(len(self.values), bool)
+        usable[:-1] = self.observed[1:] & self.observed[:-1]
+        for start, end in zip(self.edges[:-1], self.edges[1:], strict=True):
+            usable[start : start + context - 1] = usable[end - 1] = False
+        if usable.any() and not self.observed.all():
+            since_gap = run_lengths(self.observed)
+            usable &= since_gap >= min(context, np.median(since_gap[usable]))
+        return usable
+
+    def rows(self, context: int) -> Indices:
+        """The times at which `usable` is true."""
+        return np.flatnonzero(self.usable(context))
+
+    def windows(self, times: Indices, length: int) -> Array:
+        """The `length` samples up to each time: (times, length, channels). A recording's first fills any before."""
+        first = self.edges[np.searchsorted(self.edges, times, side="right") - 1]
+        return self.values[np.maximum(times[:, None] + np.arange(1 - length, 1), first[:, None])]
+
+    def futures(self, times: Indices, horizon: int) -> Array:
+        """The `horizon` samples after each time: (times, horizon, channels), NaN in gaps and past a recording's end."""
+        end = self.edges[np.searchsorted(self.edges, times, side="right")][:, None]
+        ahead = times[:, None] + np.arange(1, horizon + 1)
+        inside = np.minimum(ahead, end - 1)
+        return np.where(((ahead < end) & self.observed[inside])[:, :, None], self.values[inside], np.nan)
+
+    def select(self, keep: Mask) -> "Recordings":
+        """The samples in `keep`, which must be one stretch, perhaps empty, of each recording."""
+        edges = np.unique(np.concatenate([[0], np.cumsum(np.add.reduceat(keep, self.edges[:-1], dtype=np.int64))]))
+        return Recordings(self.values[keep], self.observed[keep], edges)
+
+    @cached_property
+    def held_back(self) -> Mask:
+        """The last quarter of each recording, counted in observed samples."""
+        held = np.zeros(len(self.values), bool)
+        for start, end in zip(self.edges[:-1], self.edges[1:], strict=True):
+            present = start + np.flatnonzero(self.observed[start:end])
+            if count := int(HELD_BACK_SHARE * len(present)):
+                held[present[-count] : end] = True
+        return held
+
+    def head(self) -> "Recordings":
+        """All that is not held back."""
+        return self.select(~self.held_back)
+
+    def origins(self, count: int, horizon: int, context: int) -> Indices:
+        """Up to `count` times, evenly spread, whose futures are held back and, if possible, `horizon` long."""
+        times = np.flatnonzero(self.usable(min(context, self.length // 2))[:-1] & self.held_back[1:])
+        if not len(times):
+            times = np.flatnonzero(self.observed[:-1] & self.held_back[1:])
+        room = self.edges[np.searchsorted(self.edges, times, side="right")] - 1 - times
+        return spread_evenly(times[room >= min(horizon, np.median(room))], count) if len(times) else times
+
+    @property
+    def held_back_length(self) -> int:
+        """How many samples are held back of a typical recording."""
+        return max(int(HELD_BACK_SHARE * self.length), 1)

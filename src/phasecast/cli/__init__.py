@@ -1,0 +1,50 @@
+"""The command line. Commands import the library when they run, so that help needs no numerical library."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError
+
+from phasecast import __version__
+from phasecast.base.errors import InputError
+from phasecast.base.progress import show_progress
+from phasecast.cli.forecast import forecast
+from phasecast.cli.simulate import simulate
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+app = App(
+    name="phasecast",
+    help="Forecast, explain and store nonlinear time series by reconstructing their phase space.",
+    version=__version__,
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+for command in (forecast, simulate):
+    app.command(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    try:
+        with show_progress():
+            status = app(arguments, exit_on_error=False, print_error=False)
+        sys.stdout.flush()
+        return status or 0
+    except BrokenPipeError:  # the reader, such as head, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
+    except KeyboardInterrupt:
+        print("phasecast: interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    except (CycloptsError, InputError) as error:
+        message = str(error)
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    except MemoryError:
+        message = "There is not enough memory. Use a shorter stretch, a shorter horizon or a smaller model."
+    print(f"phasecast: {message}", file=sys.stderr)
+    return BAD_INPUT

@@ -1,0 +1,38 @@
+"""The options that choose a forecaster."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from cyclopts import Group, Parameter
+
+import phasecast
+
+if TYPE_CHECKING:
+    from phasecast.forecast import Forecaster
+
+ModelName = Literal["auto", "reservoir", "linear", "last-value"]
+
+
+@Parameter(name="*", group=Group("Choosing the model"))
+@dataclass(frozen=True, kw_only=True)
+class ModelOptions:
+    model: ModelName = "auto"
+    "The forecaster. auto tries the others on held-back data."
+
+    objective: Literal["auto", "error", "valid-time"] = "auto"
+    "What auto tunes for: the least error over the horizon, or staying on the truth for longest."
+
+    seed: int = 0
+    "The same seed gives the same forecast."
+
+    jobs: int = -1
+    "The number of cores to use; -1 is all. The result does not depend on it."
+
+    def build(self, horizon: int) -> "Forecaster":
+        """The forecaster, with each of these options that it has."""
+        forecaster = getattr(phasecast, f"{self.model.title().replace('-', '')}Forecaster")()
+        options = {"horizon": horizon, "objective": self.objective, "random_state": self.seed, "n_jobs": self.jobs}
+        return forecaster.set_params(**{name: options[name] for name in options.keys() & forecaster.get_params()})
+
+
+DEFAULT_MODEL_OPTIONS = ModelOptions()

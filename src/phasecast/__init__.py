@@ -10,7 +10,13 @@ _EXPORTS = {
     "base.errors": ["InputError", "ModelFileError"],
     "base.progress": ["show_progress"],
     "forecast": [
+        "AnalogueForecaster",
         "AutoForecaster",
+        "DirectForecaster",
+        "FlowForecaster",
+        "KernelForecaster",
+        "PolynomialForecaster",
+        "SeasonalForecaster",
         "Forecaster",
         "LastValueForecaster",
         "LinearForecaster",

@@ -9,6 +9,7 @@ from cyclopts import App, CycloptsError
 from phasecast import __version__
 from phasecast.base.errors import InputError
 from phasecast.base.progress import show_progress
+from phasecast.cli.backtest import backtest
 from phasecast.cli.forecast import forecast
 from phasecast.cli.simulate import simulate
 
@@ -23,7 +24,7 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-for command in (forecast, simulate):
+for command in (forecast, backtest, simulate):
     app.command(command)
 
 

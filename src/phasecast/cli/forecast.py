@@ -39,8 +39,10 @@ def forecast(
     check_count("--horizon", horizon)
     check_real("--level", level, above=0, below=1)
     check_targets([output, save], [file, load])
-    if load and (choice.model, choice.objective, choice.seed) != ("auto", "auto", 0):
-        raise InputError("--load refits nothing, so it cannot be combined with --model, --objective or --seed.")
+    if load and choice != ModelOptions(jobs=choice.jobs):
+        raise InputError(
+            "--load refits nothing, so it cannot be combined with --model, --objective, --budget or --seed."
+        )
 
     import phasecast as pc
     from phasecast.forecast.contract import MAX_HORIZON
@@ -54,7 +56,7 @@ def forecast(
     if not load:
         model.fit(frame)
     table = forecast_table(model.predict(horizon, frame), *model.predict_interval(horizon, level, frame))
-    notify(f"Model: {model.describe()}.")
+    notify(model.summary())
     with data_stream(output) as stream:
         write_csv(table, stream)
         stream.flush()

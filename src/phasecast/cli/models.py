@@ -10,7 +10,9 @@ import phasecast
 if TYPE_CHECKING:
     from phasecast.forecast import Forecaster
 
-ModelName = Literal["auto", "reservoir", "linear", "last-value"]
+ModelName = Literal[
+    "auto", "flow", "reservoir", "polynomial", "kernel", "analogue", "direct", "seasonal", "linear", "last-value"
+]
 
 
 @Parameter(name="*", group=Group("Choosing the model"))
@@ -22,6 +24,9 @@ class ModelOptions:
     objective: Literal["auto", "error", "valid-time"] = "auto"
     "What auto tunes for: the least error over the horizon, or staying on the truth for longest."
 
+    budget: float | None = None
+    "The work of the search, as a multiple of its default for auto."
+
     seed: int = 0
     "The same seed gives the same forecast."
 
@@ -31,7 +36,13 @@ class ModelOptions:
     def build(self, horizon: int) -> "Forecaster":
         """The forecaster, with each of these options that it has."""
         forecaster = getattr(phasecast, f"{self.model.title().replace('-', '')}Forecaster")()
-        options = {"horizon": horizon, "objective": self.objective, "random_state": self.seed, "n_jobs": self.jobs}
+        options: dict[str, object] = {
+            "horizon": horizon,
+            "objective": self.objective,
+            "random_state": self.seed,
+            "n_jobs": self.jobs,
+        }
+        options |= {} if self.budget is None else {"budget": self.budget}
         return forecaster.set_params(**{name: options[name] for name in options.keys() & forecaster.get_params()})
 
 

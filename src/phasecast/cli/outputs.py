@@ -13,7 +13,7 @@ from phasecast.base.files import replacing
 
 Output = Annotated[
     Path | None,
-    Parameter(name=["--output", "-o"], allow_leading_hyphen=True, help="Write the CSV here, not to standard output."),
+    Parameter(name=["--output", "-o"], allow_leading_hyphen=True, help="Write the data here, not to standard output."),
 ]
 
 

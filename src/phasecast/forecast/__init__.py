@@ -3,16 +3,32 @@
 from phasecast.forecast.auto import AutoForecaster
 from phasecast.forecast.backtesting import Backtest, backtest
 from phasecast.forecast.contract import Forecaster
+from phasecast.forecast.families import (
+    AnalogueForecaster,
+    DirectForecaster,
+    FlowForecaster,
+    KernelForecaster,
+    PolynomialForecaster,
+)
 from phasecast.forecast.models.last_value import LastValueForecaster
 from phasecast.forecast.models.linear import LinearForecaster
 from phasecast.forecast.models.reservoir import ReservoirForecaster
+from phasecast.forecast.models.seasonal import SeasonalForecaster
+from phasecast.forecast.trust import Trust
 
 __all__ = [
+    "AnalogueForecaster",
     "AutoForecaster",
     "Backtest",
+    "DirectForecaster",
+    "FlowForecaster",
     "Forecaster",
+    "KernelForecaster",
     "LastValueForecaster",
     "LinearForecaster",
+    "PolynomialForecaster",
     "ReservoirForecaster",
+    "SeasonalForecaster",
+    "Trust",
     "backtest",
 ]

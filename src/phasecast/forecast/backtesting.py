@@ -1,6 +1,7 @@
 """Score a forecaster on data that it has not seen, from rolling origins."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from phasecast.forecast.models.last_value import LastValueForecaster
 from phasecast.forecast.models.linear import LinearForecaster
 from phasecast.forecast.predictor import MAX_CONTEXT
 from phasecast.forecast.scores import rmse_by_lead, valid_steps
+from phasecast.forecast.trust import Trust
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,6 +26,7 @@ class Backtest:
     errors: pd.DataFrame  # the RMSE at each lead, in the columns "model", "last value" and "linear"
     valid_steps_by_model: dict[str, float]
     coverage: float  # the share of samples inside the model's intervals
+    trust: Trust
     level: float
     origins: int
     model: Forecaster  # as fitted on the training data
@@ -42,8 +45,23 @@ class Backtest:
         return (
             f"Backtest over {len(self.errors)} steps from {self.origins} origins: {self.model.describe()}\n"
             f"{self.summary.to_string(float_format='{:.4g}'.format)}\n"
-            f"{self.level:.0%} intervals covered {self.coverage:.1%}"
+            f"{self.level:.0%} intervals covered {self.coverage:.1%} of the values.\n{self.trust}"
         )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The results as plain values, ready for JSON. A lead that gaps left untested is None."""
+        return {
+            "model": self.model.describe(),
+            "horizon": len(self.errors),
+            "origins": self.origins,
+            "level": self.level,
+            "coverage": self.coverage,
+            "valid_steps": self.valid_steps,
+            "steps_better_than_naive": self.trust.steps,
+            "nrmse": self.summary["NRMSE"].to_dict(),
+            "valid_steps_by_model": self.valid_steps_by_model,
+            "errors": self.errors.reset_index().astype(object).replace(np.nan, None).to_dict("list"),
+        }
 
 
 def backtest(
@@ -54,9 +72,7 @@ def backtest(
     Whatever the model scales, tunes or selects, it does on the training part alone. `model` itself is not changed.
     """
     if not isinstance(model, Forecaster):
-        raise InputError(
-            f"backtest takes a forecaster first and the series second, not a {type(model).__name__} first."
-        )
+        raise InputError(f"backtest takes a forecaster first, not a {type(model).__name__}.")
     horizon, count = check_count("horizon", horizon), check_count("origins", origins)
     level = check_real("level", level, above=0, below=1)
     share = check_real("train_share", train_share, above=0, below=1)
@@ -82,20 +98,23 @@ def backtest(
     chosen = spread_evenly(np.arange(len(times)), count)
     spread = np.where(fitted.scaling_.constant, 1.0, fitted.scaling_.spread)
     errors = {name: np.empty((len(chosen), horizon, len(spread))) for name in models}
-    covered = []
+    futures, covered = np.empty_like(errors["model"]), []
     with track("Backtesting", len(chosen)) as report:
         for row, (owner, time) in enumerate(zip(owners[chosen], times[chosen], strict=True)):
             history = recordings[owner][max(time - 2 * MAX_CONTEXT, 0) : time]
             future = recordings[owner][time : time + horizon]
             for name, each in models.items():
                 errors[name][row] = (each.predict(horizon, history) - future) / spread
+            futures[row] = (future - fitted.scaling_.centre) / spread
             lower, upper = fitted.predict_interval(horizon, level, history)
             covered.append(((lower <= future) & (future <= upper))[~np.isnan(future)])
             report(1)
     table = pd.DataFrame({name: rmse_by_lead(each) for name, each in errors.items()})
     table.index = pd.RangeIndex(1, horizon + 1, name="lead")
     valid = {name: float(valid_steps(each).mean()) for name, each in errors.items()}
-    return Backtest(table, valid, float(np.concatenate(covered).mean()), level, len(chosen), fitted)
+    latest = (errors["last value"] + futures)[:, :1]
+    trust = Trust.from_errors(errors["model"], futures, latest, len(times) + horizon - 1)
+    return Backtest(table, valid, float(np.concatenate(covered).mean()), trust, level, len(chosen), fitted)
 
 
 def _starts(samples: Array, first: int, horizon: int) -> Indices:

@@ -5,73 +5,117 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, special
 
-from phasecast.base.arrays import Array, complete_rows, spread_evenly
+from phasecast.base.arrays import Array, spread_evenly
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.forecast.recordings import Recordings
+from phasecast.forecast.scores import lead_bands
 
+RECENT = 100  # the samples before an origin that show how restless the series is there
 # The stored levels, by the half-width of a normal interval: 0.2 to 2.6 standard deviations is 16% to 99%.
 _SIGMAS = np.linspace(0.2, 2.6, 13)
 _LEVELS = special.erf(_SIGMAS / np.sqrt(2))
-_BAND_RATIO = 1.3
 _SPREAD_SAMPLES = 20_000
+
+
+@storable("volatility")
+@dataclass(frozen=True, eq=False)
+class Volatility:
+    """How errors grow with the recent mean absolute increment: as its `power` within the range that was backtested.
+
+    Above that range they are taken to grow in proportion.
+    """
+
+    usual: Array
+    lowest: Array
+    highest: Array
+    power: Array
+
+    @classmethod
+    def from_errors(cls, errors: Array, recent: Array) -> "Volatility":
+        """Chooses each channel's power by a Laplace likelihood."""
+        activity = _activity(recent)
+        usual = activity.mean(axis=0) + 1e-300
+        lowest, highest = np.maximum(activity.min(axis=0), 0.3 * usual), np.maximum(activity.max(axis=0), usual)
+        relative = np.maximum(activity, lowest) / usual
+        sizes = np.nan_to_num(np.abs(errors))
+        sizes = (sizes / (sizes.mean(axis=0) + 1e-300)).mean(axis=1)
+        powers = np.array([0.0, 0.5, 1.0])
+        losses = [
+            np.log((sizes / relative**p).mean(axis=0) + 1e-300) + p * np.log(relative).mean(axis=0) for p in powers
+        ]
+        return cls(usual, lowest, highest, powers[np.argmin(losses, axis=0)])
+
+    def factor(self, recent: Array) -> Array:
+        """For windows (origins, length, channels), the factor on each one's errors: (origins, 1, channels)."""
+        activity = _activity(recent) if recent.shape[1] > 10 else np.tile(self.usual, (len(recent), 1))
+        inside = (np.clip(activity, self.lowest, self.highest) / self.usual) ** self.power
+        return (inside * np.where(self.highest > 1e-6, np.maximum(activity / self.highest.clip(1e-6), 1), 1))[:, None]
+
+
+def _activity(recent: Array) -> Array:
+    return np.abs(np.diff(recent[:, -RECENT:], axis=1)).mean(axis=1)
 
 
 @storable("error bands")
 @dataclass(frozen=True, eq=False)
 class ErrorBands:
-    """Quantiles of the absolute scaled error by lead, and of the series itself for leads that were not backtested."""
+    """Quantiles of the absolute scaled error by lead, and the series' own spread for leads that were not backtested."""
 
     leads: Array  # the middle of each band of leads
     widths: Array  # (bands, levels, channels)
-    own: Array  # (2, levels, channels): the bounds of the series' own central intervals
+    spread: Array  # (levels, channels): half the width of the series' own central intervals
     tested_leads: int
+    volatility: Volatility | None = None
 
     def __post_init__(self) -> None:
-        shape = len(_LEVELS), self.own.shape[-1]
-        require_shapes("the intervals", widths=(self.widths, (len(self.leads), *shape)), own=(self.own, (2, *shape)))
+        shape = len(_LEVELS), self.spread.shape[-1]
+        require_shapes("the intervals", widths=(self.widths, (len(self.leads), *shape)), spread=(self.spread, shape))
 
     @classmethod
-    def from_errors(cls, errors: Array, data: Recordings) -> "ErrorBands":
-        """From backtest errors (origins, leads, channels) on the held-back part of `data`."""
-        values = data.values[spread_evenly(np.flatnonzero(data.observed), _SPREAD_SAMPLES)]
-        own = np.quantile(values, [(1 - _LEVELS) / 2, (1 + _LEVELS) / 2], axis=0)
-        leads, widths, first, tested = [], [], 0, 0
-        while first < errors.shape[1]:
-            end = min(max(first + 1, int(first * _BAND_RATIO)), errors.shape[1])
-            sizes = np.abs(errors[:, first:end]).reshape(-1, data.channels)
-            sizes = sizes[complete_rows(sizes)]
-            if len(sizes):
+    def from_errors(cls, errors: Array, recent: Array, data: Recordings, tested_samples: int) -> "ErrorBands":
+        """From errors (origins, leads, channels) on `tested_samples` samples of `data`, and the windows before them."""
+        values = data.values[spread_evenly(np.flatnonzero(data.observed), _SPREAD_SAMPLES), : errors.shape[2]]
+        low, high = np.quantile(values, [(1 - _LEVELS) / 2, (1 + _LEVELS) / 2], axis=0)
+        spread = np.maximum((high - low) / 2, 0.5 * _SIGMAS[:, None] * values.std(axis=0))
+        if not errors.size:
+            return cls(np.ones(1), spread[None], spread, 0)
+        volatility = Volatility.from_errors(errors, recent)
+        sizes = np.abs(errors) / volatility.factor(recent)
+        bands, widths = [], []
+        for band in lead_bands(errors.shape[1]):
+            known = sizes[:, band].reshape(-1, errors.shape[2])
+            known = known[~np.isnan(known[:, 0])]
+            if len(known):
                 # Overlapping forecasts share their errors: few independent stretches call for a wider band.
-                stretches = max(min(np.count_nonzero(data.held_back) / end, len(errors)), 1)
-                leads.append((first + 1 + end) / 2)
-                widths.append(np.quantile(sizes, _LEVELS, axis=0) * (1 + _SIGMAS[:, None] / (2 * stretches)))
-                tested = end
-            first = end
-        if not leads:
-            return cls(np.ones(1), (own[1] - own[0])[None] / 2, own, 0)
+                stretches = max(min(tested_samples / band.stop, len(errors)), 1)
+                widths.append(np.quantile(known, _LEVELS, axis=0) * (1 + _SIGMAS[:, None] / (2 * stretches)))
+                bands.append(band)
         rising = np.apply_along_axis(lambda by_lead: optimize.isotonic_regression(by_lead).x, 0, np.array(widths))
-        return cls(np.array(leads), np.maximum.accumulate(rising, axis=1), own, tested)
+        leads = np.array([(band.start + 1 + band.stop) / 2 for band in bands])
+        return cls(leads, np.maximum.accumulate(rising, axis=1), spread, bands[-1].stop, volatility)
 
-    def around(self, forecast: Array, level: float, first_lead: int = 1) -> tuple[Array, Array]:
-        """The bounds around a scaled forecast (leads, channels). Their distance never shrinks with the lead."""
-        leads = np.arange(first_lead, first_lead + len(forecast))
+    def half_widths(self, horizon: int, level: float, recent: Array, first_lead: int = 1) -> Array:
+        """(horizon, channels), for a forecast that follows the scaled samples `recent`. They never shrink."""
+        leads = np.arange(first_lead, first_lead + horizon)
         sigma = float(np.sqrt(2) * special.erfinv(level))
-        widths = _at_level(self.widths, sigma)
+        widths = _at_level(self.widths, sigma) * (self.volatility.factor(recent[None])[0] if self.volatility else 1)
         half = np.column_stack([np.interp(leads, self.leads, channel) for channel in widths.T])
         untested = leads > self.tested_leads
         if untested.any():
             # The error goes on growing as it did over the last backtested leads, and no faster than a trend's does.
             earlier = np.array([np.interp(self.leads[-1] / 4, self.leads, channel) for channel in widths.T])
             growth = np.clip(np.log((widths[-1] + 1e-300) / (earlier + 1e-300)) / np.log(4), 0, 1)
-            half[untested] *= (leads[untested, None] / self.leads[-1]) ** growth
-            low, high = _at_level(self.own, min(sigma, _SIGMAS[-1]), through_zero=False)
-            own = (high - low) / 2 * max(sigma / _SIGMAS[-1], 1)
-            half[untested] = np.maximum(half[untested], own)
-        return forecast - half, forecast + half
+            spread = _at_level(self.spread[None], sigma)
+            # An error still far below the spread is growing chaotically, and will level off.
+            growth = np.where(widths[-1] < 0.1 * spread[0], 0.0, growth)
+            # A forecast that has lost the truth differs from it as two independent samples do.
+            grown = half[untested] * (leads[untested, None] / self.leads[-1]) ** growth
+            half[untested] = np.maximum(grown, np.sqrt(2) * spread)
+        return half
 
 
-def _at_level(table: Array, sigma: float, through_zero: bool = True) -> Array:
+def _at_level(table: Array, sigma: float) -> Array:
     """A table (rows, levels, channels) at one level. Outside the stored levels a width scales as a normal one."""
     inside = float(np.clip(sigma, _SIGMAS[0], _SIGMAS[-1]))
-    values = np.apply_along_axis(lambda by_level: np.interp(inside, _SIGMAS, by_level), 1, table)
-    return values * sigma / inside if through_zero else values
+    shares = np.array([np.interp(inside, _SIGMAS, unit) for unit in np.eye(len(_SIGMAS))])
+    return shares @ table * (sigma / inside)

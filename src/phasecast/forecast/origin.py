@@ -30,11 +30,6 @@ class Origin:
         end = len(samples) - int(complete[::-1].argmax())
         return cls(samples[max(end - 2 * context, int(complete.argmax())) :].copy(), layout)
 
-    @property
-    def trailing_gap(self) -> int:
-        """How many samples at the end are incomplete."""
-        return int(np.isnan(self.recent[::-1]).any(axis=1).argmin())
-
     def extended(self, new_samples: Series, columns: tuple[object, ...], context: int) -> "Origin":
         """This origin moved on over further samples. Dated ones must follow on, and absent dates become gaps."""
         name, channels, timeline = "the new samples", self.recent.shape[1], self.layout.timeline

@@ -1,14 +1,12 @@
 """Training data as models see it: scaled, joined end to end, and with the rows that gaps spoil marked."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from phasecast.base.arrays import Array, Indices, Mask, bridge_gaps, complete_rows, run_lengths, spread_evenly
-
-HELD_BACK_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +16,7 @@ class Recordings:
     values: Array  # (samples, channels)
     observed: Mask
     edges: Indices  # recording i is values[edges[i]:edges[i + 1]]
+    held_quarter: int = 3  # which quarter of each recording, from 0, is held back
 
     @classmethod
     def join(cls, recordings: Sequence[Array]) -> "Recordings":
@@ -64,32 +63,62 @@ class Recordings:
         """The times at which `usable` is true."""
         return np.flatnonzero(self.usable(context))
 
+    def room(self, times: Indices) -> Indices:
+        """How many samples follow each time in its recording."""
+        return self.edges[np.searchsorted(self.edges, times, side="right")] - 1 - times
+
+    def past(self, times: Indices) -> Indices:
+        """How many samples of its recording lead up to each time, itself included."""
+        return times + 1 - self.edges[np.searchsorted(self.edges, times, side="right") - 1]
+
     def windows(self, times: Indices, length: int) -> Array:
         """The `length` samples up to each time: (times, length, channels). A recording's first fills any before."""
-        first = self.edges[np.searchsorted(self.edges, times, side="right") - 1]
+        first = times + 1 - self.past(times)
         return self.values[np.maximum(times[:, None] + np.arange(1 - length, 1), first[:, None])]
 
-    def futures(self, times: Indices, horizon: int) -> Array:
-        """The `horizon` samples after each time: (times, horizon, channels), NaN in gaps and past a recording's end."""
-        end = self.edges[np.searchsorted(self.edges, times, side="right")][:, None]
-        ahead = times[:, None] + np.arange(1, horizon + 1)
-        inside = np.minimum(ahead, end - 1)
-        return np.where(((ahead < end) & self.observed[inside])[:, :, None], self.values[inside], np.nan)
+    @property
+    def longest(self) -> slice:
+        """Where the longest recording is."""
+        number = int(np.diff(self.edges).argmax())
+        return slice(self.edges[number], self.edges[number + 1])
 
     def select(self, keep: Mask) -> "Recordings":
-        """The samples in `keep`, which must be one stretch, perhaps empty, of each recording."""
-        edges = np.unique(np.concatenate([[0], np.cumsum(np.add.reduceat(keep, self.edges[:-1], dtype=np.int64))]))
-        return Recordings(self.values[keep], self.observed[keep], edges)
+        """The samples in `keep`. Each unbroken stretch of them becomes a recording."""
+        starts = keep.copy()
+        starts[1:] &= ~keep[:-1]
+        starts[self.edges[:-1]] = True
+        return Recordings(self.values[keep], self.observed[keep], np.flatnonzero(np.append(starts[keep], True)))
+
+    def latest(self, samples: int) -> "Recordings":
+        """About `samples` samples: the end of each recording or, of very many, of some spread evenly."""
+        if len(self.values) <= samples:
+            return self
+        chosen = spread_evenly(np.arange(len(self.edges) - 1), max(samples // min(self.length, 3000), 1))
+        keep, lengths = np.zeros(len(self.values), bool), np.diff(self.edges)[chosen]
+        for number, count in zip(chosen, np.ceil(lengths * samples / lengths.sum()).astype(int), strict=True):
+            start = self.edges[number]
+            present = start + np.flatnonzero(self.observed[start : self.edges[number + 1]])[-count:]
+            keep[present[0] : present[-1] + 1] = True
+        return self.select(keep)
+
+    def holding_back(self, quarter: int) -> "Recordings":
+        return replace(self, held_quarter=quarter)
 
     @cached_property
     def held_back(self) -> Mask:
-        """The last quarter of each recording, counted in observed samples."""
+        """One quarter of each recording, counted in observed samples: by default the last."""
         held = np.zeros(len(self.values), bool)
         for start, end in zip(self.edges[:-1], self.edges[1:], strict=True):
-            present = start + np.flatnonzero(self.observed[start:end])
-            if count := int(HELD_BACK_SHARE * len(present)):
-                held[present[-count] : end] = True
+            present = np.flatnonzero(self.observed[start:end])
+            if count := len(present) // 4:
+                last = len(present) - 1 - (3 - self.held_quarter) * count
+                held[start + present[last - count + 1] : start + present[last] + 1] = True
         return held
+
+    @property
+    def held_back_length(self) -> int:
+        """How many samples are held back of a typical recording."""
+        return max(self.length // 4, 1)
 
     def head(self) -> "Recordings":
         """All that is not held back."""
@@ -97,13 +126,16 @@ class Recordings:
 
     def origins(self, count: int, horizon: int, context: int) -> Indices:
         """Up to `count` times, evenly spread, whose futures are held back and, if possible, `horizon` long."""
-        times = np.flatnonzero(self.usable(min(context, self.length // 2))[:-1] & self.held_back[1:])
+        times = np.flatnonzero(self.usable(min(context, self.length // 4 + 1))[:-1] & self.held_back[1:])
         if not len(times):
-            times = np.flatnonzero(self.observed[:-1] & self.held_back[1:])
-        room = self.edges[np.searchsorted(self.edges, times, side="right")] - 1 - times
-        return spread_evenly(times[room >= min(horizon, np.median(room))], count) if len(times) else times
+            return times
+        room = run_lengths(self.held_back[::-1])[::-1][times + 1]
+        return spread_evenly(times[room >= min(horizon, np.median(room))], count)
 
-    @property
-    def held_back_length(self) -> int:
-        """How many samples are held back of a typical recording."""
-        return max(int(HELD_BACK_SHARE * self.length), 1)
+    def futures(self, times: Indices, horizon: int) -> Array:
+        """The `horizon` samples after each time: (times, horizon, channels), NaN unless observed and held back."""
+        end = (times + self.room(times) + 1)[:, None]
+        ahead = times[:, None] + np.arange(1, horizon + 1)
+        inside = np.minimum(ahead, end - 1)
+        known = (ahead < end) & self.observed[inside] & self.held_back[inside]
+        return np.where(known[:, :, None], self.values[inside], np.nan)

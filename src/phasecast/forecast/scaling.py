@@ -53,13 +53,18 @@ class Scaling:
         return np.clip(values, np.where(never_negative, 0.0, -_LARGEST), _LARGEST)
 
     def guard(self, forecasts: Array, histories: Array) -> Array:
-        """Scaled forecasts (origins, leads, channels) made finite and plausible.
-
-        One that has run away falls back to its history's mean. None may leave the last value by more than a few ranges
-        of the data, a limit that widens with the lead so that a trend can go on.
-        """
-        forecasts = np.where(np.isfinite(forecasts), forecasts, histories.mean(axis=1, keepdims=True))
+        """`tamed`, for this data."""
         spread = np.where(self.constant, np.inf, self.spread)
-        span = np.maximum(self.high / spread - self.low / spread, np.ptp(histories, axis=1, keepdims=True))
-        reach = span * (2 + 8 * np.arange(forecasts.shape[1])[:, None] / self.length)
-        return np.clip(forecasts, histories[:, -1:] - reach, histories[:, -1:] + reach)
+        return tamed(forecasts, histories, self.high / spread - self.low / spread, self.length)
+
+
+def tamed(forecasts: Array, histories: Array, span: Array, length: int) -> Array:
+    """Scaled forecasts (origins, leads, channels) made finite and plausible for `length` samples of range `span`.
+
+    One that has run away falls back to its history's mean. None may leave the last value by more than a few ranges,
+    a limit that widens with the lead so that a trend can go on.
+    """
+    forecasts = np.where(np.isfinite(forecasts), forecasts, histories.mean(axis=1, keepdims=True))
+    span = np.maximum(span, np.ptp(histories, axis=1, keepdims=True))
+    reach = span * (2 + 8 * np.arange(forecasts.shape[1])[:, None] / length)
+    return np.clip(forecasts, histories[:, -1:] - reach, histories[:, -1:] + reach)

@@ -26,3 +26,12 @@ def valid_steps(errors: Array) -> Array:
     """For each origin, the number of leads before the error first passes the tolerance."""
     outside = distances(errors) > TOLERANCE
     return np.where(outside.any(axis=1), outside.argmax(axis=1), errors.shape[1]).astype(np.float64)
+
+
+def lead_bands(horizon: int) -> list[slice]:
+    """The leads in bands that widen by a fifth each, so that each has enough errors and they are alike."""
+    bands, start = [], 0
+    while start < horizon:
+        bands.append(slice(start, min(max(start + 1, int(start * 1.2)), horizon)))
+        start = bands[-1].stop
+    return bands

@@ -1,16 +1,16 @@
-"""Forecasts of held-back data, by which models are chosen."""
+"""Forecasts of held-back data, by which models are chosen and intervals are set."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from phasecast.base.arrays import Array, Indices
+from phasecast.base.arrays import Array, Indices, spread_evenly
 from phasecast.forecast.predictor import Predictor
 from phasecast.forecast.recordings import Recordings
 from phasecast.forecast.scores import TOLERANCE, distances, valid_steps
 
 _RUNAWAY_ERROR = 10.0
-_FIRST_STAGE = 48
+_GAP_FREE_CONTEXT = 50
 # A forecast that is still valid at the horizon earns one more horizon for being this many e-folds below the tolerance.
 _FOLDS_A_HORIZON = 10.0
 
@@ -24,33 +24,27 @@ class Trials:
     futures: Array
 
     @classmethod
-    def of(cls, data: Recordings, count: int, horizon: int, context: int) -> "Trials":
-        origins = data.origins(count, horizon, context)
+    def of(cls, data: Recordings, count: int, horizon: int, reach: int | None = None) -> "Trials":
+        """Each origin has, if possible, `reach` held-back samples after it: by default the whole horizon."""
+        origins = data.origins(count, reach or horizon, _GAP_FREE_CONTEXT)
         return cls(data, origins, data.futures(origins, horizon))
 
-    @property
-    def horizon(self) -> int:
-        return self.futures.shape[1]
+    def thinned(self, count: int) -> "Trials":
+        kept = spread_evenly(np.arange(len(self.origins)), count)
+        return Trials(self.data, self.origins[kept], self.futures[kept])
 
     def histories(self, predictor: Predictor) -> Array:
-        return self.data.windows(self.origins, predictor.context)
+        """As much as the predictor reads and a typical recording has before its first origin."""
+        available = int(np.quantile(self.data.past(self.origins), 0.1))
+        return self.data.windows(self.origins, max(min(predictor.context, available), predictor.min_history))
 
-    def errors(self, predictor: Predictor) -> Array:
-        """(origins, leads, channels). A runaway has a large error, so NaN marks only unknown futures."""
-        return _errors(predictor.forecast(self.histories(predictor), self.horizon), self.futures)
+    def forecasts(self, predictor: Predictor) -> Array:
+        return predictor.forecast(self.histories(predictor), self.futures.shape[1])
 
-    def valid_times(self, predictor: Predictor) -> Array:
-        """How long each origin's forecast stays valid, with fractions and extensions that break ties."""
-        histories, times = self.histories(predictor), np.zeros(len(self.origins))
-        alive, horizon = np.arange(len(self.origins)), _FIRST_STAGE
-        # Most candidates fail early, so only the origins that are still valid are run further.
-        while len(alive):
-            horizon = self.horizon if 2 * horizon > self.horizon else horizon
-            errors = _errors(predictor.forecast(histories[alive], horizon), self.futures[alive, :horizon])
-            times[alive] = graded_valid_steps(errors)
-            alive = alive[(times[alive] >= horizon) & (horizon < self.horizon)]
-            horizon *= 4
-        return times
+
+def capped(forecasts: Array, futures: Array) -> Array:
+    """Errors, where a runaway counts as a large one, so that NaN marks only unknown futures."""
+    return np.clip(np.where(np.isnan(forecasts), np.inf, forecasts) - futures, -_RUNAWAY_ERROR, _RUNAWAY_ERROR)
 
 
 def graded_valid_steps(errors: Array) -> Array:
@@ -61,7 +55,3 @@ def graded_valid_steps(errors: Array) -> Array:
     margin = np.log(TOLERANCE / np.maximum(distance.max(axis=1), 1e-14))
     extension = horizon * np.maximum(margin, 0) / _FOLDS_A_HORIZON
     return steps + np.where(steps < horizon, TOLERANCE / np.maximum(failing, TOLERANCE), 1 + extension)
-
-
-def _errors(forecasts: Array, futures: Array) -> Array:
-    return np.clip(np.where(np.isnan(forecasts), np.inf, forecasts) - futures, -_RUNAWAY_ERROR, _RUNAWAY_ERROR)

@@ -57,11 +57,18 @@ class Ridge:
         squares = self._upper[:, self.features :] ** 2
         return np.cumsum(squares[::-1], axis=0)[::-1][: self.features + 1]
 
-    def leading(self, features: int) -> "Ridge":
-        """The same regression on the first `features` features alone. Needs "qr"."""
-        smaller = Ridge(features, len(self._upper) - self.features)
-        smaller.add(np.delete(self._upper, slice(features, self.features), axis=1)).rows = self.rows
-        return smaller
+    def transformed(self, matrix: Array, features: int) -> "Ridge":
+        """The regression on the rows [X Y] @ `matrix`, whose first `features` columns are the new features.
+
+        It needs no second pass over the rows, so many choices of features, scales and offsets can share one.
+        """
+        other = Ridge(features, matrix.shape[1] - features, self.solver)
+        if self.solver == "qr":
+            other.add(self._upper @ matrix)
+        else:
+            other._upper[:] = matrix.T @ ((self._upper + np.triu(self._upper, 1).T) @ matrix)
+        other.rows = self.rows
+        return other
 
     def path(self, ridges: Sequence[float] | Array) -> Array:
         """W for each ridge, of shape (ridges, features, targets), from one factorisation."""

@@ -1,9 +1,24 @@
 """The naive baseline."""
 
+from dataclasses import dataclass
+
 from phasecast.base.model_file import storable
 from phasecast.forecast.contract import Forecaster
 from phasecast.forecast.models.persistence import Persistence
+from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.recipe import Recipe
 from phasecast.forecast.recordings import Recordings
+
+
+@dataclass(frozen=True)
+class LastValue(Recipe):
+    family = "last value"
+
+    def work(self, samples: int, channels: int) -> float:
+        return 1.0
+
+    def variants(self, data: Recordings) -> list[Predictor]:
+        return [Persistence()]
 
 
 @storable("LastValueForecaster")
@@ -11,6 +26,7 @@ class LastValueForecaster(Forecaster):
     """Forecasts the last value at every lead. Nothing beats it on a random walk."""
 
     min_samples = 1
+    drops_outliers = False
 
     def _train(self, data: Recordings) -> Persistence:
         return Persistence()

@@ -5,80 +5,54 @@ from typing import Literal
 
 import numpy as np
 
-from phasecast.base.arrays import Array, spread_evenly
 from phasecast.base.checks import check_count, is_auto
-from phasecast.base.errors import InputError
-from phasecast.base.model_file import require_shapes, storable
+from phasecast.base.model_file import storable
 from phasecast.forecast.contract import Forecaster
 from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.recipe import Recipe
 from phasecast.forecast.recordings import Recordings
-from phasecast.numerics import Ridge, kernel
+from phasecast.forecast.windows.regression import WindowRegression
+from phasecast.forecast.windows.view import examples, training_times
+from phasecast.numerics import Ridge
 
 _MAX_FEATURES = 200
 _MAX_ROWS = 20_000
 _RIDGE_A_ROW = 1e-16  # only settles the weights that an exact sine or trend leaves open
 
 
-@storable("autoregression")
-@dataclass(frozen=True, eq=False)
-class Autoregression(Predictor):
-    """The next increment is `drift` plus `weights` times the last samples, oldest first."""
+@dataclass(frozen=True)
+class Autoregression(Recipe):
+    """Least squares of the given order or, from one factorisation, of the order with the least corrected AIC."""
 
-    weights: Array  # (channels, order × channels)
-    drift: Array
+    family = "linear"
+    order: int | None = None
 
-    def __post_init__(self) -> None:
-        channels = len(self.drift)
-        require_shapes("the autoregression", weights=(self.weights, (channels, max(self.context, 1) * channels)))
+    def work(self, samples: int, channels: int) -> float:
+        return 3 + min(samples, _MAX_ROWS) / 200
 
-    @property
-    def context(self) -> int:
-        return self.weights.shape[1] // len(self.drift)
-
-    def forecast(self, histories: Array, horizon: int) -> Array:
-        paths = np.empty((len(histories), self.context + horizon, len(self.drift)))
-        paths[:, : self.context] = histories[:, -self.context :]
-        _recur(self.weights, self.drift, paths.reshape(len(paths), -1))
-        return paths[:, self.context :]
-
-    def __str__(self) -> str:
-        return f"linear, order {self.context}"
-
-
-@kernel(reorder=True)
-def _recur(weights: Array, drift: Array, paths: Array) -> None:
-    channels, width = weights.shape
-    for origin in range(len(paths)):
-        path = paths[origin]
-        for now in range(width, len(path), channels):
-            window = path[now - width : now]
-            for channel in range(channels):
-                increment = drift[channel]
-                for i in range(width):
-                    increment += weights[channel, i] * window[i]
-                path[now + channel] = path[now + channel - channels] + increment
+    def variants(self, data: Recordings) -> list[Predictor]:
+        channels = data.channels
+        longest = self.order or max(min(_MAX_FEATURES, len(data.rows(1)) // 5) // channels, 1)
+        longest = self.order or max(min(longest, data.length // 5), 1)
+        times = training_times(data, longest, 1, _MAX_ROWS)
+        regression = Ridge(1 + longest * channels, channels)
+        for windows, following in examples(data, times, longest, 1):
+            # Newest first, so that each order's features lead the next one's.
+            regression.add(
+                np.column_stack([np.ones(len(windows)), windows[:, ::-1], following - windows[:, -channels:]])
+            )
+        order = self.order or _best_order(regression, channels)
+        size = 1 + order * channels
+        kept = np.delete(np.eye(regression.features + channels), slice(size, regression.features), axis=1)
+        solution = regression.transformed(kept, size).solve(_RIDGE_A_ROW * len(times))
+        linear = solution[:0:-1].T + np.eye(channels, size - 1, size - 1 - channels)
+        return [WindowRegression(f"linear, order {order}", channels, linear, solution[0])]
 
 
-def train_autoregression(data: Recordings, order: int | None = None) -> Autoregression:
-    """Least squares of the given order or, from the same factorisation, of the one with the least corrected AIC."""
-    channels = data.channels
-    longest = order or max(min(_MAX_FEATURES // channels, data.length // 5, len(data.rows(1)) // (5 * channels)), 1)
-    times = spread_evenly(data.rows(longest), _MAX_ROWS)
-    if not len(times):
-        raise InputError(f"An order of {longest} needs a longer recording than these. Lower the order.")
-    regression = Ridge(1 + longest * channels, channels)
-    for block in np.array_split(times, len(times) // 2048 + 1):
-        newest_first = data.windows(block, longest)[:, ::-1].reshape(len(block), -1)
-        regression.add(
-            np.column_stack([np.ones(len(block)), newest_first, data.values[block + 1] - data.values[block]])
-        )
-    if order is None:
-        rows, sizes = len(times), 1 + channels * np.arange(1, longest + 1)
-        variances = regression.nested_residuals()[sizes] / rows + 1e-20
-        order = 1 + int(np.argmin(np.log(variances).mean(axis=1) + 2 * sizes / np.maximum(rows - sizes - 1, 1e-9)))
-    solution = regression.leading(1 + order * channels).solve(_RIDGE_A_ROW * len(times))
-    oldest_first = solution[1:].reshape(order, channels, channels)[::-1].reshape(-1, channels)
-    return Autoregression(np.array(oldest_first.T, order="C"), solution[0].copy())
+def _best_order(regression: Ridge, channels: int) -> int:
+    rows, sizes = regression.rows, np.arange(1 + channels, regression.features + 1, channels)
+    variances = regression.nested_residuals()[sizes] / rows + 1e-20
+    return 1 + int(np.argmin(np.log(variances).mean(axis=1) + 2 * sizes / np.maximum(rows - sizes - 1, 1e-9)))
 
 
 @storable("LinearForecaster")
@@ -92,5 +66,5 @@ class LinearForecaster(Forecaster):
         if not is_auto(self.order):
             check_count("order", self.order, maximum=2000)
 
-    def _train(self, data: Recordings) -> Autoregression:
-        return train_autoregression(data, None if isinstance(self.order, str) else int(self.order))
+    def _train(self, data: Recordings) -> Predictor:
+        return Autoregression(None if isinstance(self.order, str) else int(self.order)).variants(data)[0]

@@ -14,8 +14,10 @@ from phasecast.base.seeds import Seed, as_seed, stream
 from phasecast.base.series import Series
 from phasecast.forecast.contract import Forecaster
 from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.recipe import Recipe
 from phasecast.forecast.recordings import Recordings
-from phasecast.forecast.trials import Trials
+from phasecast.forecast.trials import Trials, capped, graded_valid_steps
+from phasecast.forecast.windows.fitting import regression_work
 from phasecast.numerics import SOLVERS, Ridge
 from phasecast.numerics.ridge import BLOCK_ROWS
 from phasecast.phase_space.network import Threshold
@@ -108,6 +110,29 @@ def wire(
     return Reservoir(links.scaled(spectral_radius), inputs, bias, leak)
 
 
+@dataclass(frozen=True)
+class Echo(Recipe):
+    """A sparse random reservoir, as a search tries it. The variants are a path of ridges."""
+
+    family = "reservoir"
+    units: int
+    spectral_radius: float
+    input_scale: float
+    leak: float
+    clean: bool
+    seed: int
+
+    def work(self, samples: int, channels: int) -> float:
+        return regression_work(samples, self.units, channels, self.clean) + 0.25 * self.units
+
+    def variants(self, data: Recordings) -> list[Predictor]:
+        links = recurrent_weights("random", self.units, links=3, random_state=self.seed)
+        reservoir = wire(links, data.channels, self.spectral_radius, self.input_scale, 1.0, self.leak, self.seed)
+        training = ReadoutTraining(reservoir, data, "qr" if self.clean else "cholesky")
+        training.learn()
+        return list(training.path(10.0 ** np.arange(-3, -23, -2.5) if self.clean else 10.0 ** np.arange(1.0, -7, -1.5)))
+
+
 @storable("ReservoirForecaster")
 class ReservoirForecaster(Forecaster):
     """An echo state network, run in closed loop. The defaults suit clean chaos; `AutoForecaster` tunes them.
@@ -176,9 +201,12 @@ class ReservoirForecaster(Forecaster):
                 training.learn(report=report)
                 return training.predictor(self.ridge)
             training.learn(~data.held_back, report)
-            trials = Trials.of(data, 12, min(max(data.held_back_length // 2, 1), 600), training.warm_up)
-            # The largest ridge wins a tie.
-            candidates = training.path(RIDGES[::-1])
-            best = max(candidates, key=lambda candidate: np.log(trials.valid_times(candidate)).sum())
+            trials = Trials.of(data, 10, min(max(data.held_back_length // 2, 1), 400))
+
+            def merit(candidate: EchoState) -> float:
+                errors = capped(trials.forecasts(candidate), trials.futures) if len(trials.origins) else None
+                return 0.0 if errors is None else float(np.log(graded_valid_steps(errors)).sum())
+
+            best = max(training.path(RIDGES[::-1]), key=merit)  # the largest ridge wins a tie
             training.learn(data.held_back, report)
             return training.predictor(best.ridge)

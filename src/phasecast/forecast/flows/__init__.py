@@ -1,0 +1,1 @@
+"""Differential equations, with hidden variables where needed, identified from a series."""

@@ -1,0 +1,118 @@
+"""The recipe for a flow: a tournament of descents from many first guesses."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from phasecast.base.arrays import Array, bridge_gaps
+from phasecast.base.errors import InputError
+from phasecast.base.seeds import stream
+from phasecast.forecast.flows.descent import Descent
+from phasecast.forecast.flows.flow import Flow
+from phasecast.forecast.flows.starts import field_from_path, invent_states, whiten_hidden
+from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.recipe import Recipe
+from phasecast.forecast.recordings import Recordings
+from phasecast.numerics.monomials import monomial_count
+
+EXACT = 1e-9  # innovations this small mean that the true equations have been found
+MIN_SAMPLES = 100
+MAX_COEFFICIENTS = 400
+# Each round of the tournament: the descents that go on, their steps, and the share of the stretch that they see.
+_ROUNDS = ((24, 4, 0.5), (10, 8, 0.5), (5, 12, 0.5), (3, 16, 1.0), (1, 25, 1.0))
+_GUESSES = 80
+_CLEAN_STRETCH, _NOISY_STRETCH, _LONGEST_STRETCH = 600, 1200, 4000
+
+
+@dataclass(frozen=True)
+class Identification(Recipe):
+    """A polynomial flow in `states` variables, for observations with noise of standard deviation `noise`, or none.
+
+    `period` is the series' time scale. A `gentle` filter follows clean data less tightly at first, which leads the
+    descents into other valleys.
+    """
+
+    family = "flow"
+    states: int
+    degree: int
+    period: float
+    noise: float = 0.0
+    gentle: bool = False
+    seed: int = 0
+
+    def work(self, samples: int, channels: int) -> float:
+        size = self.states**2 * monomial_count(self.states, self.degree)
+        if self.states == channels:
+            return 20 + size * (0.9 if self.noise else 0.3)
+        return (250 + 3.2 * size) * (1.6 if self.noise else 1.0)
+
+    def variants(self, data: Recordings) -> list[Predictor]:
+        record = _longest_record(data)
+        if self.states < data.channels or self.states * monomial_count(self.states, self.degree) > MAX_COEFFICIENTS:
+            raise InputError("A flow needs a variable for each channel, and a limited number of coefficients.")
+        observed = record[-(_NOISY_STRETCH if self.noise else _CLEAN_STRETCH) :]
+        descents = [Descent(flow, 2.0 if self.noise else 0.5) for flow in self._guesses(observed)]
+        for kept, steps, share in _ROUNDS if len(descents) > 1 else ((1, 4, 1.0),) * 3:
+            descents = descents[:kept]
+            for descent in descents:
+                if share == 1.0 and not self.noise:
+                    descent.flow = self._filtered(descent.flow, gentle=False)
+                descent.improve(observed[: max(int(share * len(observed)), MIN_SAMPLES)], steps, bool(self.noise))
+                if descent.loss < np.log(EXACT):
+                    return [self._polished(descent.flow, record)]
+            descents.sort(key=lambda descent: descent.loss)
+        return [self._polished(descents[0].flow, record)]
+
+    def final(self, data: Recordings, variant: int, tried: Predictor) -> Predictor:
+        assert isinstance(tried, Flow)
+        return self._polished(tried, _longest_record(data))
+
+    def _guesses(self, observed: Array) -> list[Flow]:
+        """Flows, the most self-consistent first."""
+        channels, rng = observed.shape[1], stream(self.seed, "hidden variables")
+        smooth = observed.copy()
+        bridge_gaps(smooth)
+        if self.noise:
+            smooth = ndimage.gaussian_filter1d(smooth, self.period / 25, axis=0)
+        guesses = []
+        for _ in range(_GUESSES if self.states > channels else 1):
+            states = invent_states(smooth, self.states, self.period, rng)[len(smooth) // 15 : -5]
+            guesses.append(field_from_path(whiten_hidden(states, channels), self.degree))
+        guesses.sort(key=lambda guess: guess[1])
+        flows = (Flow(guess, self.degree, channels, np.ones(self.states), 1.0) for guess, _ in guesses)
+        return [self._filtered(flow, self.gentle) for flow in flows]
+
+    def _filtered(self, flow: Flow, gentle: bool) -> Flow:
+        """The flow with the variances that its filter starts from."""
+        disturbance = np.ones(flow.states)
+        if self.noise:
+            return replace(flow, disturbance=disturbance * self.noise**2 * (0.1 if gentle else 1), noise=self.noise**2)
+        if flow.states == flow.channels:
+            return replace(flow, disturbance=disturbance, noise=1e-18)
+        if gentle:
+            return replace(flow, disturbance=disturbance * 1e-4, noise=1e-4)
+        disturbance[: flow.channels] = 0.01
+        return replace(flow, disturbance=disturbance * 1e-4, noise=1e-7)
+
+    def _polished(self, flow: Flow, record: Array) -> Flow:
+        descent = Descent(flow if self.noise else self._filtered(flow, gentle=False), 2.0 if self.noise else 1.0)
+        descent.rounds = 1
+        observed = record[-(_LONGEST_STRETCH if self.noise else 1200) :]
+        descent.improve(observed, 5, bool(self.noise))
+        # Each digit gained on true equations is worth two more Lyapunov times.
+        for _ in range(8 if descent.loss < np.log(1000 * EXACT) else 1):
+            earlier = descent.loss
+            descent.improve(observed, 10 if earlier < np.log(1000 * EXACT) else 3, bool(self.noise))
+            if descent.loss > earlier - 0.1:
+                break
+        return descent.flow
+
+
+def _longest_record(data: Recordings) -> Array:
+    """The longest recording, with NaN in its gaps."""
+    part = data.longest
+    record = np.where(data.observed[part, None], data.values[part], np.nan)
+    if np.count_nonzero(data.observed[part]) < MIN_SAMPLES:
+        raise InputError(f"A differential equation needs a recording of at least {MIN_SAMPLES} samples to learn from.")
+    return record

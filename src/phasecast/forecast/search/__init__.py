@@ -1,0 +1,1 @@
+"""The search behind AutoForecaster: read the series, try recipes on held-back data, and blend the winners."""

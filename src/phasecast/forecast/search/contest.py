@@ -1,0 +1,102 @@
+"""Tries recipes on held-back data, within a budget of work."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from phasecast.base.arrays import Array
+from phasecast.base.errors import InputError
+from phasecast.base.parallel import map_threads
+from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.recipe import Recipe
+from phasecast.forecast.recordings import Recordings
+from phasecast.forecast.scores import mean_known, rmse_by_lead
+from phasecast.forecast.trials import Trials, capped, graded_valid_steps
+
+_SCREENING_ORIGINS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A recipe's best variant, as trained for each fold, and its forecasts from the origins of all folds."""
+
+    recipe: Recipe
+    variant: int
+    predictors: list[Predictor]
+    forecasts: Array
+    error: float  # the root mean square over the origins and the leads in focus
+    valid_steps: float
+
+
+class Contest:
+    """Each fold holds back one quarter of every recording, the last one first, and trains on the rest."""
+
+    def __init__(self, data: Recordings, folds: int, origins: int, horizon: int, by_error: bool) -> None:
+        self.data, self.by_error, self.horizon = data, by_error, horizon
+        splits = [data.holding_back(3 - fold) for fold in range(folds)]
+        # The last quarter is the most like the future, so it has twice the origins of another.
+        counts = [origins * (1 if fold else 2) // (folds + 1) for fold in range(folds)]
+        self.trials = [Trials.of(split, count, horizon) for split, count in zip(splits, counts, strict=True)]
+        self.trials = [trials for trials in self.trials if len(trials.origins)]
+        self._training = [trials.data.head() for trials in self.trials]
+        self.futures = np.concatenate([trials.futures for trials in self.trials] or [np.empty((0, horizon, 1))])
+        self.focus = horizon  # the leads that rank the entries by error
+        self.entries: list[Entry] = []
+        self.tried: set[Recipe] = set()
+
+    def loss(self, entry: Entry) -> float:
+        return entry.error if self.by_error else -entry.valid_steps
+
+    def ranked(self, family: str | None = None) -> list[Entry]:
+        return sorted((entry for entry in self.entries if family in (None, entry.recipe.family)), key=self.loss)
+
+    def work(self, recipe: Recipe) -> float:
+        return len(self.trials) * recipe.work(len(self.data.values), self.data.channels)
+
+    def enter(self, recipes: Iterable[Recipe], n_jobs: int | None, report: Callable[[float], None]) -> None:
+        """Try the recipes side by side. One that the data is too short for is passed over."""
+
+        def attempt(recipe: Recipe) -> Entry | None:
+            try:
+                return self._attempt(recipe)
+            except (InputError, np.linalg.LinAlgError):
+                return None
+            finally:
+                report(self.work(recipe))
+
+        recipes = list(recipes)
+        self.tried.update(recipes)
+        self.entries += [entry for entry in map_threads(attempt, recipes, n_jobs) if entry]
+
+    def scores(self, forecasts: Array, futures: Array | None = None) -> tuple[float, float]:
+        """The error and the valid steps of forecasts from the contest's origins."""
+        errors = capped(forecasts, self.futures if futures is None else futures)
+        error = np.sqrt(mean_known(errors[:, : self.focus] ** 2, axis=(0, 1, 2)))
+        # Square roots keep a few lucky origins from deciding.
+        return float(error), float(np.sqrt(graded_valid_steps(errors)).mean() ** 2)
+
+    def narrow_focus(self) -> None:
+        """Rank by the leads that something can forecast: beyond them errors are noise, and reward only damping."""
+        best = np.min([rmse_by_lead(capped(entry.forecasts, self.futures)) for entry in self.entries], axis=0)
+        skilful = np.cumsum(np.nan_to_num(1 - (best / (rmse_by_lead(self.futures) + 1e-300)) ** 2) - 0.1).argmax()
+        if 3 * (skilful + 2) < self.horizon:
+            self.focus = 2 * int(skilful + 2)
+            self.entries = [replace(entry, error=self.scores(entry.forecasts)[0]) for entry in self.entries]
+
+    def _attempt(self, recipe: Recipe) -> Entry:
+        variants = list(zip(*(recipe.variants(training) for training in self._training), strict=True))
+        contenders = list(range(len(variants)))
+        if len(variants) > 2:
+            # A few origins are enough to drop most variants.
+            few = [trials.thinned(max(len(trials.origins) // 5, _SCREENING_ORIGINS)) for trials in self.trials]
+            contenders = sorted(contenders, key=lambda number: self.loss(self._entry(recipe, number, variants, few)))[
+                :2
+            ]
+        return min((self._entry(recipe, number, variants, self.trials) for number in contenders), key=self.loss)
+
+    def _entry(self, recipe: Recipe, number: int, variants: list[tuple[Predictor, ...]], folds: list[Trials]) -> Entry:
+        predictors = list(variants[number])
+        forecasts = np.concatenate([trials.forecasts(each) for each, trials in zip(predictors, folds, strict=True)])
+        futures = np.concatenate([trials.futures for trials in folds])
+        return Entry(recipe, number, predictors, forecasts, *self.scores(forecasts, futures))

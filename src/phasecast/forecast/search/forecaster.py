@@ -1,0 +1,160 @@
+"""What the forecasters that search for their settings share."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from phasecast.base.checks import check_choice, check_count, check_real, is_auto
+from phasecast.base.errors import InputError
+from phasecast.base.parallel import check_jobs, map_threads, one_blas_thread
+from phasecast.base.progress import track
+from phasecast.base.seeds import Seed, as_seed
+from phasecast.forecast.blend import Blend
+from phasecast.forecast.calibration import MAX_TESTED_LEADS, Calibration
+from phasecast.forecast.contract import MAX_HORIZON, Forecaster
+from phasecast.forecast.models.linear import Autoregression
+from phasecast.forecast.models.persistence import Persistence
+from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.recordings import Recordings
+from phasecast.forecast.search.contest import Contest
+from phasecast.forecast.search.space import Space
+from phasecast.forecast.search.strategy import Strategy
+from phasecast.forecast.search.traits import Traits
+from phasecast.forecast.search.weighting import Weighting, choose
+
+Objective = Literal["auto", "error", "valid-time"]
+_MAX_SAMPLES = 16_000  # the search reads the end of a longer series
+_MAX_TUNED_LEADS = 600
+_LEADERBOARD = ("model", "family", "NRMSE", "valid steps", "weight")
+
+
+class SearchingForecaster(Forecaster):
+    """Tries recipes on held-back data, and refits the winners on all of it. See `AutoForecaster` for the options."""
+
+    family: ClassVar[str | None] = None
+    # The options that fix a setting of every recipe unless they are "auto", and the largest value of each.
+    settings: ClassVar[dict[str, int]] = {}
+
+    fallback_calibration_: Calibration
+    objective_: str
+
+    def __init__(
+        self, horizon: int | None, *, objective: Objective, budget: float, random_state: Seed, n_jobs: int | None
+    ) -> None:
+        self.horizon = horizon
+        self.objective = objective
+        self.budget = budget
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @property
+    def leaderboard_(self) -> pd.DataFrame:
+        """The models tried, the best first, with their scores on held-back data and their weights in the forecast."""
+        check_is_fitted(self)
+        return pd.DataFrame(getattr(self, "standings_", []), columns=list(_LEADERBOARD))
+
+    def _findings(self) -> list[str]:
+        board = self.leaderboard_
+        if board.empty:
+            return []
+        best = board.drop_duplicates("family").set_index("family")
+        best["weight"] = board.groupby("family")["weight"].sum()
+        formats = {"NRMSE": "{:.3g}".format, "valid steps": "{:,.0f}".format, "weight": "{:.0%}".format}
+        table = best.drop(columns="model").rename_axis(None).to_string(formatters=formats, col_space=8)
+        heading = f"Tried {len(board)} models for {self.objective_}. The best of each family on held-back data:"
+        return [heading, *(f"  {line}" for line in table.splitlines())]
+
+    def _families(self) -> Sequence[str] | None:
+        return [self.family] if self.family else None
+
+    def _fixed(self) -> dict[str, int]:
+        given = {name: getattr(self, name) for name in self.settings if not is_auto(getattr(self, name))}
+        return {name: check_count(name, value, maximum=self.settings[name]) for name, value in given.items()}
+
+    def _check_options(self) -> None:
+        if self.horizon is not None:
+            check_count("horizon", self.horizon, maximum=MAX_HORIZON)
+        check_choice("objective", self.objective, ("auto", "error", "valid-time"))
+        check_real("budget", self.budget, above=0, at_most=1000)
+        check_jobs(self.n_jobs)
+        self._families()
+        self._fixed()
+
+    def _train(self, data: Recordings) -> Predictor:
+        return self._learn(data)["predictor_"]
+
+    def _learn(self, data: Recordings) -> dict[str, Any]:
+        data = data.latest(_MAX_SAMPLES)
+        with one_blas_thread():
+            contest, weighting = self._search(data)
+            entries = weighting.entries
+            members = map_threads(lambda e: e.recipe.final(data, e.variant, e.predictors[0]), entries, self.n_jobs)
+            fallback = _fallback(data)
+
+            def blend(members: list[Predictor]) -> Blend:
+                return Blend(members, weighting.leads, weighting.weights, weighting.median, fallback)
+
+            folds = [
+                (blend([entry.predictors[fold] for entry in entries]), trials.data)
+                for fold, trials in enumerate(contest.trials)
+            ]
+            leads = min(max(2 * (self.horizon or 2 * contest.horizon), 50), MAX_TESTED_LEADS)
+            predictor = blend(members)
+            shares = dict(zip(entries, predictor.shares.tolist(), strict=True))
+            return {
+                "predictor_": predictor,
+                "calibration_": Calibration.of(folds, leads, weighting.optimism),
+                "fallback_calibration_": Calibration.of([(_fallback(data.head()), data)], leads),
+                "objective_": "error" if contest.by_error else "valid-time",
+                "standings_": [
+                    [
+                        str(entry.predictors[0]),
+                        entry.recipe.family,
+                        entry.error,
+                        entry.valid_steps,
+                        shares.get(entry, 0.0),
+                    ]
+                    for entry in contest.ranked()
+                ],
+            }
+
+    def _search(self, data: Recordings) -> tuple[Contest, Weighting]:
+        traits, samples, families = Traits.of(data), len(data.values), self._families()
+        undecided = self.objective == "auto" and self.horizon is not None
+        by_error = self.objective == "error" or (undecided and not traits.clean)
+        wanted = self.horizon or (_MAX_TUNED_LEADS if traits.clean else max(round(6 * traits.period), 20))
+        horizon = max(min(wanted, _MAX_TUNED_LEADS, data.held_back_length * 2 // 3), 1)
+        values = (15_000 if traits.clean else 30_000) / np.sqrt(data.channels / (3 if traits.clean else 1))
+        origins = int(np.clip(values / horizon, 24, 240 if by_error else 80))
+        folds = 1 if not by_error or traits.clean or samples > 3500 else 2 if samples > 2500 else 3
+        contest = Contest(data, folds, origins, horizon, by_error)
+        if not contest.trials:
+            raise InputError("The recordings are too short, or have too many gaps, to hold any back for a test.")
+
+        # A model for the longest valid time is often asked to continue a short history.
+        space = Space.of(data, traits, horizon, 800 if by_error else 300, as_seed(self.random_state), self._fixed())
+        allowance = self.budget * (1200 + 0.75 * min(samples, 10_000))
+        with track("Searching", allowance) as report:
+            strategy = Strategy(contest, space, allowance, self.n_jobs, report)
+            if families:
+                strategy.search_families(families)
+            else:
+                strategy.search_all(may_switch=undecided)
+        if not contest.entries:
+            raise InputError("The series is too short for this model, or its settings are too large.")
+        return contest, choose(contest, strategy.is_deterministic())
+
+    def _calibration_for(self, predictor: Predictor) -> Calibration:
+        standing_in = isinstance(self.predictor_, Blend) and predictor is self.predictor_.fallback
+        return self.fallback_calibration_ if standing_in else super()._calibration_for(predictor)
+
+
+def _fallback(data: Recordings) -> Predictor:
+    """What forecasts a history that is too short for the winners."""
+    try:
+        return Autoregression(max(min(4, data.length // 10), 1)).variants(data)[0]
+    except InputError:
+        return Persistence()

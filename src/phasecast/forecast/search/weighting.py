@@ -1,0 +1,123 @@
+"""How the entries of a contest are combined."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from phasecast.base.arrays import Array, Indices
+from phasecast.forecast.blend import combine, weights_by_lead
+from phasecast.forecast.search.contest import Contest, Entry
+from phasecast.forecast.trials import capped
+
+_BLOCKS = 8
+_PICKS = 12
+_MAX_MEMBERS = 20
+_MAX_CANDIDATES = 80
+
+
+@dataclass(frozen=True, eq=False)
+class Weighting:
+    """`optimism` is how much larger the blend's error is on origins that did not set its weights."""
+
+    entries: list[Entry]
+    leads: Array
+    weights: Array
+    median: bool = False
+    optimism: float = 1.0
+
+    @classmethod
+    def equal(cls, entries: list[Entry]) -> "Weighting":
+        return cls(entries, np.ones(1), np.full((1, len(entries)), 1 / len(entries)), len(entries) > 1)
+
+    def forecasts(self) -> Array:
+        """The combined forecasts from the contest's origins."""
+        return combine(np.array([entry.forecasts for entry in self.entries]), self.leads, self.weights, self.median)
+
+
+def choose(contest: Contest, deterministic: bool) -> Weighting:
+    """For the contest's objective. On noisy data the blend with the least error often also stays valid for longest."""
+    if contest.by_error:
+        return for_error(contest)
+    lasting = for_valid_time(contest)
+    if deterministic:
+        return lasting
+    accurate = for_error(contest)
+    steps = [contest.scores(each.forecasts())[1] for each in (lasting, accurate)]
+    return lasting if steps[0] > 1.1 * steps[1] else accurate
+
+
+def for_valid_time(contest: Contest) -> Weighting:
+    """The best entry or, where others come close, the median of the best few."""
+    ranked = sorted(contest.entries, key=lambda entry: -entry.valid_steps)
+    close = [entry for entry in ranked if entry.valid_steps > 0.6 * ranked[0].valid_steps]
+
+    def merit(count: int) -> float:
+        # The best entry was partly lucky on these origins, and a larger group less so.
+        return contest.scores(Weighting.equal(close[:count]).forecasts())[1] * count**0.06
+
+    return Weighting.equal(close[: max((count for count in (1, 3, 5, 9, 15) if count <= len(close)), key=merit)])
+
+
+def for_error(contest: Contest) -> Weighting:
+    """Weights for each band of leads, by greedy selection (Caruana and others 2004) bagged over blocks of time.
+
+    Where the blend does not clearly beat the last value on blocks that did not set its weights, that is taken instead.
+    """
+    entries = _candidates(contest)
+    errors = np.nan_to_num(np.array([capped(entry.forecasts, contest.futures) for entry in entries]))
+    blocks = np.array_split(np.arange(errors.shape[1]), min(_BLOCKS, errors.shape[1]))
+    edges = np.unique(np.round(np.geomspace(1, contest.horizon + 1, 2 + int(np.log(contest.horizon))))).astype(int) - 1
+    leads = (edges[:-1] + 1 + edges[1:]) / 2
+    grams = np.array([[_gram(errors[:, block, a:b]) for a, b in pairwise(edges)] for block in blocks])
+
+    rng = np.random.default_rng(0)
+    bags = [(block, rng.random(len(entries)) < 0.6) for block in range(len(blocks)) for _ in range(3)]
+    weights = np.array([_select(grams.sum(axis=0) - grams[block] * (len(blocks) > 1), among) for block, among in bags])
+    overall = weights.mean(axis=0)
+
+    def squared_error(by_band: Array, origins: Indices) -> float:
+        by_lead = weights_by_lead(leads, by_band, contest.horizon)
+        return float(np.square(np.einsum("le,eolc->olc", by_lead, errors[:, origins])).sum())
+
+    unseen = np.array([squared_error(weights[3 * i : 3 * i + 3].mean(axis=0), block) for i, block in enumerate(blocks)])
+    for naive in contest.ranked("last value"):
+        naive_errors = np.nan_to_num(capped(naive.forecasts, contest.futures))
+        gains = np.log([np.square(naive_errors[block]).sum() + 1e-30 for block in blocks]) - np.log(unseen + 1e-30)
+        if gains.mean() < 0.04 + gains.std() / np.sqrt(len(gains)):
+            return Weighting.equal([naive])
+    shares = np.diff(edges) ** 0.5 @ overall
+    kept = np.argsort(-shares, kind="stable")[:_MAX_MEMBERS]
+    kept = kept[shares[kept] > 0.005 * shares.sum()]
+    pruned = overall[:, kept] + 1e-9
+    optimism = np.sqrt((unseen.sum() + 1e-30) / (squared_error(overall, np.concatenate(blocks)) + 1e-30))
+    return Weighting(
+        [entries[i] for i in kept], leads, pruned / pruned.sum(axis=1, keepdims=True), False, max(float(optimism), 1.0)
+    )
+
+
+def _candidates(contest: Contest) -> list[Entry]:
+    """The entries with the least error, and the best of each family, which may win at some leads."""
+    ranked = sorted(contest.entries, key=lambda entry: entry.error)
+    firsts = {entry.recipe.family: entry for entry in reversed(ranked)}
+    return list(dict.fromkeys([*ranked[:_MAX_CANDIDATES], *firsts.values()]))
+
+
+def _gram(errors: Array) -> Array:
+    flat = errors.reshape(len(errors), -1)
+    return flat @ flat.T
+
+
+def _select(grams: Array, among: np.ndarray) -> Array:
+    """For each band's Gram matrix of errors, how often greedy selection with replacement picks each entry."""
+    # Each band borrows from all, so that a few leads do not choose alone.
+    relative = grams / (np.einsum("bii->bi", grams).min(axis=1)[:, None, None] + 1e-300)
+    pooled = grams.sum(axis=0) / (np.diag(grams.sum(axis=0)).min() + 1e-300)
+    grams = 0.7 * relative + 0.3 * pooled
+    own = np.where(among | ~among.any(), np.einsum("bii->bi", grams), np.inf)
+    counts, overlap, bands = np.zeros(own.shape), np.zeros(own.shape), np.arange(len(grams))
+    for _ in range(_PICKS):
+        picks = np.argmin(2 * overlap + own, axis=1)
+        counts[bands, picks] += 1
+        overlap += grams[bands, picks]
+    return counts / _PICKS

@@ -1,0 +1,1 @@
+"""Models that map a window of recent samples to the next ones."""

@@ -3,6 +3,7 @@
 The header holds a tree of plain values, arrays and objects of the classes marked `storable`. A dataclass is stored by
 its fields and rebuilt through its constructor, which checks them. An estimator is stored by its parameters and its
 learned attributes, those that end in an underscore. All these names are therefore part of the format.
+An estimator's `_check_learned`, if it has one, checks that these fit together.
 """
 
 import dataclasses
@@ -133,5 +134,7 @@ def _decode(tree: Any, arrays: Mapping[str, Any], path: PathLike) -> Any:
                 raise ModelFileError(f"{path} holds a {tag!r}, which needs a newer phasecast. Upgrade phasecast.")
             model = _classes[tag](**each(arguments))
             vars(model).update({name: field for name, field in each(learned).items() if name.endswith("_")})
+            if hasattr(model, "_check_learned"):
+                model._check_learned()
             return model
     return tree

@@ -5,15 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phasecast.base.model_file import storable
-from phasecast.forecast.intervals import RECENT, ErrorBands
+from phasecast.base.arrays import Array
+from phasecast.base.model_file import require_shapes, storable
+from phasecast.forecast.intervals import ErrorBands
 from phasecast.forecast.predictor import Predictor
 from phasecast.forecast.recordings import Recordings
-from phasecast.forecast.scaling import tamed
+from phasecast.forecast.scaling import RECENT, tamed
+from phasecast.forecast.scores import mean_known
 from phasecast.forecast.trials import Trials
 from phasecast.forecast.trust import Trust
 
 MAX_TESTED_LEADS = 4000
+# Intervals widen where the last few forecasts that the history allows went worse than the backtest's did.
+_CHECKS, _CHECKED_LEADS, _CHECKED_QUANTILE = 12, 48, 0.7
+CHECKED_SAMPLES = _CHECKS * _CHECKED_LEADS
 _VALUES = 120_000  # origins × leads × channels
 
 
@@ -22,6 +27,25 @@ _VALUES = 120_000  # origins × leads × channels
 class Calibration:
     bands: ErrorBands
     trust: Trust
+    checked_leads: int
+    usual_error: Array  # for each channel, a quantile over the origins of the mean absolute error in those leads
+
+    def __post_init__(self) -> None:
+        require_shapes("the intervals", usual=(self.usual_error, (self.bands.spread.shape[1],)))
+
+    def widening(self, predictor: Predictor, history: Array) -> Array:
+        """Each channel's factor on the intervals after a scaled history. It is never below 1: the history may be what
+        the predictor learned from.
+        """
+        leads = self.checked_leads
+        ends = len(history) - leads - max(leads, 8) * np.arange(_CHECKS)
+        ends = ends[ends >= max(predictor.min_history, len(history) // 4)]
+        if len(ends) < 3 or not leads:
+            return np.ones(len(self.usual_error))
+        pasts = history[ends[:, None] + np.arange(-min(predictor.context, ends.min()), 0)]
+        errors = np.nan_to_num(predictor.forecast(pasts, leads)) - history[ends[:, None] + np.arange(leads)]
+        ratio = _typical(errors) / np.maximum(self.usual_error, 1e-12)
+        return np.sqrt(0.3 + 0.7 * np.clip(ratio, 1, 1e12) ** 2)
 
     @classmethod
     def of(
@@ -36,20 +60,21 @@ class Calibration:
             # Origins run to the end, so that the first leads are tested on all that is held back.
             trials = Trials.of(data, count, leads, reach=1)
             if len(trials.origins):
-                recent = data.windows(trials.origins, min(RECENT, int(data.past(trials.origins).min()) + 1))
+                recent = data.windows(trials.origins, RECENT)
                 forecasts = tamed(
                     trials.forecasts(predictor), recent, np.ptp(data.limits, axis=0) / 2, len(data.values)
                 )
-                parts.append((forecasts, trials.futures, recent))
+                parts.append((forecasts, trials.futures, recent[:, -1:]))
                 tested += int(data.held_back.sum())
         if not parts:
             nothing = np.empty((0, 0, whole.channels))
-            return cls(ErrorBands.from_errors(nothing, nothing, whole, 0), Trust(np.empty((0, 3)), 0))
-        shortest = min(part[2].shape[1] for part in parts)
-        forecasts, futures = (np.concatenate([part[i] for part in parts]) for i in (0, 1))
-        recent = np.concatenate([part[2][:, -shortest:] for part in parts])
-        errors = (forecasts - futures) * optimism
-        return cls(
-            ErrorBands.from_errors(errors, recent, whole, tested),
-            Trust.from_errors(errors, futures, recent[:, -1:], tested),
-        )
+            bands = ErrorBands.from_errors(nothing, whole, 0)
+            return cls(bands, Trust(np.empty((0, 3)), 0), 0, np.zeros(whole.channels))
+        forecasts, futures, latest = (np.concatenate(part) for part in zip(*parts, strict=True))
+        errors, checked = (forecasts - futures) * optimism, min(max(leads // 4, 1), _CHECKED_LEADS)
+        bands, trust = ErrorBands.from_errors(errors, whole, tested), Trust.from_errors(errors, futures, latest, tested)
+        return cls(bands, trust, checked, _typical(errors[:, :checked]))
+
+
+def _typical(errors: Array) -> Array:
+    return np.quantile(np.nan_to_num(mean_known(np.abs(errors), axis=1)), _CHECKED_QUANTILE, axis=0)

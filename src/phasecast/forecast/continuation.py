@@ -6,10 +6,9 @@ import numpy as np
 
 from phasecast.base.arrays import Array, bridge_gaps, complete_rows
 from phasecast.base.errors import InputError
-from phasecast.forecast.intervals import RECENT
 from phasecast.forecast.outliers import drop_wild, wild_jumps
 from phasecast.forecast.predictor import Predictor
-from phasecast.forecast.scaling import Scaling
+from phasecast.forecast.scaling import RECENT, Scaling
 
 _FILLED_GAPS = 20
 

@@ -12,11 +12,10 @@ from phasecast.base.arrays import Array, complete_rows
 from phasecast.base.checks import check_count, check_real
 from phasecast.base.errors import InputError
 from phasecast.base.files import PathLike
-from phasecast.base.model_file import write_model
+from phasecast.base.model_file import require_shapes, write_model
 from phasecast.base.series import Layout, Series, unpack
-from phasecast.forecast.calibration import Calibration
+from phasecast.forecast.calibration import CHECKED_SAMPLES, Calibration
 from phasecast.forecast.continuation import Continuation, continue_series
-from phasecast.forecast.intervals import RECENT
 from phasecast.forecast.models.persistence import Persistence
 from phasecast.forecast.origin import Origin, align_channels
 from phasecast.forecast.outliers import drop_wild, wild_jumps
@@ -90,16 +89,18 @@ class Forecaster(BaseEstimator, ABC):
     def predict_interval(self, horizon: int, level: float = 0.9, history: Data | None = None) -> tuple[Any, Any]:
         """Lower and upper bounds that hold each future sample with probability `level`.
 
-        They come from the errors of a backtest on the last quarter of the training data, which runs on first use. Past
-        the leads that it could test, they are at least as far apart as the series' own spread.
+        They come from the errors of a backtest on the last quarter of the training data, which runs on first use. They
+        widen where the latest samples were harder to forecast than those. Past the leads that the backtest could
+        reach, they are at least as far apart as the series' own spread.
         """
         horizon = check_count("horizon", horizon, maximum=MAX_HORIZON)
         level = check_real("level", level, above=0, below=1)
         lower, upper = {}, {}
         for name, origin in self._origins(history).items():
             made = self._continue(origin, horizon)
-            bands = self._calibration_for(made.predictor).bands
-            half = bands.half_widths(horizon, level, made.history, 1 + made.trailing_gap)
+            calibration = self._calibration_for(made.predictor)
+            widening = calibration.widening(made.predictor, made.history[: len(made.history) - made.trailing_gap])
+            half = calibration.bands.half_widths(horizon, level, widening, 1 + made.trailing_gap)
             lower[name], upper[name] = (
                 self._express(made.ahead - half, origin),
                 self._express(made.ahead + half, origin),
@@ -145,7 +146,15 @@ class Forecaster(BaseEstimator, ABC):
 
     @property
     def _context(self) -> int:
-        return max(self.predictor_.context, RECENT)
+        return max(self.predictor_.context, CHECKED_SAMPLES)
+
+    def _check_learned(self) -> None:
+        channels = self.scaling_.channels
+        require_shapes("the model", jumps=(self.wild_jumps_, (channels,)))
+        assert self.calibration_ is not None
+        counts = {origin.recent.shape[1] for origin in self.origins_.values()}
+        if counts != {channels} or self.calibration_.bands.spread.shape[1] != channels:
+            raise InputError("Its parts disagree on the number of channels.")
 
     def _check_length(self, recordings: list[Array]) -> None:
         complete = [complete_rows(samples) for samples in recordings]

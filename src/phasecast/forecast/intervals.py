@@ -10,50 +10,10 @@ from phasecast.base.model_file import require_shapes, storable
 from phasecast.forecast.recordings import Recordings
 from phasecast.forecast.scores import lead_bands
 
-RECENT = 100  # the samples before an origin that show how restless the series is there
 # The stored levels, by the half-width of a normal interval: 0.2 to 2.6 standard deviations is 16% to 99%.
 _SIGMAS = np.linspace(0.2, 2.6, 13)
 _LEVELS = special.erf(_SIGMAS / np.sqrt(2))
 _SPREAD_SAMPLES = 20_000
-
-
-@storable("volatility")
-@dataclass(frozen=True, eq=False)
-class Volatility:
-    """How errors grow with the recent mean absolute increment: as its `power` within the range that was backtested.
-
-    Above that range they are taken to grow in proportion.
-    """
-
-    usual: Array
-    lowest: Array
-    highest: Array
-    power: Array
-
-    @classmethod
-    def from_errors(cls, errors: Array, recent: Array) -> "Volatility":
-        """Chooses each channel's power by a Laplace likelihood."""
-        activity = _activity(recent)
-        usual = activity.mean(axis=0) + 1e-300
-        lowest, highest = np.maximum(activity.min(axis=0), 0.3 * usual), np.maximum(activity.max(axis=0), usual)
-        relative = np.maximum(activity, lowest) / usual
-        sizes = np.nan_to_num(np.abs(errors))
-        sizes = (sizes / (sizes.mean(axis=0) + 1e-300)).mean(axis=1)
-        powers = np.array([0.0, 0.5, 1.0])
-        losses = [
-            np.log((sizes / relative**p).mean(axis=0) + 1e-300) + p * np.log(relative).mean(axis=0) for p in powers
-        ]
-        return cls(usual, lowest, highest, powers[np.argmin(losses, axis=0)])
-
-    def factor(self, recent: Array) -> Array:
-        """For windows (origins, length, channels), the factor on each one's errors: (origins, 1, channels)."""
-        activity = _activity(recent) if recent.shape[1] > 10 else np.tile(self.usual, (len(recent), 1))
-        inside = (np.clip(activity, self.lowest, self.highest) / self.usual) ** self.power
-        return (inside * np.where(self.highest > 1e-6, np.maximum(activity / self.highest.clip(1e-6), 1), 1))[:, None]
-
-
-def _activity(recent: Array) -> Array:
-    return np.abs(np.diff(recent[:, -RECENT:], axis=1)).mean(axis=1)
 
 
 @storable("error bands")
@@ -65,22 +25,20 @@ class ErrorBands:
     widths: Array  # (bands, levels, channels)
     spread: Array  # (levels, channels): half the width of the series' own central intervals
     tested_leads: int
-    volatility: Volatility | None = None
 
     def __post_init__(self) -> None:
         shape = len(_LEVELS), self.spread.shape[-1]
         require_shapes("the intervals", widths=(self.widths, (len(self.leads), *shape)), spread=(self.spread, shape))
 
     @classmethod
-    def from_errors(cls, errors: Array, recent: Array, data: Recordings, tested_samples: int) -> "ErrorBands":
-        """From errors (origins, leads, channels) on `tested_samples` samples of `data`, and the windows before them."""
+    def from_errors(cls, errors: Array, data: Recordings, tested_samples: int) -> "ErrorBands":
+        """From errors (origins, leads, channels) on `tested_samples` samples of `data`."""
         values = data.values[spread_evenly(np.flatnonzero(data.observed), _SPREAD_SAMPLES), : errors.shape[2]]
         low, high = np.quantile(values, [(1 - _LEVELS) / 2, (1 + _LEVELS) / 2], axis=0)
         spread = np.maximum((high - low) / 2, 0.5 * _SIGMAS[:, None] * values.std(axis=0))
         if not errors.size:
             return cls(np.ones(1), spread[None], spread, 0)
-        volatility = Volatility.from_errors(errors, recent)
-        sizes = np.abs(errors) / volatility.factor(recent)
+        sizes = np.abs(errors)
         bands, widths = [], []
         for band in lead_bands(errors.shape[1]):
             known = sizes[:, band].reshape(-1, errors.shape[2])
@@ -92,13 +50,13 @@ class ErrorBands:
                 bands.append(band)
         rising = np.apply_along_axis(lambda by_lead: optimize.isotonic_regression(by_lead).x, 0, np.array(widths))
         leads = np.array([(band.start + 1 + band.stop) / 2 for band in bands])
-        return cls(leads, np.maximum.accumulate(rising, axis=1), spread, bands[-1].stop, volatility)
+        return cls(leads, np.maximum.accumulate(rising, axis=1), spread, bands[-1].stop)
 
-    def half_widths(self, horizon: int, level: float, recent: Array, first_lead: int = 1) -> Array:
-        """(horizon, channels), for a forecast that follows the scaled samples `recent`. They never shrink."""
+    def half_widths(self, horizon: int, level: float, widening: Array, first_lead: int) -> Array:
+        """(horizon, channels), each channel's times its `widening`. They never shrink with the lead."""
         leads = np.arange(first_lead, first_lead + horizon)
         sigma = float(np.sqrt(2) * special.erfinv(level))
-        widths = _at_level(self.widths, sigma) * (self.volatility.factor(recent[None])[0] if self.volatility else 1)
+        widths = _at_level(self.widths, sigma) * widening
         half = np.column_stack([np.interp(leads, self.leads, channel) for channel in widths.T])
         untested = leads > self.tested_leads
         if untested.any():

@@ -7,6 +7,7 @@ import numpy as np
 from phasecast.base.arrays import Array, Mask, centre_and_spread, complete_rows
 from phasecast.base.model_file import require_shapes, storable
 
+RECENT = 100  # the samples before an origin whose mean and range guard its forecast
 _LARGEST = np.finfo(np.float64).max
 
 

@@ -47,7 +47,7 @@ def invent_states(observed: Array, states: int, period: float, rng: np.random.Ge
             drive = columns[rng.integers(len(columns))]
             if kind > linear_share:
                 terms = monomials(np.array(columns).T, 2)[:, 1:]
-                mixture: Array = rng.standard_normal(terms.shape[1]) * (rng.random() < 0.3)
+                mixture = rng.standard_normal(len(terms.T)) * (rng.random() < 0.3)
                 mixture[rng.integers(len(columns), len(mixture))] = 1.0
                 drive = terms @ mixture
             # A variable that is unstable by itself integrates the future rather than the past.

@@ -135,7 +135,7 @@ class SearchingForecaster(Forecaster):
             raise InputError("The recordings are too short, or have too many gaps, to hold any back for a test.")
 
         # A model for the longest valid time is often asked to continue a short history.
-        space = Space.of(data, traits, horizon, 800 if by_error else 300, as_seed(self.random_state), self._fixed())
+        space = Space.of(data, traits, horizon, by_error, as_seed(self.random_state), self._fixed())
         allowance = self.budget * (1200 + 0.75 * min(samples, 10_000))
         with track("Searching", allowance) as report:
             strategy = Strategy(contest, space, allowance, self.n_jobs, report)

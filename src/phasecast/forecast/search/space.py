@@ -22,6 +22,8 @@ FAMILIES = ("linear", "seasonal", "direct", "analogue", "kernel", "polynomial", 
 _MAX_WINDOW_VALUES = 800
 _MAX_BLOCK_VALUES = 600
 _MAX_TERMS = 800
+_SHORT_HISTORY = 300
+_RECALL = 1800
 
 
 @dataclass(frozen=True)
@@ -31,16 +33,19 @@ class Space:
     samples: int
     longest: int  # window
     leads: int  # forecast at once by a direct model
+    recall: int  # how far back an analogue may look in the history itself
     seed: int
     fixed: dict[str, int]  # settings that the user has chosen
 
     @classmethod
     def of(
-        cls, data: Recordings, traits: Traits, horizon: int, context: int, seed: int, fixed: dict[str, int]
+        cls, data: Recordings, traits: Traits, horizon: int, long_histories: bool, seed: int, fixed: dict[str, int]
     ) -> "Space":
+        context = _MAX_WINDOW_VALUES if long_histories else _SHORT_HISTORY
         longest = max(min(data.length // 4, _MAX_WINDOW_VALUES // data.channels, context), 1)
         leads = max(min(horizon, _MAX_BLOCK_VALUES // data.channels, data.length // 6), 1)
-        return cls(traits, data.channels, len(data.values), longest, leads, seed, fixed)
+        recall = _RECALL // data.channels if long_histories else 0
+        return cls(traits, data.channels, len(data.values), longest, leads, recall, seed, fixed)
 
     def first_guesses(self, family: str) -> list[Recipe]:
         kernels = self.smooth_kernels() + self.kernels()
@@ -69,12 +74,16 @@ class Space:
         return int(np.clip(round(length), 1, self.longest))
 
     def views(self) -> list[View]:
-        """Windows from short to long, each as it is and relative to its level."""
+        """Windows from short to long, each relative to its level and, unless the level drifts, as it is."""
         lengths = dict.fromkeys(self.window(length) for length in (24, 72, 8, 216, 650))
-        return [View(length, level, fade=1.5) for length in lengths for level in (0, max(length // 2, 1))]
+        views = [View(length, level, fade=1.5) for length in lengths for level in (max(length // 2, 1), 0)]
+        return [view for view in views if view.level or not self.traits.drifting]
 
     def analogues(self) -> list[Recipe]:
         return [Analogue(view, self.leads) for view in self.views()]
+
+    def recent_analogues(self) -> list[Recipe]:
+        return [Analogue(view, self.leads, self.recall) for view in self.views()[:4] if self.recall]
 
     def kernels(self) -> list[Recipe]:
         return [Kernel(view, self.leads, 0.7, self._centres(300), seed=self.seed) for view in self.views()]
@@ -96,6 +105,11 @@ class Space:
         shapes += [(5, period / 10), (8, period / 16), (4, period / 6), (12, period / 12)]
         lags = [(count, max(round(lag), 1)) for count, lag in shapes]
         return [View(self.window((count - 1) * lag + 1), dimension=12, lag=lag) for count, lag in lags[:5]]
+
+    def probes(self) -> list[Recipe]:
+        """Cheap tests of whether a rough series is a deterministic map."""
+        view = View(self.window(max(4 // self.channels, 1)), dimension=12, lag=1)
+        return [Polynomial(view, 2), Kernel(view, 1, 1.5, self._centres(150), clean=True, seed=self.seed)]
 
     def polynomials(self) -> list[Recipe]:
         recipes = []
@@ -162,6 +176,8 @@ class Space:
                 return Kernel(view, leads, jog(recipe.width), centres, recipe.clean, int(rng.integers(2**31)))
             case Analogue() if rng.random() < 0.25:
                 return Kernel(recipe.view, self.leads, 0.5, self._centres(300), seed=self.seed)
+            case Analogue() if self.recall and rng.random() < 0.25:
+                return replace(recipe, recall=int(rng.choice([0, self.recall // 3, self.recall])))
             case Analogue() | Direct():
                 return replace(recipe, view=self._vary_view(recipe.view, rng))
         return recipe
@@ -177,7 +193,7 @@ class Space:
         window = self.window(view.window * np.exp(0.5 * rng.standard_normal()))
         level = max(round(view.level * window / view.window), 1) if view.level else 0
         if rng.random() < 0.25:
-            level = int(rng.choice([0, 1, max(window // 8, 1), window]))
+            level = int(rng.choice([window if self.traits.drifting else 0, 1, max(window // 8, 1), window]))
         fade = float(rng.choice([0.0, 0.7, 1.5, 3.0, 5.0])) if rng.random() < 0.4 else view.fade
         dimension = int(rng.choice([4, 8, 16, 32])) if rng.random() < 0.4 else view.dimension
         return View(window, level, dimension, fade)

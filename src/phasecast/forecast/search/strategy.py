@@ -36,7 +36,7 @@ class Strategy:
         if not traits.clean:
             self.attempt(space.seasonals()[:1], share=np.inf)
         if not traits.flowing:  # a map is rough, however clean it is
-            self.attempt(space.polynomials()[:2] + space.smooth_kernels()[1:2], share=0.1)
+            self.attempt(space.probes())
         if traits.clean or self.is_deterministic():
             contest.by_error &= not may_switch
             self._identify(share=0.6)
@@ -44,7 +44,7 @@ class Strategy:
             self.attempt([*space.seasonals()[:1], *space.analogues()[:4:2]], share=0.85)
         if not self.is_deterministic():
             contest.by_error |= may_switch
-            families = space.analogues(), space.directs(), space.kernels(), space.seasonals()
+            families = space.analogues(), space.directs(), space.kernels(), space.recent_analogues(), space.seasonals()
             self.attempt(_interleave(*families), share=0.95 if traits.clean else 0.5 if contest.by_error else 0.2)
             contest.narrow_focus()
             if self._nonlinear_gain() > (1.4 if contest.by_error else 1.1):
@@ -101,7 +101,8 @@ class Strategy:
             within = np.array([families[:place].count(family) for place, family in enumerate(families)])
             losses = np.abs([self.contest.loss(entry) for entry in ranked]) + 1e-300
             behind = np.abs(np.log(losses / losses[0])) / (0.06 if self.contest.by_error else 0.25)
-            chances = np.exp(-behind - within / 3)
+            # Linear models differ little from each other.
+            chances = np.exp(-behind - within / 4) * [0.25 if family == "direct" else 1.0 for family in families]
             parents = rng.choice(len(ranked), _WAVE, p=chances / chances.sum())
             before = self.spent
             self.attempt([self.space.vary(ranked[parent].recipe, rng) for parent in parents])

@@ -21,13 +21,14 @@ class Traits:
     clean: bool  # smooth, with next to no noise
     flowing: bool  # sampled finely enough, and with little enough noise, to follow a differential equation
     skewed: bool
+    drifting: bool  # its level moves by more than it swings, so the future may lie outside the past
 
     @classmethod
     def of(cls, data: Recordings) -> "Traits":
         values = data.values[data.longest][-8000:]
         values = values[:, values.std(axis=0) > 0]
         if len(values) < 3 * _ORDER or not values.size:
-            return cls(1.0, 4.0, None, False, False, False)
+            return cls(1.0, 4.0, None, False, False, False, False)
         # High-order differences cancel a smooth signal, and leave the noise.
         roughness = np.median(np.abs(np.diff(values, _ORDER, axis=0)), axis=0) / _NORMAL_MEDIAN
         noise = float(roughness.mean() / np.sqrt(comb(2 * _ORDER, _ORDER)))
@@ -43,5 +44,6 @@ class Traits:
             clean=noise < 0.01 * step,
             # An attractor's record holds many swings, where a trend's or a random walk's does not.
             flowing=period >= 8 and noise < 0.15 and (noise < 0.01 * step or len(values) > 12 * period),
+            drifting=bool(np.var([part.mean(axis=0) for part in np.array_split(centred, 6)], axis=0).max() > 0.6),
             skewed=bool((centred**3).mean() > 0.3),
         )

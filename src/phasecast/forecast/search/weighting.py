@@ -12,7 +12,7 @@ from phasecast.forecast.trials import capped
 
 _BLOCKS = 8
 _PICKS = 12
-_MAX_MEMBERS = 20
+_MAX_MEMBERS = 24
 _MAX_CANDIDATES = 80
 
 
@@ -62,7 +62,7 @@ def for_valid_time(contest: Contest) -> Weighting:
 def for_error(contest: Contest) -> Weighting:
     """Weights for each band of leads, by greedy selection (Caruana and others 2004) bagged over blocks of time.
 
-    Where the blend does not clearly beat the last value on blocks that did not set its weights, that is taken instead.
+    The less clearly the blend beats the last value on blocks that did not set its weights, the more that is taken.
     """
     entries = _candidates(contest)
     errors = np.nan_to_num(np.array([capped(entry.forecasts, contest.futures) for entry in entries]))
@@ -71,8 +71,14 @@ def for_error(contest: Contest) -> Weighting:
     leads = (edges[:-1] + 1 + edges[1:]) / 2
     grams = np.array([[_gram(errors[:, block, a:b]) for a, b in pairwise(edges)] for block in blocks])
 
+    # A turbulent block would otherwise decide alone.
+    sizes = np.einsum("kbii->ki", grams).min(axis=1)
+    grams /= np.maximum(sizes, 0.01 * sizes.mean() + 1e-300)[:, None, None, None] ** 0.6
+
     rng = np.random.default_rng(0)
-    bags = [(block, rng.random(len(entries)) < 0.6) for block in range(len(blocks)) for _ in range(3)]
+    # Each bag offers a random part of the entries, and always one of the very best.
+    chances = np.where(np.arange(len(entries)) == np.arange(3)[:, None], 1.0, 0.5)
+    bags = [(block, rng.random(len(entries)) < row) for block in range(len(blocks)) for row in chances]
     weights = np.array([_select(grams.sum(axis=0) - grams[block] * (len(blocks) > 1), among) for block, among in bags])
     overall = weights.mean(axis=0)
 
@@ -84,8 +90,11 @@ def for_error(contest: Contest) -> Weighting:
     for naive in contest.ranked("last value"):
         naive_errors = np.nan_to_num(capped(naive.forecasts, contest.futures))
         gains = np.log([np.square(naive_errors[block]).sum() + 1e-30 for block in blocks]) - np.log(unseen + 1e-30)
-        if gains.mean() < 0.04 + gains.std() / np.sqrt(len(gains)):
+        confidence = (gains.mean() - 0.04 - gains.std() / np.sqrt(len(gains))) / 0.15
+        if confidence <= 0:
             return Weighting.equal([naive])
+        overall *= min(confidence, 1.0)
+        overall[:, entries.index(naive)] += 1 - min(confidence, 1.0)
     shares = np.diff(edges) ** 0.5 @ overall
     kept = np.argsort(-shares, kind="stable")[:_MAX_MEMBERS]
     kept = kept[shares[kept] > 0.005 * shares.sum()]

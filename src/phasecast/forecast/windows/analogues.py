@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
 
 from phasecast.base.arrays import Array, Indices
 from phasecast.base.checks import check_count
@@ -14,86 +16,125 @@ from phasecast.forecast.recordings import Recordings
 from phasecast.forecast.windows.view import View, examples, training_times
 
 _MAX_LIBRARY = 20_000
-_NEIGHBOURS = (96, 32, 12, 4)
+_SLOPE_RIDGE = 0.03
+# The numbers of neighbours, and whether a plane is fitted through them.
+_VARIANTS = ((96, False), (32, False), (12, False), (4, False), (128, True), (40, True), (14, True))
 
 
 @storable("analogues")
 @dataclass(frozen=True, eq=False)
 class Analogues(Predictor):
-    """Averages what followed the `neighbours` nearest of `points`, each shifted to the present window's level."""
+    """Averages what followed the `neighbours` nearest windows, each shifted to the present window's level.
+
+    The windows are those of the training data or, with a `recall` and a history long enough, those of the history's
+    last `recall` samples, which follow a signal that has changed since. With `sloped`, the forecast lies on a plane
+    through the neighbours.
+    """
 
     description: str
+    mapping: Array  # from a flattened window to its coordinates, and then to each channel's level
     library: Array  # (samples, channels)
-    times: Indices  # where in the library each point's window ends
-    points: Array
-    levels: Array  # (points, channels)
-    axes: Array
-    level: Array  # maps a flattened window to its level
+    times: Indices  # where in the library each window ends
+    mapped: Array  # (times, coordinates + channels)
     leads: int
+    recall: int
     neighbours: int
+    sloped: bool
 
     def __post_init__(self) -> None:
-        channels, count = self.library.shape[1], len(self.times)
-        check_count("neighbours", self.neighbours, maximum=count - 1)
+        check_count("neighbours", self.neighbours, maximum=len(self.times) - 1)
         require_shapes(
             "the analogues",
-            points=(self.points, (count, len(self.axes))),
-            levels=(self.levels, (count, channels)),
-            level=(self.level, (channels, self.context * channels)),
+            mapping=(self.mapping, (len(self.mapping), self.min_history * self.channels)),
+            points=(self.mapped, (len(self.times), len(self.mapping))),
         )
         if self.times.min() < 0 or self.times.max() + check_count("leads", self.leads) >= len(self.library):
             raise InputError("An analogue lies outside its library.")
 
     @property
+    def channels(self) -> int:
+        return self.library.shape[1]
+
+    @property
     def context(self) -> int:
-        return self.axes.shape[1] // self.library.shape[1]
+        return self.min_history + self.recall
+
+    @property
+    def min_history(self) -> int:
+        return self.mapping.shape[1] // self.channels
 
     def forecast(self, histories: Array, horizon: int) -> Array:
-        paths = np.empty((len(histories), self.context + horizon + self.leads, self.library.shape[1]))
-        paths[:, : self.context] = histories[:, -self.context :]
-        # Every stretch of `leads` samples, as a view.
-        stretches = np.lib.stride_tricks.sliding_window_view(self.library, self.leads, axis=0)
-        lengths = np.einsum("ij,ij->i", self.points, self.points)
+        window, channels, origins = self.min_history, self.channels, np.arange(len(histories))[:, None]
+        library, times, mapped = self._candidates(histories[:, -self.context :])
+        sources = origins if len(library) > 1 else 0 * origins
+        points, stretches = mapped[..., :-channels], sliding_window_view(library, self.leads, axis=1)
+        lengths = np.einsum("spk,spk->sp", points, points)
+        paths = np.empty((len(histories), window + horizon + self.leads, channels))
+        paths[:, :window] = histories[:, -window:]
         for start in range(0, horizon, self.leads):
-            windows = paths[:, start : start + self.context].reshape(len(paths), -1)
-            here = windows @ self.axes.T
-            squared = (-2 * here) @ self.points.T
+            here, level = np.hsplit(
+                paths[:, start : start + window].reshape(len(paths), -1) @ self.mapping.T, [-channels]
+            )
+            squared = (-2 * here.reshape(len(points), -1, here.shape[1]) @ points.mT).reshape(len(paths), -1)
             squared += lengths
             nearest = np.argpartition(squared, self.neighbours, axis=1)[:, : self.neighbours + 1]
-            distance = np.linalg.norm(self.points[nearest] - here[:, None], axis=2)
-            # Weights fall to nothing at the first point left out, so the forecast changes smoothly with the window.
-            weights = distance[:, -1:] ** 2 - distance[:, :-1] ** 2 + 1e-24
-            weights = np.maximum(weights, 1e-30) / np.maximum(weights, 1e-30).sum(axis=1, keepdims=True)
-            chosen = nearest[:, :-1]
-            block = np.einsum("on,oncl->olc", weights, stretches[self.times[chosen] + 1])
-            block += (windows @ self.level.T - np.einsum("on,onc->oc", weights, self.levels[chosen]))[:, None]
-            paths[:, self.context + start : self.context + start + self.leads] = block
-        return paths[:, self.context : self.context + horizon]
+            neighbours = mapped[sources, nearest]
+            weights = self._weights(neighbours[..., :-channels] - here[:, None])
+            block = np.einsum("on,oncl->olc", weights, stretches[sources, times[nearest] + 1])
+            shift = level - np.einsum("on,onc->oc", weights, neighbours[..., -channels:])
+            paths[:, window + start : window + start + self.leads] = block + shift[:, None]
+        return paths[:, window : window + horizon]
+
+    def _candidates(self, histories: Array) -> tuple[Array, Indices, Array]:
+        """A library for all origins or one for each, the times of its windows, and their coordinates and levels."""
+        window, length = self.min_history, histories.shape[1]
+        times = np.arange(window - 1, length - self.leads)
+        if not self.recall or len(times) < max(4 * self.neighbours, self.leads):
+            return self.library[None], self.times, self.mapped[None]
+        size = fft.next_fast_len(length, real=True)
+        filters = fft.rfft(self.mapping.reshape(-1, window, self.channels)[:, ::-1], size, axis=1)
+        filtered = fft.irfft(np.einsum("ofc,kfc->okf", fft.rfft(histories, size, axis=1), filters), size)
+        return histories, times, filtered[:, :, window - 1 : length - self.leads].mT
+
+    def _weights(self, offsets: Array) -> Array:
+        """Weights that sum to one, for neighbours (origins, neighbours, coordinates) at these offsets."""
+        squared = np.einsum("onk,onk->on", offsets, offsets)
+        # They fall to nothing at the farthest, so the forecast changes smoothly with the window.
+        weights = squared.max(axis=1, keepdims=True) - squared + 1e-24
+        weights /= weights.sum(axis=1, keepdims=True)
+        if not self.sloped:
+            return weights
+        middle = weights[:, None] @ offsets
+        centred = offsets - middle
+        scatter = centred.mT * weights[:, None] @ centred
+        ridge = (_SLOPE_RIDGE * np.einsum("okk->o", scatter) + 1e-3 * (weights * squared).sum(axis=1) + 1e-20)[
+            :, None, None
+        ]
+        tilt = np.linalg.solve(scatter + ridge * np.eye(offsets.shape[2]), middle.mT)
+        return weights * (1 - (centred @ tilt)[..., 0])
 
     def __str__(self) -> str:
-        return f"{self.neighbours} {self.description}"
+        return f"{self.neighbours} {'recent ' if self.recall else ''}{self.description}"
 
 
 @dataclass(frozen=True)
 class Analogue(Recipe):
-    """The variants average fewer and fewer neighbours."""
-
     family = "analogue"
     view: View
     leads: int
-    neighbours: tuple[int, ...] = _NEIGHBOURS
+    recall: int = 0
 
     def work(self, samples: int, channels: int) -> float:
-        return 6 + min(samples, _MAX_LIBRARY) * (2.5e-3 + 4e-6 * self.view.window * channels)
+        searched = min(self.recall, samples) * (self.view.dimension + channels) * 3e-3
+        return 12 + searched + min(samples, _MAX_LIBRARY) * (2.5e-3 + 4e-6 * self.view.window * channels)
 
     def variants(self, data: Recordings) -> list[Predictor]:
         view = self.view
         times = training_times(data, view.window, self.leads, len(data.values))[-_MAX_LIBRARY:]
-        axes, _ = view.coordinates(data, times)
-        level = view.level_matrix(data.channels, 1)
-        both = np.concatenate([axes, level]).T
-        mapped = np.concatenate([windows @ both for windows, _ in examples(data, times, view.window, 0)])
-        points, levels = (np.ascontiguousarray(part) for part in np.hsplit(mapped, [len(axes)]))
+        mapping = np.concatenate([view.coordinates(data, times)[0], view.level_matrix(data.channels, 1)])
+        mapped = np.concatenate([windows @ mapping.T for windows, _ in examples(data, times, view.window, 0)])
         library = data.values[times[0] : times[-1] + self.leads + 1].copy()
-        one = Analogues(f"analogues, {view}", library, times - times[0], points, levels, axes, level, self.leads, 1)
-        return [replace(one, neighbours=min(count, len(times) - 1)) for count in self.neighbours]
+        one = Analogues(
+            f"analogues, {view}", mapping, library, times - times[0], mapped, self.leads, self.recall, 1, False
+        )
+        return [replace(one, neighbours=min(count, len(times) - 1), sloped=sloped) for count, sloped in _VARIANTS]

@@ -1,0 +1,118 @@
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+import pytest
+from forecasters import cycle
+
+import phasecast as pc
+from phasecast.cli.simulate import SystemName
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "el_nino.csv"
+QUICK = "--model", "linear"
+
+
+def table(run):
+    assert run.status == 0, run.err
+    return pd.read_csv(io.StringIO(run.out), float_precision="round_trip")
+
+
+@pytest.fixture
+def file(tmp_path):
+    pd.DataFrame({"value": cycle(300)}).to_csv(tmp_path / "series.csv", index=False)
+    return tmp_path / "series.csv"
+
+
+def test_the_command_gives_the_librarys_forecast(cli):
+    run = cli("forecast", EXAMPLE, "--horizon", 3, "--budget", 0.2)
+    model = pc.AutoForecaster(3, budget=0.2).fit(pc.read_series(EXAMPLE))
+    expected = np.hstack([model.predict(3), *model.predict_interval(3)])
+    assert list(table(run)) == ["date", "forecast", "lower", "upper"]
+    assert list(table(run)["date"]) == ["2011-01-01", "2011-02-01", "2011-03-01"]
+    assert np.array_equal(table(run).iloc[:, 1:], expected)
+    assert all(words in run.err for words in ("'temperature'", "732 rows", "last value", "linear", "beats the naive"))
+
+
+def test_several_signals_come_in_long_form_and_names_stay_text(cli, tmp_path):
+    pd.DataFrame({"=1+1": cycle(200), "b": cycle(203)[3:]}).to_csv(tmp_path / "two.csv", index=False)
+    result = table(cli("forecast", tmp_path / "two.csv", "--horizon", 2, "--column", 1, "--column", "b", *QUICK))
+    assert result[["time", "column"]].to_numpy().tolist() == [[200, "'=1+1"], [200, "b"], [201, "'=1+1"], [201, "b"]]
+
+
+def test_a_loaded_model_continues_the_file_without_refitting(cli, file, tmp_path, monkeypatch):
+    saved = cli("forecast", file, "--horizon", 5, "--budget", 0.1, "--save", tmp_path / "model")
+    monkeypatch.setattr(pc.Forecaster, "fit", None)
+    monkeypatch.setattr(pc.numerics.Ridge, "add", None)
+    assert cli("forecast", file, "--horizon", 5, "--load", tmp_path / "model").out == saved.out
+    pd.DataFrame({"value": cycle(350)}).to_csv(file, index=False)
+    later = table(cli("forecast", file, "--horizon", 5, "--load", tmp_path / "model"))
+    np.testing.assert_allclose(later["forecast"], cycle(355, 0)[350:], atol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "words"),
+    [
+        (None, [], ["series.csv", "No such file"]),
+        ("", [], ["empty"]),
+        ("value\n" + "1\n2\n" * 30 + "oops\n3\n", [], ["oops"]),
+        ("value\n" + "1\n2\n" * 10, [], ["minimum is 30"]),
+        ("value\n" + "1\n2\n" * 30, ["--column", "volts"], ["volts", "value"]),
+        ("value\n" + "1\n2\n" * 30, ["--horizon", 0], ["--horizon", "at least 1"]),
+        ("value\n" + "1\n2\n" * 30, ["--level", 90], ["--level"]),
+        ("value\n" + "1\n2\n" * 30, ["--load", EXAMPLE], ["not a phasecast model"]),
+        ("value\n" + "1\n2\n" * 30, ["--load", EXAMPLE, *QUICK], ["refits nothing"]),
+        ("value\n" + "1\n2\n" * 30, ["--save", "no/such/folder/model"], ["folder"]),
+        ("value\n" + "1\n2\n" * 30, ["--colour", "red"], ["--colour"]),
+    ],
+)
+def test_bad_input_gets_one_message_and_leaves_the_output(cli, tmp_path, content, options, words):
+    if content is not None:
+        (tmp_path / "series.csv").write_text(content)
+    (tmp_path / "out.csv").write_text("earlier")
+    horizon = [] if "--horizon" in options else ["--horizon", 3]
+    assert cli("forecast", tmp_path / "series.csv", *horizon, *options, "-o", tmp_path / "out.csv").refused(*words)
+    assert (tmp_path / "out.csv").read_text() == "earlier"
+
+
+def test_the_input_is_never_overwritten(cli, file):
+    assert cli("forecast", file, "--horizon", 3, "-o", file).refused("also an input")
+
+
+def test_backtest_writes_errors_by_lead_or_json(cli, file):
+    by_lead = table(cli("backtest", file, "--horizon", 4, *QUICK))
+    result = json.loads(cli("backtest", file, "--horizon", 4, "--json", *QUICK).out)
+    assert by_lead.to_dict("list") == result["errors"]
+    assert list(by_lead) == ["lead", "model", "last value", "linear"]
+    assert result["nrmse"]["model"] < 0.2 * result["nrmse"]["last value"]
+    assert result["valid_steps"] == result["steps_better_than_naive"] == 4
+
+
+def test_simulate_writes_each_system_exactly(cli):
+    assert set(get_args(SystemName)) == set(pc.systems.SYSTEMS)
+    for name, simulate in pc.systems.SYSTEMS.items():
+        written = table(cli("simulate", name, "--samples", 5, "--seed", 3))
+        assert np.array_equal(written.iloc[:, 1:], simulate(5, random_state=3).reshape(5, -1))
+    assert list(table(cli("simulate", "rossler", "--samples", 4))["time"]) == [0, 0.1, 0.2, 0.3]
+    assert cli("simulate", "henon", "--samples", 4, "--dt", 2).refused("no sampling step")
+
+
+def test_standard_input_in_a_real_process(file):
+    command = [sys.executable, "-m", "phasecast", "forecast", "-", "--horizon", "2", "--model", "last-value"]
+    done = subprocess.run(command, input=file.read_bytes(), capture_output=True, check=True)
+    assert pd.read_csv(io.BytesIO(done.stdout))["forecast"].tolist() == pytest.approx([cycle(300)[-1]] * 2)
+
+
+def test_help_imports_no_numerical_library():
+    script = (
+        "import sys; from phasecast.cli import app, main; main(['--help']); "
+        "[main([name, '--help']) for name in app if name[0] != '-']; "
+        "print({'numpy', 'scipy', 'pandas', 'numba', 'sklearn', 'matplotlib'} & set(sys.modules))"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert "--horizon" in done.stdout
+    assert done.stdout.endswith("set()\n")

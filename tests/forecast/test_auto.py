@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+from forecasters import cycle
+
+import phasecast as pc
+from phasecast import systems
+
+
+def auto(horizon=None, **options):
+    return pc.AutoForecaster(horizon, **{"budget": 0.3, **options})
+
+
+@pytest.mark.parametrize("horizon", [None, 20, 1000])
+def test_clean_chaos_is_tuned_for_valid_time_whatever_the_horizon(horizon):
+    series = systems.lorenz(3000, dt=0.02)
+    model = auto(horizon).fit(series[:2000])
+    assert model.objective_ == "valid-time"
+    np.testing.assert_allclose(model.predict(700), series[2000:2700], atol=0.5)
+
+
+def test_a_map_is_recognised_as_deterministic():
+    x = systems.henon(1030)[:, 0]
+    model = auto(30).fit(x[:1000])
+    assert model.objective_ == "valid-time"
+    np.testing.assert_allclose(model.predict(30), x[1000:], atol=0.01)
+
+
+def test_the_error_objective_fades_to_the_mean():
+    x = systems.logistic(2000) + 0.05 * systems.white_noise(2000)
+    model = auto(40).fit(x)
+    assert model.objective_ == "error"
+    assert np.abs(model.predict(40)[20:] - 0.5).max() < 0.12
+    assert 2 <= model.trust().steps <= 5
+    assert "and not beyond" in model.summary()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_random_walk_gets_the_last_value_and_plain_words(seed):
+    walk = systems.brownian(1500, random_state=seed)
+    model = auto(10).fit(walk)
+    np.testing.assert_allclose(model.predict(10), walk[-1])
+    assert "does not beat" in model.summary()
+
+
+def test_noise_gets_its_mean_and_plain_words():
+    model = auto(10).fit(systems.white_noise(1500))
+    assert np.abs(model.predict(10)).max() < 0.3
+    assert model.trust().steps == 0
+
+
+def test_cores_do_not_change_the_model():
+    one, two = (auto(15, n_jobs=n_jobs).fit(cycle(500, 0.2)) for n_jobs in (1, 2))
+    assert one.leaderboard_.equals(two.leaderboard_)
+    assert np.array_equal(one.predict_interval(40), two.predict_interval(40))
+
+
+def test_the_leaderboard_follows_the_budget():
+    small, large = (auto(10, budget=budget).fit(cycle(400, 0.2)).leaderboard_ for budget in (0.01, 0.4))
+    assert {"last value", "linear"} <= set(small["family"])
+    assert len(large) > 3 * len(small)
+    assert large["NRMSE"].is_monotonic_increasing
+    assert large["weight"].sum() == pytest.approx(1)
+
+
+def test_the_search_is_bounded_on_a_long_series():
+    lengths = [len(auto(5, budget=0.03).fit(cycle(count, 0.2)).leaderboard_) for count in (20_000, 300_000)]
+    assert lengths[1] <= lengths[0] + 2
+
+
+def test_a_short_history_is_still_forecast():
+    model = auto(10).fit(cycle(600))
+    np.testing.assert_allclose(model.predict(3, history=cycle(6)), cycle(9, 0)[6:], atol=0.2)
+
+
+@pytest.mark.parametrize("horizon", [None, 10])
+@pytest.mark.parametrize(
+    ("make", "tolerance"),
+    [
+        (lambda n: np.sin(np.arange(n - 250) / 2), 0.01),
+        (lambda n: 5.0 - 3 * np.arange(n) - 10, 1e-6),
+        (lambda n: 1.01 ** np.arange(n), 0.01),
+        (lambda n: 1e-12 * cycle(n), 1.5e-13),
+        (lambda n: 1e12 * cycle(n), 1.5e11),
+        (lambda n: 1e12 + 100 * cycle(n), 15),
+        (lambda n: np.where(np.arange(n) == 150, 1e9, cycle(n)), 0.15),
+        (lambda n: (np.arange(n) % 7 == 0) * 3.0, 0.01),
+    ],
+    ids=["50 points", "trend", "growth", "tiny", "huge", "offset", "outlier", "mostly zeros"],
+)
+def test_awkward_series_get_sensible_forecasts(make, tolerance, horizon):
+    series = make(310)
+    model = auto(horizon).fit(series[:-10])
+    np.testing.assert_allclose(model.predict(10), series[-10:], atol=tolerance, rtol=0)
+    assert np.isfinite(model.predict_interval(10)).all()
+
+
+def test_rare_counts_get_their_rate():
+    counts = np.random.default_rng(0).poisson(0.08, 600)
+    assert 0.02 < auto(10).fit(counts).predict(10).mean() < 0.16

@@ -1,0 +1,50 @@
+"""Plain twins of the forecasters' kernels."""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+from scipy.integrate import solve_ivp
+
+
+def monomials(point, degree):
+    orders = (combinations_with_replacement(point, order) for order in range(degree + 1))
+    return np.array([np.prod(factors) for order in orders for factors in order])
+
+
+def features(spec, window):
+    point = spec.axes @ window + spec.shift
+    if spec.kind == "polynomial":
+        return monomials(point, spec.degree)
+    distance = np.linalg.norm(spec.centres - point, axis=1)
+    return np.exp(-(distance**2)) if spec.kind == "gaussian" else (1 + distance) * np.exp(-distance)
+
+
+def iterate(model, history, horizon):
+    path = list(history[-model.context :])
+    while len(path) < model.context + horizon:
+        window = np.ravel(path[-model.context :])
+        block = model.intercept + model.linear @ window + model.weights @ features(model.features, window)
+        path += list(block.reshape(-1, model.channels))
+    return np.array(path[model.context :][:horizon])
+
+
+def flow_step(flow, state):
+    def velocity(_, point):
+        return flow.coefficients @ monomials(point, flow.degree)
+
+    return solve_ivp(velocity, (0, 1), state, "DOP853", rtol=1e-13, atol=1e-13).y[:, -1]
+
+
+def kalman_filter(flow, observed):
+    """The filtered states and the innovations of one observed channel, with Jacobians by central differences."""
+    state, covariance, path, innovations = np.zeros(flow.states), np.eye(flow.states), [], []
+    for value in observed[:, 0]:
+        innovations.append(value - state[0])
+        if not np.isnan(value):
+            gain = covariance[:, 0] / (covariance[0, 0] + flow.noise)
+            state, covariance = state + gain * innovations[-1], covariance - np.outer(gain, covariance[0])
+        path.append(state)
+        nudges = 1e-5 * np.eye(flow.states)
+        jacobian = np.array([flow_step(flow, state + h) - flow_step(flow, state - h) for h in nudges]).T / 2e-5
+        state, covariance = flow_step(flow, state), jacobian @ covariance @ jacobian.T + np.diag(flow.disturbance)
+    return np.array(path), np.array(innovations)

@@ -1,0 +1,18 @@
+"""Plain twins of the phase-space kernels."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.spatial.distance import pdist
+
+
+def cc_spread(signal, lag):
+    radii = np.array([0.5, 1.0, 1.5, 2.0])
+
+    def share(subseries, dimension):
+        vectors = sliding_window_view(subseries, dimension)
+        distances = pdist(vectors[~np.isnan(vectors).any(axis=1)], "chebyshev")
+        return (distances[:, None] <= radii).mean(axis=0)
+
+    dealt = [signal[start::lag][: len(signal) // lag] for start in range(lag)]
+    dependence = [np.mean([share(each, m) - share(each, 1) ** m for each in dealt], axis=0) for m in range(2, 6)]
+    return np.ptp(dependence, axis=1).mean()

@@ -27,6 +27,8 @@ class AutoForecaster(SearchingForecaster):
     After `fit`, `leaderboard_` lists the models tried, and `objective_` is the objective that was used.
     """
 
+    takes_exog = True
+
     def __init__(
         self,
         horizon: int | None = None,

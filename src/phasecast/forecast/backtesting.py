@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from phasecast.base.arrays import Array, Indices, complete_rows, spread_evenly
+from phasecast.base.arrays import Array, Indices, bridge_gaps, complete_rows, spread_evenly
 from phasecast.base.checks import check_count, check_real
 from phasecast.base.errors import InputError
 from phasecast.base.progress import track
-from phasecast.forecast.contract import Data, Forecaster, unpack_recordings
+from phasecast.forecast.contract import Forecaster
+from phasecast.forecast.inputs import Data, unpack_recordings
 from phasecast.forecast.models.last_value import LastValueForecaster
 from phasecast.forecast.models.linear import LinearForecaster
 from phasecast.forecast.predictor import MAX_CONTEXT
@@ -65,7 +66,14 @@ class Backtest:
 
 
 def backtest(
-    model: Forecaster, y: Data, horizon: int, *, origins: int = 50, train_share: float = 0.7, level: float = 0.9
+    model: Forecaster,
+    y: Data,
+    horizon: int,
+    *,
+    exog: Data | None = None,
+    origins: int = 50,
+    train_share: float = 0.7,
+    level: float = 0.9,
 ) -> Backtest:
     """Fit a copy of `model` on the first `train_share` of each recording, and forecast the rest from rolling origins.
 
@@ -76,7 +84,9 @@ def backtest(
     horizon, count = check_count("horizon", horizon), check_count("origins", origins)
     level = check_real("level", level, above=0, below=1)
     share = check_real("train_share", train_share, above=0, below=1)
-    recordings = [samples for samples, _ in unpack_recordings(y).values()]
+    unpacked, exog_columns = unpack_recordings(y, exog)
+    recordings = [samples for samples, _ in unpacked.values()]
+    signals = recordings[0].shape[1] - len(exog_columns)
     cuts = [max(round(share * len(samples)), 1) for samples in recordings]
     room = max(len(samples) - cut for samples, cut in zip(recordings, cuts, strict=True))
     if room < horizon:
@@ -85,10 +95,11 @@ def backtest(
             "Shorten the horizon or use a longer series."
         )
 
-    training = {number: samples[:cut] for number, (samples, cut) in enumerate(zip(recordings, cuts, strict=True))}
-    fitted = clone(model).fit(training)
-    models = {"model": fitted, "last value": LastValueForecaster().fit(training)}
-    models["linear"] = LinearForecaster().fit(training)
+    heads = [samples[:cut] for samples, cut in zip(recordings, cuts, strict=True)]
+    training = {number: head[:, :signals] for number, head in enumerate(heads)}
+    drivers = {number: head[:, signals:] for number, head in enumerate(heads)} if exog_columns else None
+    models = {"model": clone(model), "last value": LastValueForecaster(), "linear": LinearForecaster()}
+    fitted, *_ = (each.fit(training, drivers) for each in models.values())
     needed = max(each.predictor_.min_history for each in models.values())
     starts = [_starts(samples, max(cut, needed), horizon) for samples, cut in zip(recordings, cuts, strict=True)]
     owners, times = np.repeat(np.arange(len(starts)), [len(each) for each in starts]), np.concatenate(starts)
@@ -96,17 +107,20 @@ def backtest(
         raise InputError("Gaps leave no origin to forecast from after the training part.")
 
     chosen = spread_evenly(np.arange(len(times)), count)
-    spread = np.where(fitted.scaling_.constant, 1.0, fitted.scaling_.spread)
+    spread = np.where(fitted.scaling_.constant, 1.0, fitted.scaling_.spread)[:signals]
     errors = {name: np.empty((len(chosen), horizon, len(spread))) for name in models}
     futures, covered = np.empty_like(errors["model"]), []
     with track("Backtesting", len(chosen)) as report:
         for row, (owner, time) in enumerate(zip(owners[chosen], times[chosen], strict=True)):
-            history = recordings[owner][max(time - 2 * MAX_CONTEXT, 0) : time]
-            future = recordings[owner][time : time + horizon]
+            stretch = recordings[owner][max(time - 2 * MAX_CONTEXT, 0) : time + horizon]
+            history, future = stretch[:-horizon, :signals], stretch[-horizon:, :signals]
+            known = stretch[:, signals:].copy() if exog_columns else None
+            if known is not None:
+                bridge_gaps(known)
             for name, each in models.items():
-                errors[name][row] = (each.predict(horizon, history) - future) / spread
-            futures[row] = (future - fitted.scaling_.centre) / spread
-            lower, upper = fitted.predict_interval(horizon, level, history)
+                errors[name][row] = (each.predict(horizon, history, known) - future) / spread
+            futures[row] = (future - fitted.scaling_.centre[:signals]) / spread
+            lower, upper = fitted.predict_interval(horizon, level, history, known)
             covered.append(((lower <= future) & (future <= upper))[~np.isnan(future)])
             report(1)
     table = pd.DataFrame({name: rmse_by_lead(each) for name, each in errors.items()})

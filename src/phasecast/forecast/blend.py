@@ -56,6 +56,10 @@ class Blend(Predictor):
         forecasts = [member.forecast(histories[:, -member.context :], horizon) for member in self.members]
         return combine(np.array(forecasts), self.leads, self.weights, self.median)
 
+    def _steered(self, histories: Array, known: Array) -> Array:
+        forecasts = [member._steered(histories[:, -member.context :], known) for member in self.members]
+        return combine(np.array(forecasts), self.leads, self.weights, self.median)
+
     def __str__(self) -> str:
         if len(self.members) == 1:
             return str(self.members[0])

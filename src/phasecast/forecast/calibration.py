@@ -19,6 +19,7 @@ MAX_TESTED_LEADS = 4000
 # Intervals widen where the last few forecasts that the history allows went worse than the backtest's did.
 _CHECKS, _CHECKED_LEADS, _CHECKED_QUANTILE = 12, 48, 0.7
 CHECKED_SAMPLES = _CHECKS * _CHECKED_LEADS
+_ORIGINS, _FIRST_LEADS = 240, 64
 _VALUES = 120_000  # origins × leads × channels
 
 
@@ -43,7 +44,8 @@ class Calibration:
         if len(ends) < 3 or not leads:
             return np.ones(len(self.usual_error))
         pasts = history[ends[:, None] + np.arange(-min(predictor.context, ends.min()), 0)]
-        errors = np.nan_to_num(predictor.forecast(pasts, leads)) - history[ends[:, None] + np.arange(leads)]
+        futures, known = np.split(history[ends[:, None] + np.arange(leads)], [len(self.usual_error)], axis=2)
+        errors = np.nan_to_num(predictor.steered(pasts, known)) - futures
         ratio = _typical(errors) / np.maximum(self.usual_error, 1e-12)
         return np.sqrt(0.3 + 0.7 * np.clip(ratio, 1, 1e12) ** 2)
 
@@ -54,26 +56,36 @@ class Calibration:
         """Each predictor forecasts what is held back of its data. `optimism` scales errors that chose the model."""
         whole = folds[0][1]
         leads = max(min(leads, whole.held_back_length * 2 // 3), 1)
-        count = int(np.clip(_VALUES / (leads * np.sqrt(whole.channels)), 24, 240)) // len(folds)
-        parts, tested = [], 0
-        for predictor, data in folds:
-            # Origins run to the end, so that the first leads are tested on all that is held back.
-            trials = Trials.of(data, count, leads, reach=1)
-            if len(trials.origins):
-                recent = data.windows(trials.origins, RECENT)
-                forecasts = tamed(
-                    trials.forecasts(predictor), recent, np.ptp(data.limits, axis=0) / 2, len(data.values)
-                )
-                parts.append((forecasts, trials.futures, recent[:, -1:]))
-                tested += int(data.held_back.sum())
-        if not parts:
-            nothing = np.empty((0, 0, whole.channels))
+        # Many origins test the first leads, and as many as the work allows test them all.
+        count = int(np.clip(_VALUES / (leads * np.sqrt(whole.signals)), 24, _ORIGINS))
+        tiers = [(count, leads)] if 2 * count > _ORIGINS else [(count, leads), (2 * _ORIGINS, min(leads, _FIRST_LEADS))]
+        parts = [
+            _backtest(predictor, data, count // len(folds), reach, leads)
+            for predictor, data in folds
+            for count, reach in tiers
+        ]
+        tested = sum(int(data.held_back.sum()) for _, data in folds)
+        if not any(len(part[0]) for part in parts):
+            nothing = np.empty((0, 0, whole.signals))
             bands = ErrorBands.from_errors(nothing, whole, 0)
-            return cls(bands, Trust(np.empty((0, 3)), 0), 0, np.zeros(whole.channels))
+            return cls(bands, Trust(np.empty((0, 3)), 0), 0, np.zeros(whole.signals))
         forecasts, futures, latest = (np.concatenate(part) for part in zip(*parts, strict=True))
         errors, checked = (forecasts - futures) * optimism, min(max(leads // 4, 1), _CHECKED_LEADS)
         bands, trust = ErrorBands.from_errors(errors, whole, tested), Trust.from_errors(errors, futures, latest, tested)
         return cls(bands, trust, checked, _typical(errors[:, :checked]))
+
+
+def _backtest(predictor: Predictor, data: Recordings, count: int, reach: int, leads: int) -> tuple[Array, Array, Array]:
+    """Forecasts and futures for `reach` leads, padded with NaN to `leads`, and the samples that they follow."""
+    # Origins run to the end, so that the first leads are tested on all that is held back.
+    trials = Trials.of(data, count, reach, reach=1)
+    recent = data.windows(trials.origins, RECENT)[:, :, : data.signals]
+    forecasts, futures = np.full((2, len(recent), leads, data.signals), np.nan)
+    if len(recent):
+        span = np.ptp(data.limits, axis=0)[: data.signals] / 2
+        forecasts[:, :reach] = tamed(trials.forecasts(predictor), recent, span, len(data.values))
+        futures[:, :reach] = trials.futures
+    return forecasts, futures, recent[:, -1:]
 
 
 def _typical(errors: Array) -> Array:

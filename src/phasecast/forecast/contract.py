@@ -1,10 +1,11 @@
 """The forecaster contract: all that forecasters share, written once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -13,11 +14,13 @@ from phasecast.base.checks import check_count, check_real
 from phasecast.base.errors import InputError
 from phasecast.base.files import PathLike
 from phasecast.base.model_file import require_shapes, write_model
-from phasecast.base.series import Layout, Series, unpack
+from phasecast.base.series import Series, unpack
+from phasecast.forecast import covariates
 from phasecast.forecast.calibration import CHECKED_SAMPLES, Calibration
 from phasecast.forecast.continuation import Continuation, continue_series
+from phasecast.forecast.inputs import Data, by_name, check_length, unpack_recordings, unwrap, with_exog
 from phasecast.forecast.models.persistence import Persistence
-from phasecast.forecast.origin import Origin, align_channels
+from phasecast.forecast.origin import Origin, align_channels, as_rows
 from phasecast.forecast.outliers import drop_wild, wild_jumps
 from phasecast.forecast.predictor import MAX_CONTEXT, Predictor
 from phasecast.forecast.recordings import Recordings
@@ -25,10 +28,6 @@ from phasecast.forecast.scaling import Scaling
 from phasecast.forecast.trust import Trust
 
 MAX_HORIZON = 10_000_000
-MAX_CHANNELS = 200
-
-# Several recordings of one system, by name, or a single series.
-Data = Series | Mapping[Hashable, Series]
 
 
 class Forecaster(BaseEstimator, ABC):
@@ -41,6 +40,7 @@ class Forecaster(BaseEstimator, ABC):
 
     min_samples: ClassVar[int] = 30
     drops_outliers: ClassVar[bool] = True
+    takes_exog: ClassVar[bool] = False
 
     @abstractmethod
     def _train(self, data: Recordings) -> Predictor:
@@ -53,21 +53,32 @@ class Forecaster(BaseEstimator, ABC):
         """The learned attributes. A model that backtests as it trains overrides this to supply `calibration_`."""
         return {"predictor_": self._train(data)}
 
-    def fit(self, y: Data) -> Self:
-        """Learn from `y`, and put the origin at its end."""
+    def fit(self, y: Data, exog: Data | None = None) -> Self:
+        """Learn from `y`, and put the origin at its end.
+
+        `exog` holds covariates that drive the system and will be known in advance, with a row for each sample.
+        """
         self._check_options()
-        unpacked = unpack_recordings(y)
+        if exog is not None and not self.takes_exog:
+            raise InputError(
+                f"{type(self).__name__} cannot use covariates. AutoForecaster and ReservoirForecaster can."
+            )
+        unpacked, exog_columns = unpack_recordings(y, exog)
         recordings = [samples for samples, _ in unpacked.values()]
-        self._check_length(recordings)
+        check_length(recordings, self.min_samples)
         joined = recordings[0] if len(recordings) == 1 else np.concatenate(recordings)
-        jumps = wild_jumps(joined) if self.drops_outliers else np.zeros(joined.shape[1])
-        gaps = len(joined) - int(complete_rows(joined).sum())
+        signals, gaps = joined.shape[1] - len(exog_columns), len(joined) - int(complete_rows(joined).sum())
+        jumps = np.zeros(joined.shape[1])
+        if self.drops_outliers:
+            jumps[:signals] = wild_jumps(joined[:, :signals])
         # Screening and scaling overwrite the samples, to save a copy of a long series, so their ends are taken first.
         ends = {name: Origin.at_end_of(samples, layout, MAX_CONTEXT) for name, (samples, layout) in unpacked.items()}
         outliers = sum(drop_wild(samples, jumps) for samples in recordings)
         scaling = Scaling.of(joined if len(recordings) == 1 else np.concatenate(recordings))
-        data = Recordings.join([scaling.standardise(samples) for samples in recordings])
-        learned = {"predictor_": Persistence()} if scaling.constant.all() else self._learn(data)
+        for samples in recordings:
+            covariates.bring_forward(scaling.standardise(samples), len(exog_columns))
+        data = Recordings.join(recordings, len(exog_columns))
+        learned = {"predictor_": Persistence()} if scaling.constant[:signals].all() else self._learn(data)
 
         for stale in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, stale)
@@ -75,46 +86,52 @@ class Forecaster(BaseEstimator, ABC):
         self.calibration_: Calibration | None = None
         self.__dict__.update(learned)
         self.scaling_, self.wild_jumps_, self.gaps_, self.outliers_ = scaling, jumps, gaps, outliers
-        self.columns_ = next(iter(ends.values())).layout.columns
+        self.columns_, self.exog_columns_ = next(iter(ends.values())).layout.columns, exog_columns
         self.origins_ = {name: Origin.at_end_of(end.recent, end.layout, self._context) for name, end in ends.items()}
         self._uncalibrated: Recordings | None = data if self.calibration_ is None else None
         return self
 
-    def predict(self, horizon: int, history: Data | None = None) -> Any:
-        """The next `horizon` samples after the origin or, if given, after `history`. The model is not changed."""
-        horizon = check_count("horizon", horizon, maximum=MAX_HORIZON)
-        origins = self._origins(history).items()
-        return _unwrap({name: self._express(self._continue(origin, horizon).ahead, origin) for name, origin in origins})
+    def predict(self, horizon: int, history: Data | None = None, exog: Data | None = None) -> Any:
+        """The next `horizon` samples after the origin or, if given, after `history`. The model is not changed.
 
-    def predict_interval(self, horizon: int, level: float = 0.9, history: Data | None = None) -> tuple[Any, Any]:
+        `exog` covers the horizon or, with a history, that history and then the horizon.
+        """
+        continuations = self._continuations(horizon, history, exog)
+        return unwrap({name: self._express(made.ahead, origin) for name, origin, made in continuations})
+
+    def predict_interval(
+        self, horizon: int, level: float = 0.9, history: Data | None = None, exog: Data | None = None
+    ) -> tuple[Any, Any]:
         """Lower and upper bounds that hold each future sample with probability `level`.
 
         They come from the errors of a backtest on the last quarter of the training data, which runs on first use. They
         widen where the latest samples were harder to forecast than those. Past the leads that the backtest could
         reach, they are at least as far apart as the series' own spread.
         """
-        horizon = check_count("horizon", horizon, maximum=MAX_HORIZON)
         level = check_real("level", level, above=0, below=1)
         lower, upper = {}, {}
-        for name, origin in self._origins(history).items():
-            made = self._continue(origin, horizon)
+        for name, origin, made in self._continuations(horizon, history, exog):
             calibration = self._calibration_for(made.predictor)
             widening = calibration.widening(made.predictor, made.history[: len(made.history) - made.trailing_gap])
             half = calibration.bands.half_widths(horizon, level, widening, 1 + made.trailing_gap)
-            lower[name], upper[name] = (
-                self._express(made.ahead - half, origin),
-                self._express(made.ahead + half, origin),
-            )
-        return _unwrap(lower), _unwrap(upper)
+            lower[name], upper[name] = (self._express(made.ahead + sign * half, origin) for sign in (-1, 1))
+        return unwrap(lower), unwrap(upper)
 
-    def update(self, new_samples: Data) -> Self:
-        """Move the origin on over samples that follow it. No weight changes."""
-        check_is_fitted(self)
-        named = _by_name(new_samples)
+    def update(self, new_samples: Data, exog: Data | None = None) -> Self:
+        """Move the origin on over samples that follow it, and their covariates. No weight changes."""
+        self._check_exog(exog)
+        named, moved = by_name(new_samples), {}
         if not named.keys() <= self.origins_.keys():
             wanted = "one series" if None in self.origins_ else f"a dict with keys among {list(self.origins_)}"
             raise InputError(f"update takes {wanted}, as fit did.")
-        moved = {name: self.origins_[name].extended(new, self.columns_, self._context) for name, new in named.items()}
+        for name, new, drivers in with_exog(named, exog):
+            rows = as_rows(new, self.columns_, self._signals)
+            if self.exog_columns_:
+                driven = covariates.beside(rows, drivers, self.exog_columns_)
+                rows = (
+                    pd.concat([rows, driven], axis=1) if isinstance(rows, pd.DataFrame) else np.hstack([rows, driven])
+                )
+            moved[name] = self.origins_[name].extended(rows, self._context)
         self.origins_ = self.origins_ | moved
         return self
 
@@ -127,14 +144,14 @@ class Forecaster(BaseEstimator, ABC):
     def describe(self) -> str:
         """What was fitted, in a few words."""
         check_is_fitted(self)
-        return "the series is constant" if self.scaling_.constant.all() else str(self.predictor_)
+        return "the series is constant" if self._is_constant else str(self.predictor_)
 
     def summary(self) -> str:
         """A few lines on the model, the best of those it was chosen from, and how far to trust it."""
         lines = [f"Model: {self.describe()}.", *self._findings()]
         if self.outliers_:
             lines.append(f"Wild samples, left out as gaps: {self.outliers_:,}.")
-        return "\n".join(lines if self.scaling_.constant.all() else [*lines, str(self.trust())])
+        return "\n".join(lines if self._is_constant else [*lines, str(self.trust())])
 
     def _findings(self) -> list[str]:
         return []
@@ -145,6 +162,14 @@ class Forecaster(BaseEstimator, ABC):
         return self._calibration_for(self.predictor_).trust
 
     @property
+    def _signals(self) -> int:
+        return self.scaling_.channels - len(self.exog_columns_)
+
+    @property
+    def _is_constant(self) -> bool:
+        return bool(self.scaling_.constant[: self._signals].all())
+
+    @property
     def _context(self) -> int:
         return max(self.predictor_.context, CHECKED_SAMPLES)
 
@@ -153,72 +178,47 @@ class Forecaster(BaseEstimator, ABC):
         require_shapes("the model", jumps=(self.wild_jumps_, (channels,)))
         assert self.calibration_ is not None
         counts = {origin.recent.shape[1] for origin in self.origins_.values()}
-        if counts != {channels} or self.calibration_.bands.spread.shape[1] != channels:
+        if counts != {channels} or self.calibration_.bands.spread.shape[1] != self._signals:
             raise InputError("Its parts disagree on the number of channels.")
 
-    def _check_length(self, recordings: list[Array]) -> None:
-        complete = [complete_rows(samples) for samples in recordings]
-        count = sum(map(np.count_nonzero, complete))
-        if count < self.min_samples:
-            raise InputError(
-                f"The series is too short: it has {count} complete samples, and the minimum is {self.min_samples}."
-            )
-        steps = sum(int(np.count_nonzero(flags[1:] & flags[:-1])) for flags in complete)
-        if steps < self.min_samples // 2:
-            raise InputError(
-                f"Only {steps} samples directly follow another, and the minimum is {self.min_samples // 2}. "
-                "Resample the series to a longer step, so that fewer samples are gaps."
-            )
-
-    def _origins(self, history: Data | None) -> Mapping[Hashable, Origin]:
+    def _check_exog(self, exog: Data | None) -> None:
         check_is_fitted(self)
-        if history is None:
-            return self.origins_
-        origins = {}
-        for name, series in _by_name(history).items():
-            samples, layout = unpack(series, "the history")
-            samples = align_channels(samples, layout.columns, self.columns_, self.scaling_.channels, "the history")
-            origins[name] = Origin.at_end_of(samples, layout, self._context)
-        return origins
+        if exog is None and self.exog_columns_:
+            raise InputError("This model was fitted with covariates, so it needs their values in exog (--exog).")
+        if exog is not None and not self.exog_columns_:
+            raise InputError("This model was fitted without covariates, so it cannot use exog (--exog).")
 
-    def _continue(self, origin: Origin, horizon: int) -> Continuation:
-        return continue_series(self.predictor_, self.scaling_, self.wild_jumps_, origin.recent, horizon)
+    def _continuations(
+        self, horizon: int, history: Data | None, exog: Data | None
+    ) -> Iterator[tuple[Hashable, Origin, Continuation]]:
+        self._check_exog(exog)
+        horizon, names = check_count("horizon", horizon, maximum=MAX_HORIZON), self.exog_columns_
+        for name, start, drivers in with_exog(self.origins_ if history is None else by_name(history), exog):
+            series = None if history is None else start
+            origin = start if history is None else self._origin_of(series, drivers)
+            known = np.empty((horizon, 0))
+            if names:
+                known = covariates.future(drivers, names, origin.layout, series, horizon)
+            yield name, origin, continue_series(self.predictor_, self.scaling_, self.wild_jumps_, origin.recent, known)
+
+    def _origin_of(self, history: Series, exog: Series | None) -> Origin:
+        samples, layout = unpack(history, "the history")
+        samples = align_channels(samples, layout.columns, self.columns_, self._signals, "the history")
+        if self.exog_columns_:
+            samples = np.hstack([samples, covariates.past(history, exog, self.exog_columns_, spare_rows=True)])
+        return Origin.at_end_of(samples, layout, self._context)
 
     def _express(self, scaled: Array, origin: Origin) -> Series:
         """Scaled values in the units, kind and column order of the series behind `origin`."""
-        values = self.scaling_.restore(scaled, origin.recent)
-        layout = origin.layout
-        return layout.continuation(align_channels(values, self.columns_, layout.columns, values.shape[1], "the model"))
+        values, layout = self.scaling_.restore(scaled, origin.recent), origin.layout
+        return layout.continuation(align_channels(values, self.columns_, layout.columns, self._signals, "the model"))
 
     def _calibration_for(self, predictor: Predictor) -> Calibration:
         data = getattr(self, "_uncalibrated", None)
         if data is not None:
             head = data.head()
-            trainable = not self.scaling_.constant.all() and len(head.rows(1)) > 3
+            trainable = not self._is_constant and len(head.rows(1)) > 3
             self.calibration_ = Calibration.of([(self._train(head) if trainable else Persistence(), data)])
             self._uncalibrated = None
         assert self.calibration_ is not None
         return self.calibration_
-
-
-def _by_name(data: Data) -> Mapping[Hashable, Series]:
-    """Recordings by name; a single series has the name None."""
-    if isinstance(data, Mapping) and (not data or None in data):
-        raise InputError("A dict of recordings needs at least one series, and a name other than None for each.")
-    return data if isinstance(data, Mapping) else {None: data}
-
-
-def _unwrap(results: dict[Hashable, Series]) -> Any:
-    return results.get(None, results)
-
-
-def unpack_recordings(data: Data) -> dict[Hashable, tuple[Array, Layout]]:
-    """Each recording's samples, with the channels in the order of the first, and its layout."""
-    unpacked: dict[Hashable, tuple[Array, Layout]] = {}
-    for key, series in _by_name(data).items():
-        name = "the series" if key is None else f"recording {key!r}"
-        samples, layout = unpack(series, name)
-        first, first_layout = next(iter(unpacked.values()), (samples, layout))
-        channels = check_count("The number of channels (columns)", first.shape[1], maximum=MAX_CHANNELS)
-        unpacked[key] = align_channels(samples, layout.columns, first_layout.columns, channels, name), layout
-    return unpacked

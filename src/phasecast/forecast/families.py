@@ -18,6 +18,8 @@ _MAX_WINDOW = 2000
 class _WindowForecaster(SearchingForecaster):
     settings: ClassVar[dict[str, int]] = {"window": _MAX_WINDOW}
 
+    takes_exog = True
+
     def __init__(
         self,
         horizon: int | None = None,
@@ -51,6 +53,7 @@ class AnalogueForecaster(_WindowForecaster):
     """Averages what followed the past stretches that are most like the last `window` samples."""
 
     family = "analogue"
+    takes_exog = False
 
 
 @storable("PolynomialForecaster")
@@ -58,6 +61,7 @@ class PolynomialForecaster(SearchingForecaster):
     """A polynomial map of the last `window` samples, in closed loop. It suits clean data of few dimensions."""
 
     family = "polynomial"
+    takes_exog = True
     settings: ClassVar[dict[str, int]] = {"window": _MAX_WINDOW, "degree": 15}
 
     def __init__(

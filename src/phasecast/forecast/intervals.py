@@ -45,7 +45,7 @@ class ErrorBands:
             known = known[~np.isnan(known[:, 0])]
             if len(known):
                 # Overlapping forecasts share their errors: few independent stretches call for a wider band.
-                stretches = max(min(tested_samples / band.stop, len(errors)), 1)
+                stretches = max(min(tested_samples / band.stop, len(known) / (band.stop - band.start)), 1)
                 widths.append(np.quantile(known, _LEVELS, axis=0) * (1 + _SIGMAS[:, None] / (2 * stretches)))
                 bands.append(band)
         rising = np.apply_along_axis(lambda by_lead: optimize.isotonic_regression(by_lead).x, 0, np.array(widths))

@@ -30,25 +30,17 @@ class Origin:
         end = len(samples) - int(complete[::-1].argmax())
         return cls(samples[max(end - 2 * context, int(complete.argmax())) :].copy(), layout)
 
-    def extended(self, new_samples: Series, columns: tuple[object, ...], context: int) -> "Origin":
-        """This origin moved on over further samples. Dated ones must follow on, and absent dates become gaps."""
-        name, channels, timeline = "the new samples", self.recent.shape[1], self.layout.timeline
-        labelled = isinstance(new_samples, pd.Series | pd.DataFrame)
-        if isinstance(new_samples, pd.Series) and channels > 1:  # one row of a DataFrame
-            new_samples, labelled = new_samples.to_frame().T, new_samples.name is not None
-        if labelled:
-            new_samples = in_time_order(new_samples, name)
-        values = numbers([new_samples] if np.isscalar(new_samples) else new_samples, name)
-        values = values.reshape(-1, 1) if values.ndim == channels == 1 else np.atleast_2d(values)
-        values = align_channels(values, tuple(getattr(new_samples, "columns", ())), columns, channels, name)
-        if labelled and timeline and not _is_unlabelled(new_samples.index):
-            steps = timeline.steps_to(new_samples.index, len(values))
+    def extended(self, rows: Array | pd.DataFrame, context: int) -> "Origin":
+        """This origin moved on over further rows. Dated ones must follow on, and absent dates become gaps."""
+        values, channels, timeline = np.asarray(rows), self.recent.shape[1], self.layout.timeline
+        if timeline and isinstance(rows, pd.DataFrame) and not is_unlabelled(rows.index):
+            steps = timeline.steps_to(rows.index, len(values))
             if not steps.all():
-                steps = timeline.steps_to(new_samples.index, 2 * len(values) + _MAX_GAP)
+                steps = timeline.steps_to(rows.index, 2 * len(values) + _MAX_GAP)
             if not steps.all() or (np.diff(steps) < 1).any():
                 raise InputError(
                     f"The new samples must follow {timeline.last} in steps of {timeline.describe_step()}, and "
-                    f"{new_samples.index[int(np.diff(steps, prepend=0).argmin())]} does not. Pass only later samples, "
+                    f"{rows.index[int(np.diff(steps, prepend=0).argmin())]} does not. Pass only later samples, "
                     "or use predict(history=...) for another stretch."
                 )
             if timeline.step == "B":  # holidays are no gaps
@@ -61,7 +53,23 @@ class Origin:
         return Origin.at_end_of(np.concatenate([self.recent, values]), self.layout.advanced(steps), context)
 
 
-def _is_unlabelled(index: pd.Index) -> bool:
+def as_rows(new_samples: Series, columns: tuple[object, ...], channels: int) -> Array | pd.DataFrame:
+    """A series, one row or one number as rows in the model's channel order, with their labels if they have any."""
+    name, index = "the new samples", None
+    if isinstance(new_samples, pd.Series) and channels > 1:  # one row of a DataFrame
+        new_samples = new_samples.to_frame(0 if new_samples.name is None else new_samples.name).T
+        new_samples = new_samples.reset_index(drop=True) if new_samples.index[0] == 0 else new_samples
+    if isinstance(new_samples, pd.Series | pd.DataFrame):
+        new_samples = in_time_order(new_samples, name)
+        index = new_samples.index
+    values = numbers([new_samples] if np.isscalar(new_samples) else new_samples, name)
+    values = values.reshape(-1, 1) if values.ndim == channels == 1 else np.atleast_2d(values)
+    values = align_channels(values, tuple(getattr(new_samples, "columns", ())), columns, channels, name)
+    return values if index is None else pd.DataFrame(values, index)
+
+
+def is_unlabelled(index: pd.Index) -> bool:
+    """Whether an index is only pandas' default numbering."""
     return isinstance(index, pd.RangeIndex) and (index.start, index.step) == (0, 1)
 
 

@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 
+import numpy as np
+
 from phasecast.base.arrays import Array
 
 MAX_CONTEXT = 20_000
@@ -29,6 +31,19 @@ class Predictor(ABC):
 
         A trajectory that has run away is NaN from there on.
         """
+
+    def steered(self, histories: Array, known: Array) -> Array:
+        """Forecast the first channels, given the future of the others: (origins, horizon, their number or none)."""
+        _, horizon, count = known.shape
+        return self._steered(histories, known)[:, :, :-count] if count else self.forecast(histories, horizon)
+
+    def _steered(self, histories: Array, known: Array) -> Array:
+        """All channels, a step at a time."""
+        length, signals = histories.shape[1], histories.shape[2] - known.shape[2]
+        paths = np.concatenate([histories, np.pad(known, ((0, 0), (0, 0), (signals, 0)))], axis=1)
+        for now in range(length, paths.shape[1]):
+            paths[:, now, :signals] = self.forecast(paths[:, max(now - self.context, 0) : now], 1)[:, 0, :signals]
+        return paths[:, length:]
 
     def for_history(self, length: int) -> "Predictor":
         """The predictor to use on a history of this length: itself, unless it has a stand-in for short ones."""

@@ -16,20 +16,26 @@ class Recordings:
     values: Array  # (samples, channels)
     observed: Mask
     edges: Indices  # recording i is values[edges[i]:edges[i + 1]]
+    exog: int = 0  # how many of the last channels are covariates, one step early
     held_quarter: int = 3  # which quarter of each recording, from 0, is held back
 
     @classmethod
-    def join(cls, recordings: Sequence[Array]) -> "Recordings":
+    def join(cls, recordings: Sequence[Array], exog: int = 0) -> "Recordings":
         """From arrays with NaN for gaps. The arrays are taken over, and changed."""
         observed = np.concatenate([complete_rows(samples) for samples in recordings])
         for samples in recordings:
             bridge_gaps(samples)
         values = recordings[0] if len(recordings) == 1 else np.concatenate(recordings)
-        return cls(values, observed, np.cumsum([0, *map(len, recordings)]))
+        return cls(values, observed, np.cumsum([0, *map(len, recordings)]), exog)
 
     @property
     def channels(self) -> int:
         return self.values.shape[1]
+
+    @property
+    def signals(self) -> int:
+        """How many channels are to be forecast."""
+        return self.channels - self.exog
 
     @cached_property
     def length(self) -> int:
@@ -87,7 +93,9 @@ class Recordings:
         starts = keep.copy()
         starts[1:] &= ~keep[:-1]
         starts[self.edges[:-1]] = True
-        return Recordings(self.values[keep], self.observed[keep], np.flatnonzero(np.append(starts[keep], True)))
+        return Recordings(
+            self.values[keep], self.observed[keep], np.flatnonzero(np.append(starts[keep], True)), self.exog
+        )
 
     def latest(self, samples: int) -> "Recordings":
         """About `samples` samples: the end of each recording or, of very many, of some spread evenly."""
@@ -133,9 +141,14 @@ class Recordings:
         return spread_evenly(times[room >= min(horizon, np.median(room))], count)
 
     def futures(self, times: Indices, horizon: int) -> Array:
-        """The `horizon` samples after each time: (times, horizon, channels), NaN unless observed and held back."""
+        """The `horizon` samples after each time: (times, horizon, signals), NaN unless observed and held back."""
         end = (times + self.room(times) + 1)[:, None]
         ahead = times[:, None] + np.arange(1, horizon + 1)
         inside = np.minimum(ahead, end - 1)
         known = (ahead < end) & self.observed[inside] & self.held_back[inside]
-        return np.where(known[:, :, None], self.values[inside], np.nan)
+        return np.where(known[:, :, None], self.values[inside, : self.signals], np.nan)
+
+    def known(self, times: Indices, horizon: int) -> Array:
+        """The covariates of the `horizon` samples after each time: (times, horizon, exog)."""
+        ahead = np.minimum(np.arange(1, horizon + 1), self.room(times)[:, None])
+        return self.values[times[:, None] + ahead, self.signals :]

@@ -46,17 +46,19 @@ class Scaling:
         return samples
 
     def restore(self, scaled: Array, history: Array) -> Array:
-        """Scaled values in the user's units: finite, and not negative in a channel that has never been."""
-        latest = history[complete_rows(history)][-1]
+        """Scaled values of the first channels in the user's units: finite, and not negative where none has been."""
+        first = slice(scaled.shape[1])
+        history = history[:, first]
         with np.errstate(over="ignore"):
-            values = np.where(self.constant, latest, scaled * self.spread + self.centre)
-        never_negative = np.minimum(self.low, np.nanmin(history, axis=0)) >= 0
+            values = scaled * self.spread[first] + self.centre[first]
+        values = np.where(self.constant[first], history[complete_rows(history)][-1], values)
+        never_negative = np.minimum(self.low[first], np.nanmin(history, axis=0)) >= 0
         return np.clip(values, np.where(never_negative, 0.0, -_LARGEST), _LARGEST)
 
     def guard(self, forecasts: Array, histories: Array) -> Array:
-        """`tamed`, for this data."""
+        """`tamed`, for the first channels of this data."""
         spread = np.where(self.constant, np.inf, self.spread)
-        return tamed(forecasts, histories, self.high / spread - self.low / spread, self.length)
+        return tamed(forecasts, histories, (self.high / spread - self.low / spread)[: forecasts.shape[2]], self.length)
 
 
 def tamed(forecasts: Array, histories: Array, span: Array, length: int) -> Array:

@@ -39,7 +39,7 @@ class Trials:
         return self.data.windows(self.origins, max(min(predictor.context, available), predictor.min_history))
 
     def forecasts(self, predictor: Predictor) -> Array:
-        return predictor.forecast(self.histories(predictor), self.futures.shape[1])
+        return predictor.steered(self.histories(predictor), self.data.known(self.origins, self.futures.shape[1]))
 
 
 def capped(forecasts: Array, futures: Array) -> Array:

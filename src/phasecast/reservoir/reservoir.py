@@ -60,11 +60,14 @@ class Reservoir:
             run(self.wiring, states, block, trace[start : start + chunk], nothing, nothing, np.empty((1, 0, 0)))
         return trace
 
-    def generate(self, histories: Array, readout: Array, steps: int, limits: Array) -> Array:
+    def generate(
+        self, histories: Array, readout: Array, steps: int, limits: Array, known: Array | None = None
+    ) -> Array:
         """Continue each of `histories` (origins, length, channels) in closed loop; gives (origins, steps, channels).
 
         `readout` (channels, units + channels + 1) maps the state, the input and 1 to the input's next increment. An
         origin's output is NaN from the step at which it leaves `limits`, which holds a row of lows and one of highs.
+        If given, `known` (origins, steps, count) is fed in for the last channels, in place of their forecast.
         """
         states = np.zeros((len(histories), self.units))
         self._check(states, histories)
@@ -76,6 +79,8 @@ class Reservoir:
         pieces, inputs = [], _owned(histories)
         for start in range(0, steps, chunk):
             outputs = np.full((len(histories), min(chunk, steps - start), self.channels), np.nan)
+            if known is not None:
+                outputs[:, :, -known.shape[2] :] = known[:, start : start + chunk]
             run(self.wiring, states, inputs, no_trace, readout, limits, outputs)
             pieces.append(outputs)
             inputs = outputs[:, -1:].copy()

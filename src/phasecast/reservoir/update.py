@@ -76,6 +76,7 @@ def run(
 
     states (origins, units) is updated in place; inputs is (origins, steps, channels). If `trace` has rows, their first
     columns receive the driven states. A closed loop stops once it leaves `limits` (2, channels).
+    `outputs` starts as NaN, but for values that are known and take the forecast's place.
     """
     units, channels, driven = states.shape[1], inputs.shape[2], inputs.shape[1]
     scratch, value, increment = np.empty(units), np.empty(channels), np.empty(channels)
@@ -89,8 +90,9 @@ def run(
                 _read_out(readout, state, value, increment)
                 inside = True
                 for channel in range(channels):
-                    value[channel] += increment[channel]
-                    inside &= limits[0, channel] <= value[channel] <= limits[1, channel]
+                    given = outputs[origin, step - driven, channel]
+                    value[channel] = given if given == given else value[channel] + increment[channel]
+                    inside &= given == given or limits[0, channel] <= value[channel] <= limits[1, channel]
                 if not inside:
                     break
                 for channel in range(channels):

@@ -27,6 +27,7 @@ class LastValueForecaster(Forecaster):
 
     min_samples = 1
     drops_outliers = False
+    takes_exog = True  # and ignores them, as a baseline must
 
     def _train(self, data: Recordings) -> Persistence:
         return Persistence()

@@ -59,6 +59,8 @@ def _best_order(regression: Ridge, channels: int) -> int:
 class LinearForecaster(Forecaster):
     """A linear autoregression with an intercept, iterated. `order="auto"` is chosen by the corrected AIC."""
 
+    takes_exog = True
+
     def __init__(self, order: int | Literal["auto"] = "auto") -> None:
         self.order = order
 

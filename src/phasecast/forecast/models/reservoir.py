@@ -53,6 +53,9 @@ class EchoState(Predictor):
     def forecast(self, histories: Array, horizon: int) -> Array:
         return self.reservoir.generate(histories[:, -self.warm_up :], self.readout, horizon, self.limits)
 
+    def _steered(self, histories: Array, known: Array) -> Array:
+        return self.reservoir.generate(histories[:, -self.warm_up :], self.readout, known.shape[1], self.limits, known)
+
     def __str__(self) -> str:
         return f"reservoir of {self.reservoir.units} units, ridge {self.ridge:.0e}"
 
@@ -149,6 +152,8 @@ class ReservoirForecaster(Forecaster):
     source, threshold : for "phase-space", a series or the name of a system, and the distance within which two of its
         points are linked. "auto" is the quantile of the distances that gives `links` links a unit.
     """
+
+    takes_exog = True
 
     def __init__(
         self,

@@ -34,6 +34,7 @@ class Space:
     longest: int  # window
     leads: int  # forecast at once by a direct model
     recall: int  # how far back an analogue may look in the history itself
+    driven: bool  # by covariates, which only models that step one sample at a time can follow
     seed: int
     fixed: dict[str, int]  # settings that the user has chosen
 
@@ -44,8 +45,8 @@ class Space:
         context = _MAX_WINDOW_VALUES if long_histories else _SHORT_HISTORY
         longest = max(min(data.length // 4, _MAX_WINDOW_VALUES // data.channels, context), 1)
         leads = max(min(horizon, _MAX_BLOCK_VALUES // data.channels, data.length // 6), 1)
-        recall = _RECALL // data.channels if long_histories else 0
-        return cls(traits, data.channels, len(data.values), longest, leads, recall, seed, fixed)
+        recall = _RECALL // data.channels if long_histories and not data.exog else 0
+        return cls(traits, data.channels, len(data.values), longest, leads, recall, data.exog > 0, seed, fixed)
 
     def first_guesses(self, family: str) -> list[Recipe]:
         kernels = self.smooth_kernels() + self.kernels()
@@ -65,6 +66,8 @@ class Space:
         """The recipe with the user's settings in place of its own."""
         if isinstance(recipe, Warped):
             return Warped(self.pinned(recipe.inner))
+        if self.driven and hasattr(recipe, "leads"):
+            recipe = replace(recipe, leads=1)
         if "window" in self.fixed:
             window, view = self.fixed["window"], recipe.view
             recipe = replace(recipe, view=replace(view, window=window, level=min(view.level, window)))
@@ -75,7 +78,7 @@ class Space:
 
     def views(self) -> list[View]:
         """Windows from short to long, each relative to its level and, unless the level drifts, as it is."""
-        lengths = dict.fromkeys(self.window(length) for length in (24, 72, 8, 216, 650))
+        lengths = dict.fromkeys(self.window(length) for length in (24, 72, 8, 216, 3, 650))
         views = [View(length, level, fade=1.5) for length in lengths for level in (max(length // 2, 1), 0)]
         return [view for view in views if view.level or not self.traits.drifting]
 
@@ -102,6 +105,8 @@ class Space:
             return [View(self.window(count), dimension=12, lag=1) for count in (1, 2, 3, 5)]
         period = self.traits.period
         shapes = [(1, 1), (2, 1), (2, period / 10)] if self.channels > 1 else []
+        if self.driven:
+            shapes = [(2, 1), (3, 1), (5, 1)]
         shapes += [(5, period / 10), (8, period / 16), (4, period / 6), (12, period / 12)]
         lags = [(count, max(round(lag), 1)) for count, lag in shapes]
         return [View(self.window((count - 1) * lag + 1), dimension=12, lag=lag) for count, lag in lags[:5]]

@@ -81,6 +81,8 @@ class Strategy:
         waiting = [
             recipe for recipe in dict.fromkeys(map(self.space.pinned, recipes)) if recipe not in self.contest.tried
         ]
+        if self.space.driven:  # these cannot use covariates, and analogues are slow a step at a time
+            waiting = [recipe for recipe in waiting if recipe.family not in ("flow", "seasonal", "analogue")]
         while waiting and (share == np.inf or not self.is_solved()):
             batch: list[Recipe] = []
             while waiting and len(batch) < wave:

@@ -25,7 +25,7 @@ class Traits:
 
     @classmethod
     def of(cls, data: Recordings) -> "Traits":
-        values = data.values[data.longest][-8000:]
+        values = data.values[data.longest][-8000:, : data.signals]
         values = values[:, values.std(axis=0) > 0]
         if len(values) < 3 * _ORDER or not values.size:
             return cls(1.0, 4.0, None, False, False, False, False)

@@ -1,0 +1,72 @@
+"""One series or a dict of recordings, with their covariates, as arrays."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from phasecast.base.arrays import Array, complete_rows
+from phasecast.base.checks import check_count
+from phasecast.base.errors import InputError
+from phasecast.base.series import Layout, Series, unpack
+from phasecast.forecast import covariates
+from phasecast.forecast.origin import align_channels
+
+MAX_CHANNELS = 200
+
+# Several recordings of one system, by name, or a single series.
+Data = Series | Mapping[Hashable, Series]
+
+
+def by_name(data: Data) -> Mapping[Hashable, Series]:
+    """Recordings by name; a single series has the name None."""
+    if isinstance(data, Mapping) and (not data or None in data):
+        raise InputError("A dict of recordings needs at least one series, and a name other than None for each.")
+    return data if isinstance(data, Mapping) else {None: data}
+
+
+def unwrap(results: dict[Hashable, Series]) -> Any:
+    """The inverse of `by_name`."""
+    return results.get(None, results)
+
+
+def with_exog(named: Mapping[Hashable, Any], exog: Data | None) -> Iterator[tuple[Hashable, Any, Series | None]]:
+    """Each name, its value, and its covariates."""
+    drivers = dict.fromkeys(named) if exog is None else by_name(exog)
+    if not named.keys() <= drivers.keys():
+        wanted = "one series" if None in named else f"a dict with the keys {list(named)}"
+        raise InputError(f"exog must be {wanted}, like the data that it goes with.")
+    return ((name, value, drivers[name]) for name, value in named.items())
+
+
+def unpack_recordings(
+    data: Data, exog: Data | None = None
+) -> tuple[dict[Hashable, tuple[Array, Layout]], covariates.Names]:
+    """Each recording's samples and layout, and the covariates' names.
+
+    The channels are in the order of the first recording, and followed by the covariates.
+    """
+    unpacked: dict[Hashable, tuple[Array, Layout]] = {}
+    names = () if exog is None else covariates.covariate_names(next(iter(by_name(exog).values())))
+    for key, series, drivers in with_exog(by_name(data), exog):
+        name = "the series" if key is None else f"recording {key!r}"
+        samples, layout = unpack(series, name)
+        if not unpacked:
+            columns, channels = layout.columns, samples.shape[1]
+            check_count("The number of channels (columns)", channels + len(names), maximum=MAX_CHANNELS)
+        samples = align_channels(samples, layout.columns, columns, channels, name)
+        unpacked[key] = np.hstack([samples, covariates.past(series, drivers, names)]) if names else samples, layout
+    return unpacked, names
+
+
+def check_length(recordings: list[Array], minimum: int) -> None:
+    complete = [complete_rows(samples) for samples in recordings]
+    count = sum(map(np.count_nonzero, complete))
+    if count < minimum:
+        raise InputError(f"The series is too short: it has {count} complete samples, and the minimum is {minimum}.")
+    steps = sum(int(np.count_nonzero(flags[1:] & flags[:-1])) for flags in complete)
+    if steps < minimum // 2:
+        raise InputError(
+            f"Only {steps} samples directly follow another, and the minimum is {minimum // 2}. "
+            "Resample the series to a longer step, so that fewer samples are gaps."
+        )

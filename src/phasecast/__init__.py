@@ -22,6 +22,7 @@ _EXPORTS = {
         "LinearForecaster",
         "ReservoirForecaster",
         "backtest",
+        "forecast_many",
     ],
     "loading": ["load"],
     "tables": ["read_series"],

@@ -1,9 +1,9 @@
 """Independent work on several cores, with the same result as on one."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ import scipy.linalg  # noqa: F401  (SciPy's own BLAS must be loaded before the l
 from threadpoolctl import ThreadpoolController
 
 from phasecast.base.errors import InputError
+from phasecast.base.progress import show_progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -58,3 +59,18 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item], n_job
         if workers == 1:
             return [function(item) for item in items]
         return joblib.Parallel(workers, require="sharedmem")(joblib.delayed(function)(item) for item in items)
+
+
+def map_runs(
+    function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None, prefer: str = "threads"
+) -> Iterator[tuple[int, Result]]:
+    """Each item's position and result, as they finish. The runs go to a Dask cluster where joblib is set to use one."""
+    check_jobs(n_jobs)
+    # Dask would put bare arguments on one worker alone, and lose them with it.
+    runs = (joblib.delayed(partial(_run, function, number, item))() for number, item in enumerate(items))
+    yield from joblib.Parallel(n_jobs, prefer=prefer, return_as="generator_unordered", batch_size=1)(runs)
+
+
+def _run(function: Callable[[Item], Result], number: int, item: Item) -> tuple[int, Result]:
+    with one_blas_thread(), show_progress(False):
+        return number, function(item)

@@ -10,6 +10,7 @@ from phasecast.forecast.families import (
     KernelForecaster,
     PolynomialForecaster,
 )
+from phasecast.forecast.many import ManyForecasts, forecast_many
 from phasecast.forecast.models.last_value import LastValueForecaster
 from phasecast.forecast.models.linear import LinearForecaster
 from phasecast.forecast.models.reservoir import ReservoirForecaster
@@ -26,9 +27,11 @@ __all__ = [
     "KernelForecaster",
     "LastValueForecaster",
     "LinearForecaster",
+    "ManyForecasts",
     "PolynomialForecaster",
     "ReservoirForecaster",
     "SeasonalForecaster",
     "Trust",
     "backtest",
+    "forecast_many",
 ]

@@ -2,21 +2,11 @@
 
 from typing import Any, BinaryIO
 
-import numpy as np
 import pandas as pd
 
+from phasecast.forecast.long_form import forecast_table as forecast_table
+
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
-
-def forecast_table(forecast: pd.DataFrame, lower: pd.DataFrame, upper: pd.DataFrame) -> pd.DataFrame:
-    """A row for each time and signal: the time, `column` if there are several signals, `forecast`, `lower`, `upper`."""
-    fields = {"forecast": forecast, "lower": lower, "upper": upper}
-    table = pd.DataFrame({name: frame.to_numpy().ravel() for name, frame in fields.items()})
-    if forecast.shape[1] > 1:
-        table.insert(0, "column", np.tile(forecast.columns, len(forecast)))
-    name = forecast.index.name
-    table.insert(0, "time" if name is None or name in table else name, forecast.index.repeat(forecast.shape[1]))
-    return table
 
 
 def write_csv(table: pd.DataFrame, file: BinaryIO) -> None:

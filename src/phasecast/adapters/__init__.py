@@ -1,0 +1,1 @@
+"""phasecast inside other libraries. Each module needs its extra."""

@@ -1,0 +1,179 @@
+"""A model for each of many series."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from phasecast.base.arrays import Array
+from phasecast.base.checkpoint import open_checkpoint
+from phasecast.base.checks import check_count, check_real
+from phasecast.base.errors import InputError
+from phasecast.base.files import PathLike
+from phasecast.base.parallel import map_runs
+from phasecast.base.progress import track
+from phasecast.base.seeds import as_seed
+from phasecast.base.series import unpack
+from phasecast.forecast.auto import AutoForecaster
+from phasecast.forecast.contract import MAX_HORIZON, Forecaster
+from phasecast.forecast.long_form import forecast_table, split_covariates
+
+_TIME_NAMES = ("time", "t", "date", "datetime", "timestamp", "ds")
+_FIELDS = ("forecast", "lower", "upper")
+Names = Hashable | Sequence[Hashable] | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ManyForecasts:
+    """`forecasts` has the id, the time, `column` if there are several signals, `forecast`, `lower` and `upper`."""
+
+    forecasts: pd.DataFrame
+    failures: dict[Hashable, str]  # the cause, by id
+    trusted_steps: dict[Hashable, int]  # by id, the steps ahead for which the forecast beats the naive baselines
+    resumed: int  # how many series came from the checkpoint
+
+    def __repr__(self) -> str:
+        done, plain = len(self.trusted_steps), sum(not steps for steps in self.trusted_steps.values())
+        lines = [f"Forecast {done:,} of {done + len(self.failures):,} series."]
+        if self.resumed:
+            lines.append(f"Resumed: {self.resumed:,} were done already.")
+        if plain:
+            lines.append(f"On held-back data, {plain:,} of the forecasts do not beat the naive baselines at any lead.")
+        return "\n".join(lines + [f"Failed: {name!r}: {cause}" for name, cause in self.failures.items()])
+
+
+def forecast_many(
+    long_frame: pd.DataFrame | Mapping[Hashable, pd.DataFrame | InputError],
+    id: Hashable = "id",
+    *,
+    horizon: int,
+    columns: Names = None,
+    time: Hashable | None = None,
+    exog: Names = None,
+    model: Forecaster | None = None,
+    budget: float | None = None,
+    level: float = 0.9,
+    checkpoint: PathLike | None = None,
+    n_jobs: int | None = -1,
+) -> ManyForecasts:
+    """Fit a copy of `model`, by default an `AutoForecaster` with this `budget`, to each series and forecast it.
+
+    `long_frame` has a row for each id and time, or is a dict of DataFrames by id. The time is the column `time`, a
+    column of dates or named like one, or else the index; `columns` are the signals, by default the one column left.
+    Columns in `exog` are covariates, with further rows for the horizon in which the signals are NaN.
+
+    A series that fails costs no other. Results kept in the file `checkpoint` are reused as long as their series and
+    the options are unchanged. Under joblib's Dask back end the work runs on the cluster, with the same results.
+    """
+    horizon, level = check_count("horizon", horizon, maximum=MAX_HORIZON), check_real("level", level, above=0, below=1)
+    template, covariates = _template(model, horizon, budget), _listed(exog)
+    if isinstance(long_frame, pd.DataFrame):
+        long_frame = dict(_split(long_frame, id, _listed(columns), time, covariates))
+    if not isinstance(long_frame, Mapping) or not long_frame:
+        raise InputError("forecast_many takes a DataFrame with a row for each id and time, and at least one row.")
+    frames = {name: frame for name, frame in long_frame.items() if isinstance(frame, pd.DataFrame)}
+    outcomes: dict[Hashable, bytes | str] = {name: str(long_frame[name]) for name in long_frame.keys() - frames.keys()}
+
+    options = joblib.hash((template, horizon, level, covariates))
+    keys = {name: options + joblib.hash(_content(frame)) for name, frame in frames.items()}
+    with open_checkpoint(checkpoint) as kept:
+        outcomes |= {name: result for name, key in keys.items() if (result := kept.get(key))}
+        waiting = [name for name in frames if name not in outcomes]
+        work = partial(_forecast_one, template, horizon, level, covariates)
+        with track("Forecasting", len(waiting)) as report:
+            for number, outcome in map_runs(work, [frames[name] for name in waiting], n_jobs, prefer="processes"):
+                outcomes[waiting[number]] = outcome
+                if isinstance(outcome, bytes):
+                    kept.put(keys[waiting[number]], outcome)
+                report(1)
+
+    tables, failures, trusted = [], {}, {}
+    for name in long_frame:
+        if isinstance(outcome := outcomes[name], str):
+            failures[name] = outcome
+            continue
+        numbers = np.frombuffer(outcome)
+        layout = unpack(split_covariates(frames[name], covariates)[0])[1]
+        table = forecast_table(*map(layout.continuation, numbers[1:].reshape(len(_FIELDS), horizon, -1)))
+        table.insert(0, "id" if id in table else id, [name] * len(table))
+        tables.append(table)
+        trusted[name] = int(numbers[0])
+    forecasts = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=[id, "time", *_FIELDS])
+    return ManyForecasts(forecasts, failures, trusted, len(frames) - len(waiting))
+
+
+def _forecast_one(
+    template: Forecaster, horizon: int, level: float, exog: list[Hashable], frame: pd.DataFrame
+) -> bytes | str:
+    """The trusted steps, the forecast and its bounds as raw numbers, or else the cause of failure."""
+    try:
+        signals, covariates = split_covariates(frame, exog)
+        model = clone(template).fit(signals, covariates)
+        parts = model.predict(horizon, exog=covariates), *model.predict_interval(horizon, level, exog=covariates)
+        return np.append(float(model.trust().steps), parts).tobytes()
+    except InputError as error:
+        return str(error)
+    except Exception as error:  # whatever one series provokes, the others go on
+        return f"{type(error).__name__}: {error}"
+
+
+def _template(model: Forecaster | None, horizon: int, budget: float | None) -> Forecaster:
+    """A model that gives the same result in any process, and leaves the cores to the other series."""
+    if model is not None and not isinstance(model, Forecaster):
+        raise InputError(f"model must be a forecaster, such as AutoForecaster(), not {model!r}.")
+    template = clone(model or AutoForecaster(horizon))
+    given = template.get_params()
+    settings = {"n_jobs": 1, "random_state": as_seed(given.get("random_state", 0)), "budget": budget}
+    template.set_params(**{name: value for name, value in settings.items() if name in given and value is not None})
+    template._check_options()
+    return template
+
+
+def _content(frame: pd.DataFrame) -> tuple[str, Array]:
+    """All that a forecast depends on, in a form that hashes the same in every process."""
+    return f"{list(frame.columns)} {frame.index.dtype}", pd.util.hash_pandas_object(frame).to_numpy()
+
+
+def _listed(names: Names) -> list[Hashable]:
+    return [] if names is None else list(names) if isinstance(names, list | tuple | pd.Index) else [names]
+
+
+def _split(
+    table: pd.DataFrame, id: Hashable, columns: list[Hashable], time: Hashable | None, exog: list[Hashable]
+) -> Iterator[tuple[Hashable, pd.DataFrame | InputError]]:
+    if table.index.names == [None] and table.index.dtype.kind in "mMf" and "time" not in table:
+        table = table.rename_axis("time")
+    if levels := [name for name in table.index.names if name is not None and name not in table]:
+        table = table.reset_index(levels)
+    for name in [id, *columns, *exog, *_listed(time)]:
+        if name not in table:
+            raise InputError(f"The table has no column {name!r}. Its columns are {list(table.columns)}.")
+    others = [name for name in table if name not in (id, time, *columns, *exog)]
+    if time is None:
+        dated = (n for n in others if table[n].dtype.kind in "mM" or isinstance(table[n].dtype, pd.PeriodDtype))
+        time = next(dated, None) or next((name for name in others if str(name).lower() in _TIME_NAMES), None)
+    signals = columns or [name for name in others if name != time]
+    if not columns and len(signals) != 1:
+        raise InputError(f"Name the signal with columns=, and the time with time=. The choices are {others}.")
+    for name, rows in table.groupby(id, sort=False, dropna=False, observed=True):
+        try:
+            if pd.isna(name):
+                raise InputError(f"{len(rows)} rows have no id.")
+            frame = rows[signals + exog]
+            yield name, frame.reset_index(drop=True) if time is None else frame.set_axis(_times(rows[time]))
+        except InputError as error:
+            yield name, error
+
+
+def _times(labels: pd.Series) -> pd.Index:
+    index = pd.Index(labels.infer_objects())
+    try:
+        return pd.to_datetime(index, format="ISO8601") if index.inferred_type == "string" else index
+    except ValueError as error:
+        raise InputError(
+            f"The times in {labels.name!r} are text that is not year-first. Convert them to dates."
+        ) from error

@@ -34,7 +34,7 @@ def test_known_covariates_determine_the_future(model, tmp_path):
 
 
 def test_covariates_line_up_by_label_name_or_position(fitted):
-    for exog in (EXOG, EXOG[::-1][["sun", "rain"]], EXOG[400:].to_numpy(), EXOG[400:].reset_index(drop=True)):
+    for exog in (EXOG, EXOG[::-1][["sun", "rain"]], EXOG[400:405].to_numpy(), EXOG[400:405].reset_index(drop=True)):
         np.testing.assert_allclose(fitted.predict(5, exog=exog), Y[400:405], atol=1e-6)
     np.testing.assert_allclose(fitted.predict(5, history=Y[100:200], exog=EXOG), Y[200:205], atol=1e-6)
     by_position = fitted.predict(5, history=Y.to_numpy()[100:200], exog=EXOG.to_numpy()[100:205])
@@ -61,6 +61,7 @@ def test_backtest_shows_the_gain():
         (lambda m: m.predict(5, exog=EXOG[401:]), "it is for 0"),
         (lambda m: m.predict(5, exog=EXOG.drop(DAYS[402])), "it is for 2"),
         (lambda m: m.predict(5, exog=EXOG[["rain"]]), "channels in exog"),
+        (lambda m: m.predict(5, exog=EXOG.to_numpy()), "5 in all, and it has 420"),
         (lambda m: m.update(1.0), "needs their values"),
         (lambda m: m.fit(Y.to_numpy(), exog=EXOG.to_numpy()[1:]), "420 samples, and it has 419"),
         (lambda m: m.fit(Y, exog=EXOG.reset_index(drop=True).rename(lambda i: -i)), "times of its series"),

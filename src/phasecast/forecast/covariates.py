@@ -39,13 +39,19 @@ def past(series: Series, exog: Series, names: Names, spare_rows: bool = False) -
 def future(exog: Series, names: Names, layout: Layout, history: Series | None, horizon: int) -> Array:
     """The covariates for the `horizon` steps after a series. With a `history`, exog covers that first."""
     timeline, skipped = layout.timeline, 0 if history is None else len(history)
-    if timeline and isinstance(exog, _PANDAS) and (skipped or not is_unlabelled(exog.index)):
+    by_position = not isinstance(exog, _PANDAS) or (is_unlabelled(exog.index) and len(exog) == skipped + horizon)
+    if timeline and not by_position:
         exog = in_time_order(exog, "exog")
         steps = timeline.steps_to(exog.index, 2 * horizon + 10)
         exog, steps, skipped = exog[steps > 0][:horizon], steps[steps > 0][:horizon], 0
         if timeline.step != "B":  # a trading calendar skips holidays
             exog = exog[steps == np.arange(1, len(steps) + 1)]
-    values = _ordered(exog, names)[skipped : skipped + horizon] if len(exog) else np.empty((0, len(names)))
+    elif len(exog) != skipped + horizon:  # with rows to spare, it is not clear which are meant
+        raise InputError(
+            f"exog without times needs exactly a row for each step of the {'history and the ' if skipped else ''}"
+            f"horizon, {skipped + horizon} in all, and it has {len(exog)}."
+        )
+    values = _ordered(exog, names)[skipped:] if len(exog) else np.empty((0, len(names)))
     known = len(values) - int(np.isnan(values).any(axis=1).sum())
     if known < horizon:
         raise InputError(

@@ -5,69 +5,93 @@ autocovariance with a free weight. The weights are few, so a long memory can be 
 """
 
 import numpy as np
-from scipy import fft, ndimage, signal
+from scipy import fft, ndimage
 
 from phasecast.base.arrays import Array
 
+_FINE = 16  # spectra are padded this many times, to place a line between two Fourier frequencies
 _MAX_LINES = 24
 _HARMONICS = 60
-_ITERATIONS = 150
-
-
-def spectral_lines(increments: Array) -> Array:
-    """The frequencies, in cycles a sample, of the peaks that stand clear of their surroundings, the strongest first."""
-    count = len(increments)
-    size = fft.next_fast_len(16 * count, real=True)
-    power = np.abs(fft.rfft((increments - increments.mean()) * signal.windows.tukey(count, 0.7), size)) ** 2
-    coarse = power[::16]
-    floor = np.repeat(ndimage.median_filter(coarse, max(min(count // 25, 101), 15), mode="mirror"), 16)[: len(power)]
-    peaks, _ = signal.find_peaks(power, distance=32)
-    # The median of noise's periodogram is ln 2 of its mean, and its highest peak about ln(count) of it.
-    peaks = peaks[(power[peaks] * np.log(2) > floor[peaks] * (np.log(count) + 1)) & (peaks > 2 * size / count)]
-    in_signal = power[peaks] / np.sin(np.pi * peaks / size)
-    peaks = peaks[np.argsort(-in_signal, kind="stable")[:_MAX_LINES]]
-    return peaks / size
+_ITERATIONS = 200
 
 
 def increment_autocovariance(increments: Array, lags: int, period: float | None = None) -> Array:
-    """The fitted autocovariance at lags 0 to `lags`. Seasons of `period`, if given, join those that are found."""
-    count = len(increments)
+    """The fitted autocovariance at lags 0 to `lags`. A season of `period`, if given, replaces the one found."""
+    count, taper = len(increments), _taper(len(increments), 0.3)
     components = _components(increments, max(count, lags + 1), period)
-    # The periodogram that each component would have on average, with the leakage of a record of this length.
-    tapered = components[:, :count] * (1 - np.arange(count) / count)
-    expected = np.maximum(2 * fft.rfft(tapered).real - tapered[:, :1], 0) + 1e-12 * tapered[:, :1]
-    observed = np.abs(fft.rfft(increments)) ** 2 / count + 1e-24
-    totals = expected.sum(axis=1)
-    weights = totals / (expected**2 @ (1 / ndimage.uniform_filter1d(observed, 5).clip(1e-24))) / len(components)
+    # The periodogram that each component would have on average, with the leakage of this record's length and taper.
+    overlap = fft.irfft(np.abs(fft.rfft(taper, 2 * count)) ** 2)[:count]
+    tapered = components[:, :count] * overlap
+    expected = np.maximum(2 * fft.rfft(tapered).real - tapered[:, :1], 0) + 1e-13 * tapered[:, :1]
+    observed = np.abs(fft.rfft(increments * taper)) ** 2 + 1e-24
+    # Each component starts as high as it can be while it stays below the spectrum.
+    weights = 1 / (expected / ndimage.uniform_filter1d(observed, 5).clip(1e-24)).max(axis=1)
     for _ in range(_ITERATIONS):  # multiplicative steps keep the weights positive
         inverse = 1 / (weights @ expected)
         weights *= (expected @ (observed * inverse**2)) / (expected @ inverse)
     return weights @ components[:, : lags + 1]
 
 
+def _taper(count: int, share: float) -> Array:
+    """Tukey's window: `share` of it rises and falls as a cosine."""
+    from_edge = (np.minimum(np.arange(count), np.arange(count)[::-1]) + 0.5) / count
+    return np.sin(np.pi * np.minimum(from_edge / share, 0.5)) ** 2
+
+
+def _lines_and_season(increments: Array) -> tuple[Array, float | None]:
+    """The frequencies of the peaks that stand clear of their surroundings, and the period that explains the most."""
+    count = len(increments)
+    size = _FINE * count
+    power = np.abs(fft.rfft((increments - increments.mean()) * _taper(count, 0.5), size)) ** 2
+    median = ndimage.median_filter(power[::_FINE], max(min(count // 25, 101), 15), mode="mirror")
+    # The median of noise's periodogram is ln 2 of its mean, and its highest peak about ln(count) of it.
+    height = power * np.log(2) / (np.repeat(median, _FINE)[: len(power)] + 1e-30 * power.max() + 1e-300)
+    is_peak = (power == ndimage.maximum_filter1d(power, 4 * _FINE)) & (height > np.log(count) + 1)
+    peaks = np.flatnonzero(is_peak[2 * _FINE :]) + 2 * _FINE
+    in_signal = power[peaks] / np.sin(np.pi * peaks / size)
+    lines = peaks[np.argsort(-in_signal, kind="stable")[:_MAX_LINES]] / size
+
+    def merit(period: float) -> float:
+        """Each harmonic counts for the period if it is well above the noise, and against it otherwise."""
+        harmonics = np.round(size * _orders(period) / period).astype(int).clip(max=len(height) - 1)
+        return float(np.log((1 + height[harmonics]) / 3).sum()) + 1.5 * (period == round(period))
+
+    # The strongest line may be any harmonic of the season, whose period is often a whole number.
+    periods = np.outer(1 / lines[:2], np.arange(1, 13)).ravel()
+    candidates = [float(period) for period in np.append(periods, periods.round()) if 2 <= period <= count / 2.5]
+    return lines, max(candidates, key=merit, default=None)
+
+
+def _orders(period: float) -> Array:
+    return np.arange(1.0, min(int(period / 2), _HARMONICS) + 1)
+
+
 def _components(increments: Array, length: int, period: float | None) -> Array:
     count, lags = len(increments), np.arange(length + 1)
     times = np.geomspace(1, 4 * count, 8)
 
-    def fading(memory: float) -> Array:
-        return np.exp(-lags / memory)
+    def fading(memory: float | Array) -> Array:
+        return np.exp(-lags / np.reshape(memory, (-1, 1)))
 
-    # Components of the signal itself: noise, red noise, broad cycles, and lines of several widths.
-    levels = [(lags == 0).astype(np.float64), *map(fading, times)]
-    for frequency in np.geomspace(min(4 / count, 0.1), 0.45, 14):
-        levels.append(np.cos(2 * np.pi * frequency * lags) * fading(0.8 / frequency))
-    lines = spectral_lines(increments)
-    for frequency in lines:
-        wave = np.cos(2 * np.pi * frequency * lags)
-        levels += [wave * fading(memory) for memory in np.geomspace(3 / frequency, 30 * count, 4)]
-    for season in [period] if period else 1 / lines[:1]:
-        orders = np.arange(1, max(min(int(season / 2), _HARMONICS), 1) + 1)
-        waves = np.cos(2 * np.pi * np.outer(orders / season, lags))
-        for slope in (0.5, 2.0, 4.0):
-            shape = orders**-slope @ waves
-            levels += [shape * fading(memory) for memory in np.geomspace(2 * season, 30 * count, 4)]
-    level = np.array(levels)
+    def waves(frequencies: Array) -> Array:
+        return np.cos(2 * np.pi * np.outer(frequencies, lags))
+
+    # Components of the signal itself: noise, red noise, broad cycles, seasons and lines of several widths.
+    broad = np.geomspace(min(4 / count, 0.1), 0.45, 14)
+    levels = [(lags == 0)[None], fading(times), waves(broad) * fading(0.8 / broad)]
+    # A smooth signal's spectrum falls more steeply than any of those.
+    levels += [np.exp(-((lags / times[:5, None] / 1.5) ** 2)), waves(broad) * np.exp(-((lags * broad[:, None]) ** 2))]
+    lines, season = _lines_and_season(increments)
+    if season := period or season:
+        harmonics = _orders(season) / season
+        for shape in _orders(season) ** -np.array([[0.0], [2.0], [4.0]]) @ waves(harmonics):
+            levels.append(shape * fading(np.geomspace(2 * season, 100 * count, 4)))
+        nearest = harmonics[np.abs(lines[:, None] - harmonics).argmin(axis=1)]
+        lines = np.where(np.abs(lines - nearest) < 0.3 / count, nearest, lines)
+    for frequency, wave in zip(lines, waves(lines), strict=True):
+        levels.append(wave * fading(np.geomspace(3 / frequency, 100 * count, 4)))
+    level = np.concatenate(levels)
     differenced = 2 * level[:, :-1] - level[:, 1:] - np.concatenate([level[:, 1:2], level[:, :-2]], axis=1)
     # Components of the increments: a random walk, slopes that fade, and a lasting drift.
-    slopes = [lags == 0, *map(fading, times[::2]), np.ones(len(lags))]
-    return np.concatenate([differenced, np.array(slopes)[:, :-1]])
+    slopes = np.concatenate([(lags == 0)[None], fading(times[::2]), np.ones((1, len(lags)))])
+    return np.concatenate([differenced, slopes[:, :-1]])

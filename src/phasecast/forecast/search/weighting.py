@@ -77,7 +77,8 @@ def for_error(contest: Contest) -> Weighting:
 
     rng = np.random.default_rng(0)
     # Each bag offers a random part of the entries, and always one of the very best.
-    chances = np.where(np.arange(len(entries)) == np.arange(3)[:, None], 1.0, 0.5)
+    leaders = sum(entry.error <= 1.03 * entries[0].error for entry in entries)
+    chances = np.where(np.arange(len(entries)) == np.arange(3)[:, None] % leaders, 1.0, 0.55)
     bags = [(block, rng.random(len(entries)) < row) for block in range(len(blocks)) for row in chances]
     weights = np.array([_select(grams.sum(axis=0) - grams[block] * (len(blocks) > 1), among) for block, among in bags])
     overall = weights.mean(axis=0)

@@ -1,0 +1,249 @@
+"""One reservoir that stores named patterns, and regenerates, mixes, recalls and recognises them."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+
+from phasecast.base.arrays import Array, centre_and_spread, complete_rows
+from phasecast.base.checks import check_count, check_real
+from phasecast.base.errors import InputError
+from phasecast.base.files import PathLike
+from phasecast.base.model_file import storable, write_model
+from phasecast.base.parallel import check_jobs, one_blas_thread
+from phasecast.base.seeds import Seed, as_seed
+from phasecast.base.series import Layout, Series, unpack
+from phasecast.base.timeline import Timeline
+from phasecast.conceptor.managed import ManagedStore
+from phasecast.conceptor.published import PublishedStore, Recipe
+from phasecast.conceptor.recognition import MIN_WINDOW, Recogniser
+from phasecast.conceptor.signals import Signal
+from phasecast.conceptor.wiring import normal_reservoir
+from phasecast.phase_space.network import Threshold
+from phasecast.reservoir import recurrent_weights
+
+MAX_UNITS = 4000
+MAX_STEPS = 10_000_000
+MAX_CHANNELS = 20
+MIN_PATTERN, MIN_CUE = 100, 50
+_SCALES = 0.9, 0.25, 0.5  # the default reservoir's spectral radius, input weights and biases
+
+
+@storable("ConceptorMemory")
+class ConceptorMemory(BaseEstimator):
+    """Stores oscillating patterns, in any units and with one or several channels, in one reservoir.
+
+    Each pattern is checked as it is stored, by letting the network regenerate it. One that fails is refused, and the
+    memory stays as it was. Later patterns never change what earlier ones generate.
+
+    Parameters
+    ----------
+    units : the reservoir's size. A measured signal claims up to 40 dimensions, and a simple wave about 8.
+    topology, source, threshold : the reservoir's links, as in `ReservoirForecaster`.
+    recipe : None, or the published method's settings; see `as_published`.
+    """
+
+    def __init__(
+        self,
+        units: int = 200,
+        *,
+        topology: str = "random",
+        source: str | Series = "lorenz",
+        threshold: Threshold = "auto",
+        recipe: Recipe | None = None,
+        random_state: Seed = 0,
+        n_jobs: int | None = 1,
+    ) -> None:
+        self.units = units
+        self.topology = topology
+        self.source = source
+        self.threshold = threshold
+        self.recipe = recipe
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @classmethod
+    def as_published(cls, units: int = 200, topology: str = "random", random_state: Seed = 0, **options: Any) -> Self:
+        """The papers' method, which neither scales nor checks a pattern and never refuses one.
+
+        Its recall first adapts for 10,000 steps. `options` are further parameters, and the fields of `Recipe`.
+        """
+        settings = {name: options.pop(name) for name in Recipe.__dataclass_fields__ if name in options}
+        return cls(units, topology=topology, recipe=Recipe(**settings), random_state=random_state, **options)
+
+    @property
+    def names(self) -> list[Hashable]:
+        return list(getattr(self, "layouts_", ()))
+
+    @property
+    def quota(self) -> float:
+        """The share of the state space that the patterns have claimed."""
+        return self.store_.quota if self.names else 0.0
+
+    def fit(self, patterns: Mapping[Hashable, Series]) -> Self:
+        """Store these patterns in place of any others. Like ones share their space, and what lies between them."""
+        if not isinstance(patterns, Mapping) or not patterns:
+            raise InputError('fit takes a dict with at least one pattern, such as {"name": series}.')
+        return self._load(patterns, afresh=True)
+
+    def add(self, name: Hashable, pattern: Series) -> Self:
+        """Store one more pattern. It claims no space if the memory already reproduces it."""
+        _check_name(name)
+        if name in self.names:
+            raise InputError(f"The memory already holds a pattern named {name!r}. Choose another name.")
+        return self._load({name: pattern}, afresh=not self.names)
+
+    def generate(self, name: Hashable | Mapping[Hashable, float], steps: int) -> Series:
+        """`steps` samples of a pattern, or of a morph between several, given as {name: weight}.
+
+        Weights are divided by their sum. A negative one extrapolates.
+        """
+        steps = check_count("steps", steps, maximum=MAX_STEPS)
+        asked = name if isinstance(name, Mapping) else {name: 1.0}
+        weights = {self._index(key): check_real(f"The weight of {key!r}", share) for key, share in asked.items()}
+        total = sum(weights.values())
+        if not total > 1e-6 * sum(map(abs, weights.values())):
+            raise InputError("The weights must add up to more than 0.")
+        with one_blas_thread():
+            samples = self.store_.generate({index: share / total for index, share in weights.items() if share}, steps)
+        layout = list(self.layouts_.values())[max(weights, key=weights.__getitem__)]
+        return self._express(samples, layout)
+
+    def recall(self, cue: Series, steps: int) -> Series:
+        """The `steps` samples that follow `cue`, a stretch of a stored pattern or of one between stored ones."""
+        steps = check_count("steps", steps, maximum=MAX_STEPS)
+        samples, layout = self._unpack(cue, "the cue")
+        with one_blas_thread():
+            if isinstance(self.store_, PublishedStore):
+                recalled = self.store_.recall(Signal.of(samples, "the cue", self.store_.recipe.cue_steps), steps)
+            else:
+                # The network runs through a gap at the end by itself.
+                gap = int(complete_rows(samples)[::-1].argmax())
+                signal = _varying(samples[: len(samples) - gap], "the cue", MIN_CUE)
+                recalled = self.store_.recall(signal, gap + steps, lambda: self._novelties(signal))[gap:]
+        return self._express(recalled, layout)
+
+    def recognize(self, series: Series) -> Hashable | None:
+        """The name of the pattern that `series` is a stretch of, or None if it fits none."""
+        return self.regimes(series)["pattern"].iloc[0]
+
+    def regimes(self, series: Series, window: int | None = None) -> pd.DataFrame:
+        """A row for each `window` samples, or one for all: `start`, `end`, `pattern`, `nearest` and `novelty`.
+
+        `pattern` is None where the novelty is above 1, and where a window is constant or mostly gaps. Samples that
+        are left over join the last window.
+        """
+        samples, layout = self._unpack(series, "the series")
+        if window is None:
+            Signal.of(samples, "the series", MIN_WINDOW)
+        elif check_count("window", window, minimum=MIN_WINDOW) > len(samples):
+            raise InputError(f"The window of {window} is longer than the series, which has {len(samples)} samples.")
+        length, names = window or len(samples), self.names
+        starts = np.arange(0, len(samples) - length + 1, length)
+        stops = np.append(starts[1:], len(samples))
+        nearest, novelty = np.full(len(starts), None), np.full(len(starts), np.nan)
+        with one_blas_thread():
+            for row, stretch in enumerate(np.split(samples, starts[1:])):
+                present = complete_rows(stretch).sum()
+                if present >= (length // 2 if window else 1) and centre_and_spread(stretch)[1].any():
+                    novelties = self._novelties(Signal.of(stretch, "the series", 1))
+                    index = next(iter(novelties))
+                    nearest[row], novelty[row] = names[index], novelties[index]
+        times = layout.timeline.labels(1 - len(samples), len(samples)) if layout.timeline else np.arange(len(samples))
+        labels = {"pattern": np.where(novelty <= 1, nearest, np.array(None)), "nearest": nearest}
+        columns = {key: pd.Series(values, dtype=object) for key, values in labels.items()}
+        return pd.DataFrame({"start": times[starts], "end": times[stops - 1], **columns, "novelty": novelty})
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each pattern: its `name`, the `kind` of regeneration, and the `share` of the space it spans."""
+        rows = [(name, *self.store_.describe(index)) for index, name in enumerate(self.names)]
+        return pd.DataFrame(rows, columns=["name", "kind", "share"])
+
+    def save(self, path: PathLike) -> None:
+        """Write the memory for `phasecast.load`. It can be added to after loading."""
+        write_model(self, path)
+
+    def _load(self, patterns: Mapping[Hashable, Series], afresh: bool) -> Self:
+        check_jobs(self.n_jobs)
+        layouts, signals = {} if afresh else dict(self.layouts_), {}
+        channels = 0 if afresh else self.store_.reservoir.channels
+        for name, series in patterns.items():
+            words = f"pattern {_check_name(name)!r}"
+            samples, layout = unpack(series, words)
+            channels = channels or check_count("The number of channels", samples.shape[1], maximum=MAX_CHANNELS)
+            layouts[name] = replace(layout, timeline=layout.timeline and Timeline("number", -1, 1, "step"))
+            samples = _in_order(samples, layout.columns, next(iter(layouts.values())).columns, channels, words)
+            signals[words] = Signal.of(samples, words, MIN_WINDOW) if self.recipe else _varying(samples, words, MIN_PATTERN)
+        with one_blas_thread():
+            store, recogniser = self._empty(channels) if afresh else (self.store_, self.recogniser_)
+            store, recogniser = store.loaded(signals, self.n_jobs), recogniser.knowing(list(signals.values()))
+        self.store_: ManagedStore | PublishedStore = store
+        self.recogniser_: Recogniser = recogniser
+        self.layouts_: dict[Hashable, Layout] = layouts
+        return self
+
+    def _empty(self, channels: int) -> tuple[ManagedStore | PublishedStore, Recogniser]:
+        units, seed = check_count("units", self.units, minimum=2, maximum=MAX_UNITS), as_seed(self.random_state)
+        links = recurrent_weights(self.topology, units, source=self.source, threshold=self.threshold, random_state=seed)
+        recogniser = Recogniser.empty(channels, seed)
+        if self.recipe is None:
+            radius, inputs, bias = _SCALES
+            reservoir = normal_reservoir(links, channels, radius, inputs / np.sqrt(channels), bias, seed)
+            return ManagedStore(reservoir, seed), recogniser
+        if not isinstance(self.recipe, Recipe):
+            raise InputError(f"recipe must be None or a Recipe, not {self.recipe!r}. Use ConceptorMemory.as_published.")
+        return PublishedStore.empty(links, channels, self.recipe, seed), recogniser
+
+    def _index(self, name: Hashable) -> int:
+        self._check_filled()
+        if name not in self.names:
+            raise InputError(f"The memory holds no pattern named {name!r}. It holds {', '.join(map(repr, self.names))}.")
+        return self.names.index(name)
+
+    def _check_filled(self) -> None:
+        if not self.names:
+            raise InputError("The memory is empty. Store a pattern with fit or add.")
+
+    def _unpack(self, series: Series, name: str) -> tuple[Array, Layout]:
+        self._check_filled()
+        samples, layout = unpack(series, name)
+        return _in_order(samples, layout.columns, self._columns, self.store_.reservoir.channels, name), layout
+
+    @property
+    def _columns(self) -> tuple[Any, ...]:
+        return next(iter(self.layouts_.values())).columns
+
+    def _express(self, samples: Array, layout: Layout) -> Series:
+        return layout.continuation(_in_order(samples, self._columns, layout.columns, samples.shape[1], "the output"))
+
+    def _novelties(self, signal: Signal) -> dict[int, float]:
+        """The novelty against each pattern, the nearest first."""
+        distances, novelties = self.recogniser_.compare(signal)
+        return {int(index): float(novelties[index]) for index in distances.argsort(kind="stable")}
+
+
+def _check_name(name: object) -> object:
+    if not isinstance(name, str | int | np.integer) or name == "":
+        raise InputError(f"A pattern's name must be some text or a whole number, not {name!r}.")
+    return name
+
+
+def _varying(samples: Array, name: str, minimum: int) -> Signal:
+    signal = Signal.of(samples, name, minimum)
+    if not centre_and_spread(samples)[1].any():
+        raise InputError(f"There is no oscillation in {name}: it is constant.")
+    if signal.observed.mean() < 0.5:
+        raise InputError(f"Over half of {name} is gaps. Use a fuller stretch, or resample it to a longer step.")
+    return signal
+
+
+def _in_order(samples: Array, names: tuple[Any, ...], wanted: tuple[Any, ...], channels: int, words: str) -> Array:
+    """Channels are matched by name where both sides have the same names, and by position otherwise."""
+    if samples.shape[1] != channels:
+        raise InputError(f"The number of channels in {words} is {samples.shape[1]}, and this memory's is {channels}.")
+    if set(names) == set(wanted) and len(set(names)) == channels:
+        return np.ascontiguousarray(samples[:, [names.index(name) for name in wanted]])
+    return samples

@@ -1,0 +1,167 @@
+"""The memory of Jaeger (2014, sections 3.11 and 3.13) and of Xu, Zhong and Zhang (2019), with their settings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import linalg
+
+from phasecast.base.arrays import Array
+from phasecast.base.checks import check_count, check_real
+from phasecast.base.model_file import require_shapes, storable
+from phasecast.base.seeds import stream
+from phasecast.conceptor.algebra import Conceptor, strengths_at
+from phasecast.conceptor.loop import Adaptation, Loop
+from phasecast.conceptor.signals import Signal
+from phasecast.numerics import Ridge
+from phasecast.reservoir import Links, Reservoir
+from phasecast.conceptor.wiring import normal_reservoir
+
+_RATE_TIMES_UNITS = 2.0  # adaptation diverges unless rate × ‖x‖² < 2
+_ALREADY_HELD = 0.01  # as a one-step NRMSE, and as a rise in quota
+
+
+@storable("published recipe")
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """The published settings. The ridges weigh against sums of squares, and the scales are standard deviations."""
+
+    spectral_radius: float = 1.5
+    input_scale: float = 1.5
+    bias_scale: float = 0.5
+    aperture: float = 100.0
+    washout: int = 100
+    ridge: float = 1e-3
+    readout_ridge: float = 1e-2
+    cue_steps: int = 30
+    adaptation_steps: int = 10_000
+    rate: float = 0.01
+    noise: float = 1.0  # its variance during adaptation, against that of the loaded states
+
+    def __post_init__(self) -> None:
+        for name in ("spectral_radius", "input_scale", "bias_scale", "ridge", "readout_ridge", "noise"):
+            check_real(name, getattr(self, name), at_least=0)
+        check_real("aperture", self.aperture, at_least=1e-3, at_most=1e8)
+        check_real("rate", self.rate, above=0)
+        check_count("cue_steps", self.cue_steps)
+        for name in ("washout", "adaptation_steps"):
+            check_count(name, getattr(self, name), minimum=0)
+
+
+@storable("published pattern")
+@dataclass(frozen=True, eq=False)
+class LoadedPattern:
+    """The mean of x xᵀ over a pattern's states, their mean variance, and the last of them."""
+
+    correlation: Array
+    variance: float
+    start: Array
+
+    def __post_init__(self) -> None:
+        require_shapes("a pattern", correlation=(self.correlation, (len(self.start),) * 2))
+
+
+@storable("published store")
+@dataclass(frozen=True, eq=False)
+class PublishedStore:
+    """`feedback` is d, with D = W_in d. `claimed` sums the correlation matrices, so its conceptor is their OR."""
+
+    reservoir: Reservoir
+    recipe: Recipe
+    seed: int
+    feedback: Array
+    readout: Array
+    claimed: Array
+    patterns: tuple[LoadedPattern, ...] = ()
+
+    @classmethod
+    def empty(cls, links: Links, channels: int, recipe: Recipe, seed: int) -> "PublishedStore":
+        scales = recipe.spectral_radius, recipe.input_scale, recipe.bias_scale
+        reservoir = normal_reservoir(links, channels, *scales, seed)
+        weights = np.zeros((reservoir.channels, reservoir.units))
+        return cls(reservoir, recipe, seed, weights, weights, np.zeros((reservoir.units,) * 2))
+
+    @property
+    def quota(self) -> float:
+        return self._conceptor(self.claimed).quota
+
+    def describe(self, index: int) -> tuple[str, float]:
+        return "unchecked", self._conceptor(self.patterns[index].correlation).quota
+
+    def _conceptor(self, correlation: Array) -> Conceptor:
+        energies, vectors = np.linalg.eigh(correlation)
+        return Conceptor.from_axes(vectors.T, strengths_at(np.maximum(energies, 0), self.recipe.aperture))
+
+    def _harvest(self, signal: Signal) -> tuple[Array, LoadedPattern]:
+        """Rows of a state, the input that follows it and the input that led to it."""
+        states, values = self.reservoir.drive(signal.values), signal.values
+        times = np.flatnonzero(signal.settled(min(self.recipe.washout, len(signal) // 2))[:-1])
+        kept = states[times]
+        pattern = LoadedPattern(kept.T @ kept / len(kept), float(kept.var(axis=0).mean()), states[-1].copy())
+        return np.column_stack([kept, values[times + 1], values[times]]), pattern
+
+    def loaded(self, signals: Mapping[str, Signal], n_jobs: int | None = 1) -> "PublishedStore":
+        """With these signals: several in one regression, which replaces all else, or one by an increment."""
+        if len(signals) == 1:
+            return self._incremented(*signals.values())
+        channels, patterns = self.reservoir.channels, []
+        regression = Ridge(self.reservoir.units, 2 * channels, "cholesky")
+        for rows, pattern in map(self._harvest, signals.values()):
+            regression.add(rows)
+            patterns.append(pattern)
+        return replace(
+            self,
+            feedback=regression.solve(self.recipe.ridge).T[:channels],
+            readout=regression.solve(self.recipe.readout_ridge).T[channels:],
+            claimed=sum((pattern.correlation for pattern in patterns), np.zeros_like(self.claimed)),
+            patterns=tuple(patterns),
+        )
+
+    def _incremented(self, signal: Signal) -> "PublishedStore":
+        """Learns what the weights still get wrong, from the part of the states that no pattern has claimed."""
+        rows, pattern = self._harvest(signal)
+        units, channels = self.reservoir.units, self.reservoir.channels
+        states, weights = rows[:, :units], np.concatenate([self.feedback, self.readout])
+        missing, free = rows[:, units:] - states @ weights.T, ~self._conceptor(self.claimed)
+        listed = replace(self, patterns=(*self.patterns, pattern))
+        grown = replace(listed, claimed=self.claimed + pattern.correlation)
+        if missing.std() < _ALREADY_HELD * signal.spread and grown.quota - (1 - free.quota) < _ALREADY_HELD:
+            return listed
+        regression = Ridge(units, 2 * channels).add(np.column_stack([states @ free.matrix, missing]))
+        weights = weights + regression.solve(len(rows) / self.recipe.aperture**2).T
+        return replace(grown, feedback=weights[:channels], readout=weights[channels:])
+
+    def generate(self, weights: Mapping[int, float], steps: int) -> Array:
+        gate = np.zeros_like(self.claimed)
+        for index, weight in weights.items():
+            gate += weight * self._conceptor(self.patterns[index].correlation).matrix
+        start = self.patterns[max(weights, key=weights.__getitem__)].start
+        loop = Loop(self.reservoir, np.eye(len(gate)), self.feedback, reads=gate, readout=self.readout)
+        return loop.start(start).run(steps)
+
+    def cued(self, cue: Array) -> Loop:
+        """The network after the cue, with the conceptor that it has learned from the last `cue_steps` states.
+
+        That conceptor starts at 0, so it stays in the span of those states, now and in all later adaptation.
+        """
+        states = self.reservoir.drive(cue)[-self.recipe.cue_steps :]
+        basis, coordinates = linalg.qr(states.T, mode="economic", check_finite=False)
+        gate, rate = np.zeros((len(coordinates),) * 2), self._rate
+        for state in coordinates.T:
+            gate += rate * (np.outer(state - gate @ state, state) - gate / self.recipe.aperture**2)
+        loop = Loop(self.reservoir, basis.T, self.feedback @ basis, gate=gate, readout=self.readout)
+        return loop.start(coordinates[:, -1])
+
+    def adapt(self, loop: Loop) -> Loop:
+        """Lets the network run in noise while its conceptor adapts."""
+        noise = np.sqrt(self.recipe.noise * np.mean([pattern.variance for pattern in self.patterns]))
+        adaptation = Adaptation(self._rate, self.recipe.aperture, float(noise), stream(self.seed, "recall noise"))
+        loop.run(self.recipe.adaptation_steps, adaptation=adaptation)
+        return loop
+
+    def recall(self, cue: Signal, steps: int) -> Array:
+        return self.adapt(self.cued(cue.values)).run(steps)
+
+    @property
+    def _rate(self) -> float:
+        return min(self.recipe.rate, _RATE_TIMES_UNITS / self.reservoir.units)

@@ -1,0 +1,117 @@
+"""Which stored pattern a stretch belongs to, judged by the conceptors of a small probing reservoir's states.
+
+Each stretch is standardised by itself and all drive the same probe, so patterns in any units compete on equal terms.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from phasecast.base.arrays import Array, centre_and_spread, spread_evenly
+from phasecast.base.model_file import require_shapes, storable
+from phasecast.conceptor.signals import Signal
+from phasecast.conceptor.wiring import normal_reservoir
+from phasecast.reservoir import Reservoir, recurrent_weights
+
+MIN_WINDOW = 32  # signatures are taken at this length and its doubles
+_LEVELS = 7
+_PROBE_UNITS, _PROBE_LEAKS = 16, (1.0, 0.15)
+_APERTURE = 10.0
+_TRAINING_WINDOWS, _QUERY_WINDOWS = 48, 16
+_MARGIN, _SLACK = 1.5, 1.0  # a limit is this multiple of a pattern's own larger distances, plus this
+_SCALE_WEIGHT, _MAX_SCALE_DISTANCE = 0.5, 4.0
+
+
+@storable("signature")
+@dataclass(frozen=True, eq=False)
+class Signature:
+    """For each window length, NOT of the pattern's conceptor, and the distance beyond which a window is foreign."""
+
+    negations: Array  # (levels, states, states)
+    limits: Array
+    centre: Array
+    spread: float
+
+    def __post_init__(self) -> None:
+        require_shapes("a signature", limits=(self.limits, (len(self.negations),)))
+
+    @cached_property
+    def log_determinants(self) -> Array:
+        return np.linalg.slogdet(self.negations)[1]
+
+
+@storable("recogniser")
+@dataclass(frozen=True, eq=False)
+class Recogniser:
+    probes: tuple[Reservoir, ...]
+    aperture: float
+    signatures: tuple[Signature, ...] = ()
+
+    @classmethod
+    def empty(cls, channels: int, seed: int) -> "Recogniser":
+        links = recurrent_weights("random", _PROBE_UNITS + 2 * min(channels - 1, 12), random_state=seed)
+        probe = normal_reservoir(links, channels, 0.9, 0.5 / np.sqrt(channels), 0.4, seed)
+        return cls(tuple(replace(probe, leak=leak) for leak in _PROBE_LEAKS), _APERTURE)
+
+    def knowing(self, signals: Sequence[Signal]) -> "Recogniser":
+        return replace(self, signatures=(*self.signatures, *map(self._signature, signals)))
+
+    def _signature(self, signal: Signal) -> Signature:
+        negations, limits = [], []
+        for level in range(_level(len(signal) // 3) + 1):
+            widened = self._widened(signal, level, _TRAINING_WINDOWS)
+            negations.append(np.linalg.inv(widened.mean(axis=0)))
+            own = _divergences(widened, negations[-1]) - np.linalg.slogdet(negations[-1])[1] - _log_sizes(widened)
+            limits.append(_MARGIN * np.quantile(own, 0.95) + _SLACK)
+        return Signature(np.array(negations), np.array(limits), signal.values.mean(axis=0), signal.spread)
+
+    def compare(self, signal: Signal) -> tuple[Array, Array]:
+        """Against each pattern, a stretch's distance, and its novelty: above 1, it is not that pattern.
+
+        The distance between conceptors is tr(Q) − log det Q − n, with Q = ¬C(pattern) ¬C(stretch)⁻¹. It grows both
+        where the stretch has activity that the pattern lacks and where it lacks the pattern's. Size and level only
+        settle which of two like shapes is nearer.
+        """
+        distances, novelties = np.empty((2, len(self.signatures)))
+        seen: dict[int, tuple[Array, Array]] = {}
+        for index, signature in enumerate(self.signatures):
+            level = min(_level(len(signal)), len(signature.limits) - 1)
+            if level not in seen:
+                widened = self._widened(signal, level, _QUERY_WINDOWS)
+                seen[level] = widened, _log_sizes(widened)
+            widened, sizes = seen[level]
+            shape = np.mean(_divergences(widened, signature.negations[level]) - sizes)
+            shape -= signature.log_determinants[level]
+            shift = np.abs(signal.values.mean(axis=0) - signature.centre).max() / signature.spread
+            scale = min(abs(np.log(signal.spread / signature.spread)) + shift, _MAX_SCALE_DISTANCE)
+            distances[index], novelties[index] = shape + _SCALE_WEIGHT * scale, shape / signature.limits[level]
+        return distances, novelties
+
+    def _widened(self, signal: Signal, level: int, count: int) -> Array:
+        """¬C⁻¹ = I + aperture² R for each of up to `count` windows, those with the fewest gaps."""
+        length = MIN_WINDOW << level
+        gaps = np.cumsum(np.concatenate([[0], ~signal.observed]))
+        gaps = gaps[length:] - gaps[:-length]
+        starts = np.flatnonzero(gaps <= np.quantile(gaps, 0.25))
+        correlations = []
+        for start in spread_evenly(starts, min(count, 4 * len(signal) // length - 3)):
+            window = signal.values[start : start + length]
+            centre, spread = centre_and_spread(window)
+            scaled = (window - centre) / np.where(spread > 0, spread, np.inf)
+            states = np.hstack([probe.drive(scaled) for probe in self.probes])[MIN_WINDOW // 4 :]
+            correlations.append(states.T @ states / len(states))
+        return np.eye(len(correlations[0])) + self.aperture**2 * np.array(correlations)
+
+
+def _level(length: int) -> int:
+    return int(np.clip(np.log2(length / MIN_WINDOW), 0, _LEVELS - 1))
+
+
+def _log_sizes(widened: Array) -> Array:
+    return np.linalg.slogdet(widened)[1]
+
+
+def _divergences(widened: Array, negation: Array) -> Array:
+    return np.tensordot(widened, negation, 2) - len(negation)

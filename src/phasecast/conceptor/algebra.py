@@ -51,6 +51,12 @@ class Conceptor:
         return cls.from_axes(axes, strengths_at(energies, width))
 
     @classmethod
+    def from_correlation(cls, correlation: Array, aperture: float) -> "Conceptor":
+        """From R. The conceptor of a sum of such matrices is the OR of theirs."""
+        energies, vectors = np.linalg.eigh(correlation)
+        return cls.from_axes(vectors.T, strengths_at(np.maximum(energies, 0), aperture))
+
+    @classmethod
     def from_axes(cls, axes: Array, strengths: Array) -> "Conceptor":
         """From orthonormal rows and the strength along each. All other directions are blocked."""
         return cls((axes.T * strengths) @ axes)

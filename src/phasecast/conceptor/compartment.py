@@ -28,7 +28,6 @@ _WASHOUT = 50
 _STEADYING_ROWS = 320
 _MAX_STEADYING_STEPS = 1500
 _STEADYING_RIDGE = 1e-9
-_PERTURBATION = 1e-3
 
 
 @storable("compartment")
@@ -137,14 +136,16 @@ def follow(reservoir: Reservoir, compartment: Compartment, signals: Sequence[Sig
     return [Response.of(signal, loop.start(zero).follow(signal.values), compartment.leak) for signal in signals]
 
 
-def steadied(reservoir: Reservoir, compartment: Compartment, index: int, response: Response, floor: float) -> Pattern:
-    """`steadied_on` the axes of a response whose energy, against the largest, is above `floor`. It starts at the end."""
+def steadied(
+    reservoir: Reservoir, compartment: Compartment, index: int, response: Response, floor: float, perturbation: float
+) -> Pattern:
+    """`steadied_on` the axes whose energy, against the largest, is above `floor`. It starts where the response ends."""
     times = response.times[-_MAX_STEADYING_STEPS:]
     energies, directions = principal_axes(response.states[times])
     directions = directions[energies > floor * energies[0]]
     axes, states = directions @ compartment.axes, response.states @ directions.T
     times = np.resize(times, max(len(times), _STEADYING_ROWS))
-    pattern = steadied_on(reservoir, compartment, index, axes, states[times], states[times + 1], _PERTURBATION)
+    pattern = steadied_on(reservoir, compartment, index, axes, states[times], states[times + 1], perturbation)
     return replace(pattern, start=states[-1].copy())
 
 

@@ -20,7 +20,7 @@ from phasecast.base.timeline import Timeline
 from phasecast.conceptor.managed import ManagedStore
 from phasecast.conceptor.published import PublishedStore, Recipe
 from phasecast.conceptor.recognition import MIN_WINDOW, Recogniser
-from phasecast.conceptor.signals import Signal
+from phasecast.conceptor.signals import Signal, in_order
 from phasecast.conceptor.wiring import normal_reservoir
 from phasecast.phase_space.network import Threshold
 from phasecast.reservoir import recurrent_weights
@@ -175,7 +175,7 @@ class ConceptorMemory(BaseEstimator):
             samples, layout = unpack(series, words)
             channels = channels or check_count("The number of channels", samples.shape[1], maximum=MAX_CHANNELS)
             layouts[name] = replace(layout, timeline=layout.timeline and Timeline("number", -1, 1, "step"))
-            samples = _in_order(samples, layout.columns, next(iter(layouts.values())).columns, channels, words)
+            samples = in_order(samples, layout.columns, next(iter(layouts.values())).columns, channels, words)
             signals[words] = Signal.of(samples, words, MIN_WINDOW) if self.recipe else _varying(samples, words, MIN_PATTERN)
         with one_blas_thread():
             store, recogniser = self._empty(channels) if afresh else (self.store_, self.recogniser_)
@@ -210,14 +210,14 @@ class ConceptorMemory(BaseEstimator):
     def _unpack(self, series: Series, name: str) -> tuple[Array, Layout]:
         self._check_filled()
         samples, layout = unpack(series, name)
-        return _in_order(samples, layout.columns, self._columns, self.store_.reservoir.channels, name), layout
+        return in_order(samples, layout.columns, self._columns, self.store_.reservoir.channels, name), layout
 
     @property
     def _columns(self) -> tuple[Any, ...]:
         return next(iter(self.layouts_.values())).columns
 
     def _express(self, samples: Array, layout: Layout) -> Series:
-        return layout.continuation(_in_order(samples, self._columns, layout.columns, samples.shape[1], "the output"))
+        return layout.continuation(in_order(samples, self._columns, layout.columns, samples.shape[1], "the output"))
 
     def _novelties(self, signal: Signal) -> dict[int, float]:
         """The novelty against each pattern, the nearest first."""
@@ -238,12 +238,3 @@ def _varying(samples: Array, name: str, minimum: int) -> Signal:
     if signal.observed.mean() < 0.5:
         raise InputError(f"Over half of {name} is gaps. Use a fuller stretch, or resample it to a longer step.")
     return signal
-
-
-def _in_order(samples: Array, names: tuple[Any, ...], wanted: tuple[Any, ...], channels: int, words: str) -> Array:
-    """Channels are matched by name where both sides have the same names, and by position otherwise."""
-    if samples.shape[1] != channels:
-        raise InputError(f"The number of channels in {words} is {samples.shape[1]}, and this memory's is {channels}.")
-    if set(names) == set(wanted) and len(set(names)) == channels:
-        return np.ascontiguousarray(samples[:, [names.index(name) for name in wanted]])
-    return samples

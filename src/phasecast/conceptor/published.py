@@ -10,7 +10,7 @@ from phasecast.base.arrays import Array
 from phasecast.base.checks import check_count, check_real
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.base.seeds import stream
-from phasecast.conceptor.algebra import Conceptor, strengths_at
+from phasecast.conceptor.algebra import Conceptor
 from phasecast.conceptor.loop import Adaptation, Loop
 from phasecast.conceptor.signals import Signal
 from phasecast.numerics import Ridge
@@ -89,8 +89,7 @@ class PublishedStore:
         return "unchecked", self._conceptor(self.patterns[index].correlation).quota
 
     def _conceptor(self, correlation: Array) -> Conceptor:
-        energies, vectors = np.linalg.eigh(correlation)
-        return Conceptor.from_axes(vectors.T, strengths_at(np.maximum(energies, 0), self.recipe.aperture))
+        return Conceptor.from_correlation(correlation, self.recipe.aperture)
 
     def _harvest(self, signal: Signal) -> tuple[Array, LoadedPattern]:
         """Rows of a state, the input that follows it and the input that led to it."""

@@ -18,7 +18,7 @@ from phasecast.reservoir import Reservoir, recurrent_weights
 MIN_WINDOW = 32  # signatures are taken at this length and its doubles
 _LEVELS = 7
 _PROBE_UNITS, _PROBE_LEAKS = 16, (1.0, 0.15)
-_APERTURE = 10.0
+_APERTURE = 15.0
 _TRAINING_WINDOWS, _QUERY_WINDOWS = 48, 16
 _MARGIN, _SLACK = 1.5, 1.0  # a limit is this multiple of a pattern's own larger distances, plus this
 _SCALE_WEIGHT, _MAX_SCALE_DISTANCE = 0.5, 4.0

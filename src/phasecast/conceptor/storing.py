@@ -15,7 +15,8 @@ from phasecast.conceptor.cycles import CLOCK_SIZE, CYCLE_GAIN, hold_cycle, typic
 from phasecast.numerics import Ridge
 from phasecast.reservoir import Reservoir
 
-FLOORS = (1e-10, 1e-7, 1e-5)  # of a steadied conceptor's energies, against the largest
+# Floors and perturbations for a steadied conceptor, from those for a clean signal to those for a noisy one.
+_STEADYINGS = ((1e-10, 1e-3), (1e-8, 1e-2), (1e-6, 1e-3), (1e-5, 3e-2), (1e-4, 1e-2))
 REGULAR = 0.15  # the shape distance below which a waveform counts as repeated
 _GOOD = 0.06  # a cost that ends the search
 _ACCEPTABLE = 0.5  # the largest mismatch of a stored pattern
@@ -27,7 +28,7 @@ _PACES = (30, 8)  # leak × period
 _FAMILY_PACE = 14
 _GAINS = (1.0, 3.0, 0.03)  # of the standardised signal
 _RIDGES = np.array([1e-11, 1e-6])
-_TRIAL_STEPS, _PROOF_STEPS = 3000, 20_000
+_TRIAL_STEPS, _STEADY_STEPS, _PROOF_STEPS = 3000, 12_000, 20_000
 _AXIS_ROWS, _ROWS = 1000, 4000
 
 
@@ -69,9 +70,9 @@ class Search:
     def steadiest(self, compartment: Compartment, index: int, response: Response) -> tuple[Pattern, float]:
         """The steadied conceptor whose waveform, after a long run, is nearest to the signal; and that distance."""
         tried = []
-        for floor in FLOORS:
-            pattern = steadied(self.reservoir, compartment, index, response, floor)
-            output = pattern.run(self.reservoir, compartment, _TRIAL_STEPS, self.seed)
+        for steadying in _STEADYINGS:
+            pattern = steadied(self.reservoir, compartment, index, response, *steadying)
+            output = pattern.run(self.reservoir, compartment, _STEADY_STEPS, self.seed)
             tried.append((pattern, response.signal.shape_distance(output)))
             if tried[-1][1] < _GOOD / 2:
                 break
@@ -137,7 +138,7 @@ class Search:
             yield Pattern(index, axes, axes, start, noise, "noise-driven")
             return
         if exact:
-            yield steadied(self.reservoir, compartment, index, response, FLOORS[0])
+            yield steadied(self.reservoir, compartment, index, response, *_STEADYINGS[0])
         yield Pattern(index, axes, axes, start, 0 * noise, "dynamics")
 
     def _open(self, centre: Array, spread: Array, leak: float, scaled: Sequence[Signal]) -> Compartment:

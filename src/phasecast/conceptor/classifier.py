@@ -1,7 +1,6 @@
 """Classifying series by the conceptor of each class (after Jaeger 2014, section 3.12)."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -14,59 +13,27 @@ from phasecast.base.arrays import Array
 from phasecast.base.checks import check_count, check_real
 from phasecast.base.errors import InputError
 from phasecast.base.files import PathLike
-from phasecast.base.model_file import require_shapes, storable, write_model
+from phasecast.base.model_file import storable, write_model
 from phasecast.base.parallel import one_blas_thread
 from phasecast.base.seeds import Seed, as_seed
 from phasecast.base.series import Series, unpack
-from phasecast.conceptor.algebra import Conceptor
+from phasecast.conceptor.evidence import Gate, Moments, make_gates, pooled_covariance
 from phasecast.conceptor.features import Encoder
 from phasecast.conceptor.signals import Signal, in_order
 
 MAX_CHANNELS = 200
 _RHYTHM_LENGTH = 100  # samples at which a rhythm is as well measured as a course
 _LEAST_VARIANCE = 1e-6
-
-
-@storable("class moments")
-@dataclass(frozen=True, eq=False)
-class Moments:
-    """All that is kept of a class: the count, mean and covariance of its vectors."""
-
-    count: int
-    mean: Array
-    covariance: Array
-
-    def __post_init__(self) -> None:
-        require_shapes("a class", covariance=(self.covariance, (len(self.mean),) * 2))
-
-    @classmethod
-    def of(cls, vectors: Array) -> "Moments":
-        centred = vectors - vectors.mean(axis=0)
-        return cls(len(vectors), vectors.mean(axis=0), centred.T @ centred / len(vectors))
-
-    def joined(self, other: "Moments") -> "Moments":
-        share, shift = other.count / (self.count + other.count), other.mean - self.mean
-        within = (1 - share) * self.covariance + share * other.covariance
-        between = share * (1 - share) * np.outer(shift, shift)
-        return Moments(self.count + other.count, self.mean + share * shift, within + between)
-
-
-@dataclass(frozen=True)
-class _Gate:
-    """‖(z − mean) whitening‖² is what NOT of a class's conceptor lets through of the vector z."""
-
-    mean: Array
-    whitening: Array
-    log_volume: float
-    typical: float  # that quantity for a new member of the class
+_STEP_OPTIONS = 10.0, 0.1  # aperture and sharing: a class has many more steps than series
 
 
 @storable("ConceptorClassifier")
 class ConceptorClassifier(ClassifierMixin, BaseEstimator):
     """Classifies whole series, which may differ in length and have several channels.
 
-    A series goes to the class whose conceptor rejects the least of it, allowing for the conceptor's size. Only each
-    class's moments are kept, so `partial_fit` adds series and classes without the old data.
+    Each class has a conceptor for whole series and one for single steps. A series goes to the class whose conceptors
+    reject the least of it, allowing for their size. Only each class's moments are kept, so `partial_fit` adds series
+    and classes without the old data.
 
     Parameters
     ----------
@@ -74,7 +41,7 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
     sharing : from 0 to 1, how much of each class's conceptor is the OR of all classes. It steadies small classes.
     """
 
-    def __init__(self, *, aperture: float = 1.0, sharing: float = 0.3, random_state: Seed = 0) -> None:
+    def __init__(self, *, aperture: float = 1.5, sharing: float = 0.7, random_state: Seed = 0) -> None:
         self.aperture = aperture
         self.sharing = sharing
         self.random_state = random_state
@@ -102,9 +69,9 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
         return evidence[:, 1] - evidence[:, 0] if evidence.shape[1] == 2 else evidence
 
     def novelty(self, X: Iterable[Series]) -> Array:
-        """How far each series is from the nearest class. It is about 1 for a member; above 3 it fits no class."""
-        rejected, gates = self._rejected(X)
-        return (rejected / [gate.typical for gate in gates]).min(axis=1)
+        """How far each series is from the nearest class. It is about 1 for a member; well above 2 it fits no class."""
+        vectors = self._encode(X)[1]
+        return np.min([gate.rejected(vectors) / gate.typical for gate in self._gates()[0]], axis=0)
 
     def save(self, path: PathLike) -> None:
         """Write the classifier for `phasecast.load`."""
@@ -116,7 +83,9 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
         series, columns = self._read(X, known=not afresh)
         labels, moments = np.asarray(y), {} if afresh else dict(self.moments_)
         if labels.shape != (len(series),) or pd.isna(labels).any():
-            raise InputError(f"There are {len(series)} series, and each needs one label. The labels are {labels.shape}.")
+            raise InputError(
+                f"There are {len(series)} series, and each needs one label. The labels are {labels.shape}."
+            )
         try:
             classes = unique_labels(labels.tolist(), *([list(moments)] if moments else [])).tolist()
         except (TypeError, ValueError) as error:
@@ -126,11 +95,13 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
             vectors = np.array([encoder.encode(samples) for samples in series])
             for label in classes:
                 if (members := labels == label).any():
-                    new = Moments.of(vectors[members])
-                    moments[label] = moments[label].joined(new) if label in moments else new
+                    steps = np.concatenate([encoder.steps(series[index]) for index in np.flatnonzero(members)])
+                    whole, step = Moments.of(vectors[members]), Moments.of(steps)
+                    old = moments.get(label)
+                    moments[label] = (old[0].joined(whole), old[1].joined(step)) if old else (whole, step)
         self.encoder_: Encoder = encoder
         self.columns_: tuple[Any, ...] = columns
-        self.moments_: dict[Any, Moments] = {label: moments[label] for label in classes}
+        self.moments_: dict[Any, tuple[Moments, Moments]] = {label: moments[label] for label in classes}
         return self
 
     def _options(self) -> tuple[float, float]:
@@ -159,37 +130,31 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
         return series, columns
 
     def _evidence(self, X: Iterable[Series]) -> Array:
-        rejected, gates = self._rejected(X)
-        return -(rejected + np.array([gate.log_volume for gate in gates])) / 2
+        series, vectors = self._encode(X)
+        steps, lengths = np.concatenate([self.encoder_.steps(x) for x in series]), np.array([len(x) for x in series])
+        return np.column_stack(
+            [
+                whole.evidence(vectors) + np.add.reduceat(step.evidence(steps), lengths.cumsum() - lengths) / lengths
+                for whole, step in zip(*self._gates(), strict=True)
+            ]
+        )
 
-    def _rejected(self, X: Iterable[Series]) -> tuple[Array, list[_Gate]]:
+    def _encode(self, X: Iterable[Series]) -> tuple[list[Array], Array]:
         check_is_fitted(self)
-        with one_blas_thread():
-            vectors = np.array([self.encoder_.encode(samples) for samples in self._read(X, known=True)[0]])
-            gates = self._gates()
-            return np.array([(((vectors - gate.mean) @ gate.whitening) ** 2).sum(axis=1) for gate in gates]).T, gates
+        series = self._read(X, known=True)[0]
+        return series, np.array([self.encoder_.encode(samples) for samples in series])
 
-    def _gates(self) -> list[_Gate]:
-        """Made on first use after learning, since a new class changes what all classes share."""
-        aperture, sharing = options = self._options()
-        moments, known_options, gates = getattr(self, "_made", (None, None, []))
+    def _gates(self) -> tuple[list[Gate], list[Gate]]:
+        """Those of whole series and of steps. Made on first use, since a new class changes what all classes share."""
+        options = self._options()
+        moments, known_options, gates = getattr(self, "_made", (None, None, ([], [])))
         if moments is self.moments_ and known_options == options:
             return gates
-        classes, split = list(self.moments_.values()), self.encoder_.course_size
-        total = sum(members.count for members in classes)
-        pooled = np.sum([members.count / total * members.covariance for members in classes], axis=0)
-        course, rhythm = (max(part.mean(), _LEAST_VARIANCE) for part in np.split(np.diag(pooled), [split]))
-        rhythm *= max((_RHYTHM_LENGTH / self.encoder_.length) ** 3, 0.1)
-        unit = np.sqrt(np.where(np.arange(len(pooled)) < split, course, rhythm))
-        gates = []
-        for members in classes:
-            blend = (1 - sharing) * members.covariance + sharing * pooled
-            negation = ~Conceptor.from_correlation(blend / np.outer(unit, unit), aperture)
-            strengths = np.maximum(negation.strengths, 1e-12)
-            whitening = aperture * negation.axes.T * np.sqrt(strengths) / unit[:, None]
-            # Members look nearer than new series would, by their own pull on the class.
-            seen = float(np.sum((members.covariance if members.count > 2 else pooled) @ whitening * whitening))
-            pull = min(seen * ((1 - sharing) / members.count + sharing / total), 0.8)
-            gates.append(_Gate(members.mean, whitening, -np.log(strengths).sum(), max(seen / (1 - pull), 1.0)))
+        wholes, steps = zip(*self.moments_.values(), strict=True)
+        variances, split = np.maximum(np.diag(pooled_covariance(wholes)), _LEAST_VARIANCE), self.encoder_.course_size
+        variances[:split] = variances[:split].mean()
+        variances[split:] = variances[split:].mean() * max((_RHYTHM_LENGTH / self.encoder_.length) ** 3, 0.1)
+        step_variances = np.full(len(steps[0].mean), max(np.diag(pooled_covariance(steps)).mean(), _LEAST_VARIANCE))
+        gates = make_gates(wholes, variances, *options), make_gates(steps, step_variances, *_STEP_OPTIONS)
         self._made = self.moments_, options, gates
         return gates

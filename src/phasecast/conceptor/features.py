@@ -12,9 +12,11 @@ from phasecast.base.model_file import storable
 from phasecast.conceptor.wiring import normal_reservoir
 from phasecast.reservoir import Reservoir, recurrent_weights
 
-_COURSE_INPUTS, _COURSE_STATES, _FEWEST_POINTS = 48, 160, 4
+_COURSE_INPUTS, _COURSE_STATES, _FEWEST_POINTS = 48, 40, 4
 _RHYTHM_UNITS, _RHYTHM_LEAKS = 12, (1.0, 0.15)
 _LONGEST_FITTED = 4096
+_DURATION_WEIGHT = 6.0
+_EVENT_LENGTH = 40  # shorter series are whole events, whose duration means something; longer ones may be cut anywhere
 
 
 @storable("series encoder")
@@ -40,18 +42,23 @@ class Encoder:
         channels, length = len(centre), float(np.median([len(samples) for samples in series]))
         points = max(min(_COURSE_INPUTS // channels, int(length)), _FEWEST_POINTS)
 
-        def reservoir(units: int, radius: float, inputs: float) -> Reservoir:
+        def reservoir(units: int, radius: float, inputs: float, bias: float) -> Reservoir:
             links = recurrent_weights("random", units, random_state=seed)
-            return normal_reservoir(links, channels, radius, inputs / np.sqrt(channels), 0.7, seed)
+            return normal_reservoir(links, channels, radius, inputs / np.sqrt(channels), bias, seed)
 
-        rhythm = reservoir(_RHYTHM_UNITS, 0.9, 1.0)
+        rhythm = reservoir(_RHYTHM_UNITS, 0.9, 1.0, 0.7)
         rhythms = tuple(replace(rhythm, leak=leak) for leak in _RHYTHM_LEAKS)
-        course = reservoir(max(_COURSE_STATES // points, 2), 1.0, 0.7)
+        course = reservoir(max(_COURSE_STATES // points, 2), 1.0, 0.3, 1.0)
         return cls(centre, np.where(spread > 0, spread, 1.0), points, length, course, rhythms)
 
     @property
     def course_size(self) -> int:
-        return self.points * (self.course.units + self.course.channels)
+        return self.points * (self.course.units + self.course.channels) + 1
+
+    def steps(self, samples: Array) -> Array:
+        """A row for each sample: its scaled values and their slopes."""
+        scaled = (samples - self.centre) / self.spread
+        return np.hstack([scaled, np.gradient(scaled, axis=0)])
 
     def encode(self, samples: Array) -> Array:
         scaled = (samples - self.centre) / self.spread
@@ -60,7 +67,9 @@ class Encoder:
         states = np.hstack([reservoir.drive(shape) for reservoir in self.rhythms])
         speeds = np.diff(states, axis=0).std(axis=0)
         logarithms = np.log(np.concatenate([states.std(axis=0) + 0.01, speeds + 1e-3, sizes + 1e-3]))
-        return np.concatenate([self.course.drive(course).ravel(), course.ravel(), 3 * states.mean(axis=0), logarithms])
+        duration = _DURATION_WEIGHT * np.log(len(samples)) * (self.length < _EVENT_LENGTH)
+        parts = self.course.drive(course), course, duration, 3 * states.mean(axis=0), logarithms
+        return np.concatenate([np.ravel(part) for part in parts])
 
 
 def _smoothed(samples: Array, points: int) -> Array:

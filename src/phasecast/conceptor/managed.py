@@ -59,11 +59,15 @@ class ManagedStore:
                 held |= members
                 report(len(members))
             for name in [name for name in readable if name not in held]:
-                store, held[name] = replace(store, patterns=(*self.patterns, *held.values()))._with(readable[name], name)
+                store, held[name] = replace(store, patterns=(*self.patterns, *held.values()))._with(
+                    readable[name], name
+                )
                 report(1)
         return replace(store, patterns=(*self.patterns, *(held[name] for name in signals)))
 
-    def _with_family(self, family: Mapping[str, Signal], n_jobs: int | None) -> "tuple[ManagedStore, dict[str, Pattern]]":
+    def _with_family(
+        self, family: Mapping[str, Signal], n_jobs: int | None
+    ) -> "tuple[ManagedStore, dict[str, Pattern]]":
         """A shared compartment and the members that it holds, unless those are fewer than half."""
         size = min(_FAMILY_AXES_A_PATTERN * len(family), _MAX_FAMILY_AXES, self.reservoir.units // 2, self.free)
         if len(family) < 2 or size < 2:
@@ -137,7 +141,9 @@ class ManagedStore:
         loop.run(_SEARCHED // 8)
         output = loop.run(steps)
         tail = output[-_SEARCHED // 4 :]
-        return output * spread + centre if (tail.std(axis=0) > 0.02 * reach).any() and (abs(tail) < reach).all() else None
+        return (
+            output * spread + centre if (tail.std(axis=0) > 0.02 * reach).any() and (abs(tail) < reach).all() else None
+        )
 
     def recall(self, cue: Signal, steps: int, novelties: Callable[[], Mapping[int, float]]) -> Array:
         """Continues the cue. `novelties` gives its novelty against each pattern, the nearest first."""

@@ -17,6 +17,7 @@ from phasecast.base.parallel import check_jobs, one_blas_thread
 from phasecast.base.seeds import Seed, as_seed
 from phasecast.base.series import Layout, Series, unpack
 from phasecast.base.timeline import Timeline
+from phasecast.conceptor.compartment import KINDS
 from phasecast.conceptor.managed import ManagedStore
 from phasecast.conceptor.published import PublishedStore, Recipe
 from phasecast.conceptor.recognition import MIN_WINDOW, Recogniser
@@ -162,6 +163,11 @@ class ConceptorMemory(BaseEstimator):
         rows = [(name, *self.store_.describe(index)) for index, name in enumerate(self.names)]
         return pd.DataFrame(rows, columns=["name", "kind", "share"])
 
+    def explain(self, name: Hashable) -> str:
+        """How a pattern is regenerated, in a few words."""
+        index = self._index(name)
+        return KINDS.get(self.store_.describe(index)[0], "it is loaded as published, without a check")
+
     def save(self, path: PathLike) -> None:
         """Write the memory for `phasecast.load`. It can be added to after loading."""
         write_model(self, path)
@@ -176,7 +182,9 @@ class ConceptorMemory(BaseEstimator):
             channels = channels or check_count("The number of channels", samples.shape[1], maximum=MAX_CHANNELS)
             layouts[name] = replace(layout, timeline=layout.timeline and Timeline("number", -1, 1, "step"))
             samples = in_order(samples, layout.columns, next(iter(layouts.values())).columns, channels, words)
-            signals[words] = Signal.of(samples, words, MIN_WINDOW) if self.recipe else _varying(samples, words, MIN_PATTERN)
+            signals[words] = (
+                Signal.of(samples, words, MIN_WINDOW) if self.recipe else _varying(samples, words, MIN_PATTERN)
+            )
         with one_blas_thread():
             store, recogniser = self._empty(channels) if afresh else (self.store_, self.recogniser_)
             store, recogniser = store.loaded(signals, self.n_jobs), recogniser.knowing(list(signals.values()))
@@ -200,7 +208,9 @@ class ConceptorMemory(BaseEstimator):
     def _index(self, name: Hashable) -> int:
         self._check_filled()
         if name not in self.names:
-            raise InputError(f"The memory holds no pattern named {name!r}. It holds {', '.join(map(repr, self.names))}.")
+            raise InputError(
+                f"The memory holds no pattern named {name!r}. It holds {', '.join(map(repr, self.names))}."
+            )
         return self.names.index(name)
 
     def _check_filled(self) -> None:

@@ -188,7 +188,9 @@ def _limits(scaled: Sequence[Signal], zero: Array) -> Array:
     values = np.concatenate([signal.values for signal in scaled])
     low, high = values.min(axis=0), values.max(axis=0)
     margin = (high - low) * (0.1 if len(scaled) == 1 else 0.5)
-    return np.array([np.where(low >= zero, np.maximum(low - margin, zero + 1e-12 * margin), low - margin), high + margin])
+    return np.array(
+        [np.where(low >= zero, np.maximum(low - margin, zero + 1e-12 * margin), low - margin), high + margin]
+    )
 
 
 def within_reach(compartment: Compartment, scaled: Signal) -> bool:

@@ -1,0 +1,190 @@
+"""A reservoir with a readout for each regime, and conceptors that tell which regime is current."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from scipy import ndimage
+
+from phasecast.base.arrays import Array, Indices, Mask, bridge_gaps, spread_evenly
+from phasecast.base.checks import check_choice, check_count, is_auto
+from phasecast.base.errors import InputError
+from phasecast.base.model_file import require_shapes, storable
+from phasecast.base.parallel import check_jobs, map_threads, one_blas_thread
+from phasecast.base.progress import track
+from phasecast.base.seeds import Seed, as_seed
+from phasecast.conceptor.regimes import WASHOUT, Regimes, RegimeSearch
+from phasecast.forecast.contract import Data, Forecaster
+from phasecast.forecast.models.reservoir import EchoState, ReadoutTraining, wire
+from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.recordings import Recordings
+from phasecast.reservoir import MAX_UNITS, TOPOLOGIES, Reservoir, recurrent_weights
+
+MAX_REGIMES = 12
+_RIDGES = 10.0 ** np.arange(2, -17, -2.0)  # the largest wins a tie
+_RECENT = 200  # samples that recognition reads
+_BLOCKS = 24  # every fourth is held back, so that each regime is likely to be tested
+_ORIGINS, _ORIGINS_A_REGIME, _LEADS = 60, 16, 60
+_WORTH_A_REGIME = 0.08  # the fall in the mean log error
+_BEFORE_SWITCH, _AFTER_SWITCH = 10, 30  # steps that are not learned
+_MAX_SAMPLES = 100_000
+
+
+@storable("switching echo state")
+@dataclass(frozen=True, eq=False)
+class SwitchingEchoState(Predictor):
+    """Continues each history with the readout of the regime in which it ends."""
+
+    regimes: Regimes
+    network: EchoState
+    readouts: Array  # one like the network's for each regime
+    recent: int
+
+    def __post_init__(self) -> None:
+        check_count("recent", self.recent, minimum=self.network.context)
+        shape = len(self.regimes.moments), *self.network.readout.shape
+        require_shapes("the regimes", readouts=(self.readouts, shape))
+
+    @property
+    def context(self) -> int:
+        return self.recent
+
+    @property
+    def min_history(self) -> int:
+        return self.network.context
+
+    def forecast(self, histories: Array, horizon: int) -> Array:
+        current = np.array([self.regimes.current(history) for history in histories])
+        forecasts = np.empty((len(histories), horizon, histories.shape[2]))
+        for regime in np.unique(current):
+            network = replace(self.network, readout=self.readouts[regime])
+            forecasts[current == regime] = network.forecast(histories[current == regime], horizon)
+        return forecasts
+
+    def __str__(self) -> str:
+        count = len(self.readouts)
+        return f"conceptors, {count} regime{'s' * (count > 1)} in a reservoir of {self.network.reservoir.units} units"
+
+
+class _Candidate:
+    """The readouts for one division into regimes, trained without the held-back blocks and scored on them."""
+
+    def __init__(self, reservoir: Reservoir, data: Recordings, regimes: Regimes, labels: Indices, n_jobs: int | None):
+        self.data, self.regimes, self.n_jobs = data, regimes, n_jobs
+        self.held = np.arange(len(data.values)) * _BLOCKS // len(data.values) % 4 == 3
+        self.leads = int(np.clip(len(data.values) // (2 * _BLOCKS), 1, _LEADS))
+        labels = np.concatenate([labels[:1], labels])  # of the step that leads to each sample
+        size, origin = _BEFORE_SWITCH + _AFTER_SWITCH, (_AFTER_SWITCH - _BEFORE_SWITCH) // 2 - 1
+        near_switch = ndimage.maximum_filter1d(np.diff(labels, prepend=labels[0]) != 0, size, origin=origin)
+        self.members = [(labels == regime) & ~near_switch for regime in range(len(regimes.moments))]
+        self.trainings = [ReadoutTraining(reservoir, data) for _ in self.members]
+        self.networks = map_threads(self._tuned, range(len(self.members)), n_jobs)
+        self.error = self._error(self._predictor(), self._origins(self.held, _ORIGINS))
+
+    def completed(self) -> SwitchingEchoState:
+        """The predictor, once it has learned from the held-back blocks too."""
+
+        def complete(regime: int) -> EchoState:
+            self.trainings[regime].learn(self.members[regime] & self.held)
+            return self.trainings[regime].predictor(self.networks[regime].ridge)
+
+        self.networks = map_threads(complete, range(len(self.members)), self.n_jobs)
+        return self._predictor()
+
+    def _predictor(self) -> SwitchingEchoState:
+        first, readouts = self.networks[0], np.array([network.readout for network in self.networks])
+        return SwitchingEchoState(
+            self.regimes, first, readouts, max(min(_RECENT, self.data.length // 3), first.context)
+        )
+
+    def _tuned(self, regime: int) -> EchoState:
+        training, members = self.trainings[regime], self.members[regime]
+        training.learn(members & ~self.held)
+        origins = self._origins(members & self.held, _ORIGINS_A_REGIME)
+        if not len(origins) or not training.regression.rows:
+            return training.predictor(1e-4)
+        return min(training.path(_RIDGES), key=lambda network: self._error(network, origins))
+
+    def _origins(self, inside: Mask, count: int) -> Indices:
+        """Times from which the next `leads` samples are all inside."""
+        ahead = ndimage.minimum_filter1d(inside, self.leads + 1, mode="constant", origin=-((self.leads + 1) // 2))
+        return spread_evenly(np.flatnonzero(ahead & self.trainings[0].usable), count)
+
+    def _error(self, predictor: Predictor, origins: Indices) -> float:
+        """The mean log RMSE, so that a switch that nothing foretold does not drown the rest."""
+        if not len(origins):
+            return 0.0
+        forecasts = predictor.forecast(self.data.windows(origins, predictor.context), self.leads)
+        errors = np.nan_to_num(forecasts, nan=10.0) - self.data.futures(origins, self.leads)
+        return float(np.log(np.nanmean(errors**2, axis=(1, 2)) + 1e-8).mean() / 2)
+
+
+@storable("ConceptorForecaster")
+class ConceptorForecaster(Forecaster):
+    """Learns the regimes of one or several series, recognises the current one from the recent past, and continues it.
+
+    It does not foretell a switch. Of a long series it reads the last 100,000 samples.
+
+    Parameters
+    ----------
+    units, topology : the reservoir, as in `ReservoirForecaster`.
+    regimes : the most that it may find. "auto" adds regimes for as long as forecasts of held-back blocks improve.
+    """
+
+    min_samples = 100
+
+    def __init__(
+        self,
+        units: int = 300,
+        *,
+        regimes: int | Literal["auto"] = "auto",
+        topology: str = "random",
+        random_state: Seed = 0,
+        n_jobs: int | None = 1,
+    ) -> None:
+        self.units = units
+        self.regimes = regimes
+        self.topology = topology
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def recognize(self, history: Data | None = None) -> Any:
+        """The number of the regime at the origin or at the end of `history`; a dict of them for several recordings."""
+        found = {}
+        for name, origin in self._origins(history).items():
+            if not isinstance(self.predictor_, SwitchingEchoState):
+                raise InputError("The series is constant, so it has no regimes.")
+            recent = self.scaling_.standardise(origin.recent[-self.predictor_.context :].copy())
+            bridge_gaps(recent)
+            found[name] = self.predictor_.regimes.current(recent)
+        return found.get(None, found)
+
+    def _check_options(self) -> None:
+        check_count("units", self.units, minimum=2, maximum=MAX_UNITS)
+        check_choice("topology", self.topology, TOPOLOGIES)
+        check_jobs(self.n_jobs)
+        if not is_auto(self.regimes):
+            check_count('regimes, if not "auto",', self.regimes, maximum=MAX_REGIMES)
+
+    def _train(self, data: Recordings) -> SwitchingEchoState:
+        if len(data.values) > _MAX_SAMPLES:
+            ends = np.repeat(data.edges[1:], np.diff(data.edges))
+            data = data.select(ends - np.arange(len(ends)) <= max(_MAX_SAMPLES // (len(data.edges) - 1), _RECENT))
+        seed, usable = as_seed(self.random_state), data.usable(min(WASHOUT, max(data.length // 4, 1)))
+        links = recurrent_weights(self.topology, self.units, random_state=seed)
+        reservoir = wire(
+            links, data.channels, spectral_radius=0.9, input_scale=1.0, bias_scale=1.0, leak=0.7, seed=seed
+        )
+        counts = range(1, MAX_REGIMES + 1) if isinstance(self.regimes, str) else [int(self.regimes)]
+        best, best_count = None, 0
+        with one_blas_thread(), track("Finding the regimes", len(counts)) as report:
+            search = RegimeSearch(data.values, usable, seed)
+            for count in counts:
+                candidate = _Candidate(reservoir, data, *search.find(count), self.n_jobs)
+                if best is None or candidate.error < best.error - _WORTH_A_REGIME * (count - best_count):
+                    best, best_count = candidate, count
+                elif count >= max(best_count + 2, 4):
+                    break
+                report(1)
+            assert best is not None
+            return best.completed()

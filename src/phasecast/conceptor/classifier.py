@@ -51,7 +51,7 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
         return self._learn(X, y, afresh=True)
 
     def partial_fit(self, X: Iterable[Series], y: Any, classes: Any = None) -> Self:
-        """Learn from more series, of known or new classes. `classes` is not needed. The first call fixes the scaling."""
+        """Learn from more series, of known or new classes. The first call fixes the scaling; `classes` is unused."""
         return self._learn(X, y, afresh=not hasattr(self, "moments_"))
 
     @property
@@ -69,7 +69,7 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
         return evidence[:, 1] - evidence[:, 0] if evidence.shape[1] == 2 else evidence
 
     def novelty(self, X: Iterable[Series]) -> Array:
-        """How far each series is from the nearest class. It is about 1 for a member; well above 2 it fits no class."""
+        """How far each series is from the nearest class. It is about 1 for a typical member, and more for a stranger."""
         vectors = self._encode(X)[1]
         return np.min([gate.rejected(vectors) / gate.typical for gate in self._gates()[0]], axis=0)
 

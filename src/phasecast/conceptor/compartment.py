@@ -111,8 +111,7 @@ class Response:
 
     @classmethod
     def of(cls, signal: Signal, states: Array, leak: float) -> "Response":
-        settled = signal.settled(min(round(_WASHOUT / leak), 2 * len(signal) // 5))
-        return cls(signal, states, np.flatnonzero(settled[:-1] & signal.observed[1:]))
+        return cls(signal, states, signal.settled(min(round(_WASHOUT / leak), 2 * len(signal) // 5)))
 
     def rows(self, count: int) -> Array:
         """Up to `count` states, each with the sample that follows it."""
@@ -129,11 +128,16 @@ class Response:
         return float(np.sqrt(np.mean(self.residuals(feedback) ** 2))) / self.signal.spread
 
 
+def silence(reservoir: Reservoir) -> Array:
+    """Input that brings a reservoir to rest. A weak signal would drown in the transient from any other start."""
+    return np.zeros((round(2 * _WASHOUT / max(reservoir.leak, 0.005)), reservoir.channels))
+
+
 def follow(reservoir: Reservoir, compartment: Compartment, signals: Sequence[Signal]) -> list[Response]:
     """How the open compartment responds to each scaled signal."""
     loop = compartment.loop(reservoir)
-    zero = np.zeros(len(compartment.axes))
-    return [Response.of(signal, loop.start(zero).follow(signal.values), compartment.leak) for signal in signals]
+    rest = loop.follow(silence(replace(reservoir, leak=compartment.leak)))[-1]
+    return [Response.of(signal, loop.start(rest).follow(signal.values), compartment.leak) for signal in signals]
 
 
 def steadied(

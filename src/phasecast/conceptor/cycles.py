@@ -40,10 +40,7 @@ def typical_cycles(signal: Signal, units: int, count: int) -> list[Array]:
             closed = stretch[:length] - np.outer(np.arange(length) / length - 0.5, stretch[length] - stretch[0])
             cycles.append(fft.irfft(fft.rfft(closed, axis=0)[: units // _UNITS_A_HARMONIC + 1], length, axis=0))
 
-    def mismatch(cycle: Array) -> float:
-        return signal.spectral_distance(np.resize(cycle, values.shape)) + signal.level_distance(cycle) / 2
-
-    return sorted(cycles, key=mismatch)[:count]
+    return sorted(cycles, key=lambda cycle: signal.mismatch(np.resize(cycle, values.shape)))[:count]
 
 
 def hold_cycle(

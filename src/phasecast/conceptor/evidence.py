@@ -66,8 +66,10 @@ def make_gates(classes: Sequence[Moments], variances: Array, aperture: float, sh
         negation = ~Conceptor.from_correlation(blend / np.outer(unit, unit), aperture)
         strengths = np.maximum(negation.strengths, 1e-12)
         whitening = aperture * negation.axes.T * np.sqrt(strengths) / unit[:, None]
-        # Members look nearer than new vectors would, by their own pull on the class.
+        # Members look nearer than new vectors would, by their own pull on the class. This leaves one out.
         seen = float(np.sum((members.covariance if members.count > 2 else pooled) @ whitening * whitening))
-        pull = min(seen * ((1 - sharing) / members.count + sharing / total), 0.8)
-        gates.append(Gate(members.mean, whitening, -np.log(strengths).sum(), max(seen / (1 - pull), 1.0)))
+        shift = members.count / max(members.count - 1, 1)
+        pull = min(shift * seen * ((1 - sharing) / members.count + sharing / total), 0.99)
+        typical = max(shift**2 * seen / (1 - pull), 1.0)
+        gates.append(Gate(members.mean, whitening, -np.log(strengths).sum(), typical))
     return gates

@@ -19,10 +19,12 @@ from phasecast.reservoir import Reservoir
 
 _ALREADY_HELD = 0.03  # the NRMSE within which a waveform counts as reproduced
 _FAMILY_AXES_A_PATTERN, _MAX_FAMILY_AXES = 12, 160
+_SMALLEST_FAMILY = 5  # fewer patterns do better in compartments of their own
 _ROOMY = 40  # free dimensions with which a refusal is not for want of room
 _MAX_SAMPLES, _MAX_FAMILY_SAMPLES, _CYCLES_READ = 12_000, 3000, 30
 _MAX_CUE = 2000
 _WORST_RECALL = 0.5  # the NRMSE beyond which a cue fits nothing
+_WORST_STEADIED = 0.2  # stricter, since such a conceptor has been fitted to the cue
 _MAX_NOVELTY = 3.0
 _SEARCHED = 4000
 
@@ -43,14 +45,14 @@ class ManagedStore:
 
     @property
     def quota(self) -> float:
-        return 1 - self.free / self.reservoir.units
+        return (self.reservoir.units - self.free) / self.reservoir.units
 
     def describe(self, index: int) -> tuple[str, float]:
         """A pattern's kind, and the share of the state space that its conceptor spans."""
         return self.patterns[index].kind, len(self.patterns[index].axes) / self.reservoir.units
 
     def loaded(self, signals: Mapping[str, Signal], n_jobs: int | None) -> "ManagedStore":
-        """With these signals, keyed by the words that name them in a message. Those of like scale share a regression."""
+        """With these signals, keyed by the words that name them in a message. Like ones share a regression."""
         readable = {name: _readable(signal, name) for name, signal in signals.items()}
         store, held = self, dict[str, Pattern]()
         with track("Storing the patterns", len(signals)) as report:
@@ -70,10 +72,10 @@ class ManagedStore:
     ) -> "tuple[ManagedStore, dict[str, Pattern]]":
         """A shared compartment and the members that it holds, unless those are fewer than half."""
         size = min(_FAMILY_AXES_A_PATTERN * len(family), _MAX_FAMILY_AXES, self.reservoir.units // 2, self.free)
-        if len(family) < 2 or size < 2:
+        if len(family) < _SMALLEST_FAMILY or size < 2:
             return self, {}
         search, index = Search(self.reservoir, self.seed), len(self.compartments)
-        signals = [signal.last(_MAX_FAMILY_SAMPLES) for signal in family.values()]
+        signals = [signal.fullest(_MAX_FAMILY_SAMPLES) for signal in family.values()]
         compartment, error = search.together(signals, size)
         tolerance = float(np.clip(4 * error, 0.06, 0.25))  # noise in the patterns is no fault of the memory
         patterns = map_threads(lambda signal: search.reuse(compartment, index, signal, tolerance), signals, n_jobs)
@@ -155,7 +157,7 @@ class ManagedStore:
                 (response,) = follow(self.reservoir, compartment, [scaled])
                 if len(response.times):
                     pattern, distance = search.steadiest(compartment, index, response)
-                    found.append((distance, pattern, 0))
+                    found.append((distance if distance < _WORST_STEADIED else np.inf, pattern, 0))
                     if distance < _ALREADY_HELD:
                         return self._run(pattern, steps)
         for rank, (index, novelty) in enumerate(list(novelties().items())[:3]):
@@ -181,19 +183,22 @@ class ManagedStore:
         return self._run(pattern, skipped + steps)[skipped:]
 
     def _align(self, pattern: Pattern, cue: Signal) -> tuple[float, int]:
-        """The NRMSE of the cue's end from the most similar stretch of the pattern, and where that stretch ends."""
+        """The NRMSE of the cue's end from the most similar stretch of the pattern, and the step to go on from."""
         output, end = self._run(pattern, _SEARCHED), cue.values[-max(int(3 * cue.period), 130) :][-_SEARCHED // 8 :]
         level = end.mean(axis=0)
-        errors = window_errors((end - level).T[None] / cue.spread, (output - level) / cue.spread)[0]
-        return float(np.sqrt(errors.min())), int(errors.argmin()) + len(end)
+        window, output = (end - level).T[None] / cue.spread, (output - level) / cue.spread
+        # The last cycle decides the phase, and the earlier ones which of several like cycles it is.
+        emphasis = np.exp(-np.arange(len(end))[::-1] / max(cue.period, 5)) + 0.1
+        best = int(window_errors(window, output, emphasis).argmin())
+        return float(np.sqrt(window_errors(window, output).min())), best + len(end)
 
 
 def _readable(signal: Signal, name: str) -> Signal:
-    """The part of a signal that is learned: its end."""
-    recent = signal.last(_MAX_SAMPLES)
+    """The part of a signal that is learned."""
+    recent = signal.fullest(_MAX_SAMPLES)
     if len(signal) > _MAX_SAMPLES and _CYCLES_READ * recent.period > _MAX_SAMPLES:
-        recent = signal.last(int(_CYCLES_READ * recent.period))
-    if not recent.cycles_enough:
+        recent = signal.fullest(int(_CYCLES_READ * recent.period))
+    if recent.spectrum.drifts:
         raise InputError(
             f"A trend or a slow drift dominates {name}, and a memory holds oscillations. The memory is unchanged. "
             "Remove the trend, or store a stretch with more than three cycles."

@@ -21,7 +21,7 @@ from phasecast.conceptor.compartment import KINDS
 from phasecast.conceptor.managed import ManagedStore
 from phasecast.conceptor.published import PublishedStore, Recipe
 from phasecast.conceptor.recognition import MIN_WINDOW, Recogniser
-from phasecast.conceptor.signals import Signal, in_order
+from phasecast.conceptor.signals import LARGEST, Signal, in_order
 from phasecast.conceptor.wiring import normal_reservoir
 from phasecast.phase_space.network import Threshold
 from phasecast.reservoir import recurrent_weights
@@ -97,10 +97,13 @@ class ConceptorMemory(BaseEstimator):
             raise InputError(f"The memory already holds a pattern named {name!r}. Choose another name.")
         return self._load({name: pattern}, afresh=not self.names)
 
-    def generate(self, name: Hashable | Mapping[Hashable, float], steps: int) -> Series:
+    def generate(
+        self, name: Hashable | Mapping[Hashable, float], steps: int, *, aperture: float | None = None
+    ) -> Series:
         """`steps` samples of a pattern, or of a morph between several, given as {name: weight}.
 
-        Weights are divided by their sum. A negative one extrapolates.
+        Weights are divided by their sum. A negative one extrapolates. A memory made by `as_published` may be given
+        another `aperture` than its recipe's.
         """
         steps = check_count("steps", steps, maximum=MAX_STEPS)
         asked = name if isinstance(name, Mapping) else {name: 1.0}
@@ -108,8 +111,13 @@ class ConceptorMemory(BaseEstimator):
         total = sum(weights.values())
         if not total > 1e-6 * sum(map(abs, weights.values())):
             raise InputError("The weights must add up to more than 0.")
+        store = self.store_
+        if aperture is not None:
+            if not isinstance(store, PublishedStore):
+                raise InputError("This memory chooses each conceptor itself. Only as_published takes an aperture.")
+            store = replace(store, recipe=replace(store.recipe, aperture=aperture))
         with one_blas_thread():
-            samples = self.store_.generate({index: share / total for index, share in weights.items() if share}, steps)
+            samples = store.generate({index: share / total for index, share in weights.items() if share}, steps)
         layout = list(self.layouts_.values())[max(weights, key=weights.__getitem__)]
         return self._express(samples, layout)
 
@@ -149,7 +157,7 @@ class ConceptorMemory(BaseEstimator):
         with one_blas_thread():
             for row, stretch in enumerate(np.split(samples, starts[1:])):
                 present = complete_rows(stretch).sum()
-                if present >= (length // 2 if window else 1) and centre_and_spread(stretch)[1].any():
+                if present >= (length // 2 if window else 1) and centre_and_spread(stretch)[1].max() > 1 / LARGEST:
                     novelties = self._novelties(Signal.of(stretch, "the series", 1))
                     index = next(iter(novelties))
                     nearest[row], novelty[row] = names[index], novelties[index]
@@ -183,7 +191,7 @@ class ConceptorMemory(BaseEstimator):
             layouts[name] = replace(layout, timeline=layout.timeline and Timeline("number", -1, 1, "step"))
             samples = in_order(samples, layout.columns, next(iter(layouts.values())).columns, channels, words)
             signals[words] = (
-                Signal.of(samples, words, MIN_WINDOW) if self.recipe else _varying(samples, words, MIN_PATTERN)
+                _learnable(samples, words, MIN_WINDOW) if self.recipe else _varying(samples, words, MIN_PATTERN)
             )
         with one_blas_thread():
             store, recogniser = self._empty(channels) if afresh else (self.store_, self.recogniser_)
@@ -241,10 +249,15 @@ def _check_name(name: object) -> object:
     return name
 
 
-def _varying(samples: Array, name: str, minimum: int) -> Signal:
+def _learnable(samples: Array, name: str, minimum: int) -> Signal:
     signal = Signal.of(samples, name, minimum)
-    if not centre_and_spread(samples)[1].any():
-        raise InputError(f"There is no oscillation in {name}: it is constant.")
-    if signal.observed.mean() < 0.5:
-        raise InputError(f"Over half of {name} is gaps. Use a fuller stretch, or resample it to a longer step.")
+    if np.mean(signal.observed[1:] & signal.observed[:-1]) < 0.5:
+        raise InputError(f"Gaps break over half of the steps in {name}. Use a fuller stretch, or resample it.")
+    return signal
+
+
+def _varying(samples: Array, name: str, minimum: int) -> Signal:
+    signal = _learnable(samples, name, minimum)
+    if centre_and_spread(samples)[1].max() < 1 / LARGEST:
+        raise InputError(f"There is no oscillation in {name}: it is constant, or varies by less than {1 / LARGEST:g}.")
     return signal

@@ -13,9 +13,9 @@ from phasecast.base.seeds import stream
 from phasecast.conceptor.algebra import Conceptor
 from phasecast.conceptor.loop import Adaptation, Loop
 from phasecast.conceptor.signals import Signal
+from phasecast.conceptor.wiring import normal_reservoir
 from phasecast.numerics import Ridge
 from phasecast.reservoir import Links, Reservoir
-from phasecast.conceptor.wiring import normal_reservoir
 
 _RATE_TIMES_UNITS = 2.0  # adaptation diverges unless rate × ‖x‖² < 2
 _ALREADY_HELD = 0.01  # as a one-step NRMSE, and as a rise in quota
@@ -94,7 +94,7 @@ class PublishedStore:
     def _harvest(self, signal: Signal) -> tuple[Array, LoadedPattern]:
         """Rows of a state, the input that follows it and the input that led to it."""
         states, values = self.reservoir.drive(signal.values), signal.values
-        times = np.flatnonzero(signal.settled(min(self.recipe.washout, len(signal) // 2))[:-1])
+        times = signal.settled(min(self.recipe.washout, len(signal) // 2))
         kept = states[times]
         pattern = LoadedPattern(kept.T @ kept / len(kept), float(kept.var(axis=0).mean()), states[-1].copy())
         return np.column_stack([kept, values[times + 1], values[times]]), pattern

@@ -21,6 +21,7 @@ _PROBE_UNITS, _PROBE_LEAKS = 16, (1.0, 0.15)
 _APERTURE = 15.0
 _TRAINING_WINDOWS, _QUERY_WINDOWS = 48, 16
 _MARGIN, _SLACK = 1.5, 1.0  # a limit is this multiple of a pattern's own larger distances, plus this
+_LEAST_LIMIT = 3.0  # a measured signal changes more over time than one stretch of it shows
 _SCALE_WEIGHT, _MAX_SCALE_DISTANCE = 0.5, 4.0
 
 
@@ -64,7 +65,7 @@ class Recogniser:
             widened = self._widened(signal, level, _TRAINING_WINDOWS)
             negations.append(np.linalg.inv(widened.mean(axis=0)))
             own = _divergences(widened, negations[-1]) - np.linalg.slogdet(negations[-1])[1] - _log_sizes(widened)
-            limits.append(_MARGIN * np.quantile(own, 0.95) + _SLACK)
+            limits.append(max(_MARGIN * np.quantile(own, 0.95) + _SLACK, _LEAST_LIMIT))
         return Signature(np.array(negations), np.array(limits), signal.values.mean(axis=0), signal.spread)
 
     def compare(self, signal: Signal) -> tuple[Array, Array]:
@@ -96,7 +97,7 @@ class Recogniser:
         gaps = gaps[length:] - gaps[:-length]
         starts = np.flatnonzero(gaps <= np.quantile(gaps, 0.25))
         correlations = []
-        for start in spread_evenly(starts, min(count, 4 * len(signal) // length - 3)):
+        for start in spread_evenly(starts, min(count, -(-4 * len(signal) // length) - 3)):
             window = signal.values[start : start + length]
             centre, spread = centre_and_spread(window)
             scaled = (window - centre) / np.where(spread > 0, spread, np.inf)

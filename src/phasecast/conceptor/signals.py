@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft, ndimage
+from scipy import fft
 
-from phasecast.base.arrays import Array, Mask, bridge_gaps, complete_rows, run_lengths, spread_evenly
+from phasecast.base.arrays import Array, Indices, Mask, bridge_gaps, complete_rows, run_lengths, spread_evenly
 from phasecast.base.errors import InputError
+from phasecast.conceptor.spectrum import Spectrum
 
-_BANDS_AN_E_FOLD = 50
-_BAND_SMOOTHING = 3  # in bands: frequencies within about 6% are alike
-_FEWEST_CYCLES = 3
+LARGEST = 1e100  # squares must not overflow
+_MAX_DETUNING = 0.12
 _WINDOWS = 16
 _SUBSTEPS = 4
 _SEARCHED = 1024
@@ -33,6 +33,8 @@ class Signal:
         observed = complete_rows(samples)
         if observed.sum() < minimum:
             raise InputError(f"There are {observed.sum()} complete samples in {name}, and the minimum is {minimum}.")
+        if np.nanmax(np.abs(samples)) > LARGEST:
+            raise InputError(f"There are values beyond {LARGEST:g} in {name}. Mark them as gaps, or change the units.")
         values = samples.copy()
         bridge_gaps(values)
         return cls(values, observed)
@@ -43,14 +45,25 @@ class Signal:
     def last(self, count: int) -> "Signal":
         return Signal(self.values[-count:], self.observed[-count:])
 
+    def fullest(self, count: int) -> "Signal":
+        """The latest stretch of at most `count` samples with the fewest gaps."""
+        if len(self) <= count:
+            return self
+        totals = np.cumsum(np.concatenate([[0], self.observed]))
+        end = len(self) - int((totals[count:] - totals[:-count])[::-1].argmax())
+        return Signal(self.values[end - count : end], self.observed[end - count : end])
+
     def scaled(self, centre: Array, spread: Array) -> "Signal":
         return Signal((self.values - centre) / spread, self.observed)
 
-    def settled(self, washout: int) -> Mask:
-        """Whether a driven state has forgotten its start and, unless gaps are too frequent for that, the last gap."""
-        since_gap = run_lengths(self.observed)
-        enough = max(min(washout, np.median(since_gap[self.observed])), 1)
-        return (since_gap >= enough) & (np.arange(len(self)) >= washout)
+    def settled(self, washout: int) -> Indices:
+        """The times from which the next step may be learned.
+
+        There a driven state has forgotten its start and, unless gaps are too frequent for that, the last gap.
+        """
+        times = washout + np.flatnonzero(self.observed[washout:-1] & self.observed[washout + 1 :])
+        since_gap = run_lengths(self.observed)[times]
+        return times[since_gap >= min(washout, np.median(since_gap))] if len(times) else times
 
     @cached_property
     def spread(self) -> float:
@@ -58,17 +71,12 @@ class Signal:
         return float(np.sqrt(self.values.var(axis=0).mean())) or float(np.finfo(np.float64).tiny)
 
     @cached_property
-    def spectrum(self) -> Array:
-        return _banded_power(self.values, len(self))
-
-    @cached_property
-    def period(self) -> float:
-        """The period of the strongest band, in samples. A trend has the longest that the bands hold."""
-        return len(self) / _FEWEST_CYCLES * float(np.exp(-self.spectrum.sum(axis=0).argmax() / _BANDS_AN_E_FOLD))
+    def spectrum(self) -> "Spectrum":
+        return Spectrum(self.values, len(self))
 
     @property
-    def cycles_enough(self) -> bool:
-        return self.period < 0.9 * len(self) / _FEWEST_CYCLES
+    def period(self) -> float:
+        return self.spectrum.period
 
     @cached_property
     def _quantiles(self) -> Array:
@@ -76,16 +84,22 @@ class Signal:
 
     def spectral_distance(self, other: Array) -> float:
         """The share of the power that lies in other bands in `other`, which is at least as long: from 0 to 1."""
-        return float(np.abs(self.spectrum - _banded_power(other, len(self))).sum() / 2)
+        return self.spectrum.distance(Spectrum(other, len(self)))
+
+    def mismatch(self, other: Array) -> float:
+        """One figure for how `other`, which is at least as long, differs in spectrum, main period and levels."""
+        spectrum = Spectrum(other, len(self))
+        detuning = min(abs(np.log(spectrum.period / self.period)), _MAX_DETUNING)
+        return float(self.spectrum.distance(spectrum) + detuning + self.level_distance(other) / 2)
 
     def level_distance(self, other: Array) -> float:
         """The RMS difference between the quantiles, against the spread."""
         difference = np.quantile(other, _QUANTILES, axis=0) - self._quantiles
         return float(np.sqrt(np.mean(difference**2))) / self.spread
 
-    def shape_distance(self, other: Array) -> float:
-        """The NRMSE between this signal's cycles and the most similar stretches near the end of `other`."""
-        length = int(min(max(self.period, 20), 200, len(self) // 2))
+    def shape_distance(self, other: Array, cycles: int = 1) -> float:
+        """The NRMSE between runs of this signal's cycles and the most similar stretches near the end of `other`."""
+        length = int(min(max(cycles * self.period, 20), 200, len(self) // 2))
         whole = np.flatnonzero(run_lengths(self.observed) >= length)
         ends = spread_evenly(whole if len(whole) else np.arange(length - 1, len(self)), _WINDOWS)
         windows = sliding_window_view(self.values, length, axis=0)[ends - (length - 1)]
@@ -106,22 +120,13 @@ def in_order(samples: Array, names: tuple[Any, ...], wanted: tuple[Any, ...], ch
     return samples
 
 
-def window_errors(windows: Array, signal: Array) -> Array:
-    """The mean squared difference of each window (count, channels, length) from each stretch of `signal`."""
-    wanted = windows.reshape(len(windows), -1)
-    offered = np.ascontiguousarray(sliding_window_view(signal, windows.shape[2], axis=0)).reshape(-1, wanted.shape[1])
+def window_errors(windows: Array, signal: Array, emphasis: Array | float = 1.0) -> Array:
+    """The mean squared difference of each window (count, channels, length) from each stretch of `signal`.
+
+    Each difference is first multiplied by the `emphasis` of its place in the window.
+    """
+    wanted = (windows * emphasis).reshape(len(windows), -1)
+    offered = np.multiply(sliding_window_view(signal, windows.shape[2], axis=0), emphasis, order="C")
+    offered = offered.reshape(len(offered), -1)
     squares = np.einsum("ij,ij->i", wanted, wanted)[:, None] + np.einsum("ij,ij->i", offered, offered)
     return np.maximum(squares - 2 * wanted @ offered.T, 0) / wanted.shape[1]
-
-
-def _banded_power(values: Array, length: int) -> Array:
-    """Each channel's share of the power in bands of equal width in log frequency, over segments of `length`."""
-    segments = values[len(values) % length :].reshape(-1, length, values.shape[1])
-    edge = np.minimum(np.arange(length) + 0.5, length - 0.5 - np.arange(length)) / (length / 8)
-    taper = np.sin(np.pi / 2 * np.minimum(edge, 1))[:, None] ** 2
-    size = fft.next_fast_len(max(length, 1024), real=True)
-    power = (np.abs(fft.rfft((segments - segments.mean(axis=1, keepdims=True)) * taper, size, axis=1)) ** 2).sum(axis=0)
-    cycles = np.maximum(np.arange(len(power)) * length / size, _FEWEST_CYCLES)
-    bands = np.rint(np.log(cycles / _FEWEST_CYCLES) * _BANDS_AN_E_FOLD).astype(np.int64)
-    banded = np.array([np.bincount(bands, channel) for channel in power.T])
-    return ndimage.gaussian_filter1d(banded, _BAND_SMOOTHING, axis=1) / max(banded.sum(), 1e-300)

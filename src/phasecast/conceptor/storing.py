@@ -9,9 +9,9 @@ import numpy as np
 
 from phasecast.base.arrays import Array, centre_and_spread
 from phasecast.conceptor.algebra import principal_axes
-from phasecast.conceptor.compartment import Compartment, Pattern, Response, follow, steadied
-from phasecast.conceptor.signals import Signal, window_errors
+from phasecast.conceptor.compartment import Compartment, Pattern, Response, follow, silence, steadied
 from phasecast.conceptor.cycles import CLOCK_SIZE, CYCLE_GAIN, hold_cycle, typical_cycles
+from phasecast.conceptor.signals import Signal, window_errors
 from phasecast.numerics import Ridge
 from phasecast.reservoir import Reservoir
 
@@ -19,8 +19,8 @@ from phasecast.reservoir import Reservoir
 _STEADYINGS = ((1e-10, 1e-3), (1e-8, 1e-2), (1e-6, 1e-3), (1e-5, 3e-2), (1e-4, 1e-2))
 REGULAR = 0.15  # the shape distance below which a waveform counts as repeated
 _GOOD = 0.06  # a cost that ends the search
-_ACCEPTABLE = 0.5  # the largest mismatch of a stored pattern
-_PENALTIES = {"cycle": 0.15, "noise-driven": 0.15}  # the signal's own dynamics are worth more than a likeness
+_ACCEPTABLE = 0.55  # the largest mismatch of a stored pattern
+_PENALTIES = {"cycle": 0.1, "noise-driven": 0.08}  # the signal's own dynamics are worth more than a likeness
 _COST_OF_AN_AXIS = 0.0015
 _MAX_ERROR = 0.7  # of one-step predictions: beyond it, over half of the variance is noise
 _SIZES = (8, 16, 26, 40)
@@ -58,7 +58,12 @@ class Search:
         if response.error(compartment.feedback) > tolerance:
             return None
         pattern, distance = self.steadiest(compartment, index, response)
-        return replace(pattern, cost=distance / 3) if distance < tolerance else None
+        if not distance < tolerance:
+            return None
+        # One cycle of a chaotic signal is easily matched, and many in a row are not.
+        output = pattern.run(self.reservoir, compartment, _TRIAL_STEPS, self.seed)
+        repeats = scaled.shape_distance(output, cycles=16) < 1.5 * tolerance
+        return replace(pattern, cost=distance / 3) if repeats else None
 
     def serves(self, compartment: Compartment, pattern: Pattern, signal: Signal) -> bool:
         """Whether a stored pattern is as near to this signal as it is to its own."""
@@ -103,7 +108,7 @@ class Search:
         """Small compartments first. There are none for a signal whose next sample its past does not predict."""
         centre, spread = _frame(signal.values)
         leaks = dict.fromkeys(min(pace / signal.period, 1.0) for pace in _PACES)
-        predictable = False
+        predictable = _repeats(signal.values - centre, signal.period)
 
         @cache
         def opened(leak: float, gain: float) -> tuple[Compartment, Signal]:
@@ -144,8 +149,9 @@ class Search:
     def _open(self, centre: Array, spread: Array, leak: float, scaled: Sequence[Signal]) -> Compartment:
         """A compartment on all axes of the driven states, strongest first, with no feedback yet."""
         paced, units = replace(self.reservoir, leak=leak), self.reservoir.units
+        rest = paced.drive(silence(paced))[-1]
         count = max(_AXIS_ROWS // len(scaled), 100)
-        rows = [Response.of(signal, paced.drive(signal.values), leak).rows(count)[:, :units] for signal in scaled]
+        rows = [Response.of(signal, paced.drive(signal.values, rest), leak).rows(count)[:, :units] for signal in scaled]
         axes = principal_axes(np.concatenate(rows))[1]
         feedback = np.zeros((len(centre), len(axes)))
         return Compartment(centre, spread, leak, axes, feedback, _limits(scaled, -centre / spread))
@@ -161,7 +167,7 @@ class Search:
         signal, pattern = attempt.signal, attempt.pattern
         kept = max(steps // 2, len(signal))
         output = pattern.run(self.reservoir, attempt.compartment, steps // 2 + kept, self.seed)[-kept:]
-        mismatch = signal.spectral_distance(output) + signal.level_distance(output) / 2
+        mismatch = signal.mismatch(output)
         if not mismatch < _ACCEPTABLE:
             return replace(attempt, pattern=replace(pattern, cost=np.inf), mismatch=np.inf)
         shape = signal.shape_distance(output)
@@ -178,7 +184,7 @@ def _cost(attempt: Attempt) -> float:
 
 def _repeats(output: Array, period: float) -> bool:
     """Whether the last few cycles have occurred before."""
-    length = min(int(8 * period), len(output) // 4)
+    length = min(int(24 * period), len(output) // 4)
     earlier = output[-length - max(1024, 2 * length) : -length]
     return bool(window_errors(output[-length:].T[None], earlier).min() < REGULAR**2 * output.var(axis=0).mean())
 

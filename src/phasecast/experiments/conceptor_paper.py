@@ -73,7 +73,7 @@ def run_trial(trial: Trial) -> list[dict[str, Any]]:
     return records
 
 
-def _excerpt(mixture: Mixture, output: Array) -> dict[str, Array]:
+def _excerpt(mixture: Mixture, output: Array) -> dict[str, Any]:
     target = mixture.samples(_SHOWN)
     start = int(window_errors(target[None, None], output[:, None]).argmin())
     return {"step": np.arange(_SHOWN), "target": target, "output": output[start : start + _SHOWN].copy()}
@@ -83,7 +83,9 @@ def reproduce(seeds: int = 10, quick: bool = False, n_jobs: int | None = 1) -> d
     """Each table, by the name of its file."""
     loads, factors, few = (_QUICK_LOADS, _QUICK_FACTORS, 3) if quick else (_LOADS, _FACTORS, 10)
     parts = {
-        "table": [Trial(name, seed, recalled=10 if quick else PATTERNS) for name in RESERVOIRS for seed in range(seeds)],
+        "table": [
+            Trial(name, seed, recalled=10 if quick else PATTERNS) for name in RESERVOIRS for seed in range(seeds)
+        ],
         "threshold": [
             Trial(name, seed, recalled=few, threshold_factor=factor)
             for name in THRESHOLDS

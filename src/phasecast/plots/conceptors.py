@@ -32,4 +32,4 @@ def distributions(axes: Axes, samples: Mapping[str, Array], marks: Mapping[str, 
     if marks:
         axes.plot([positions[name] for name in marks], list(marks.values()), "D", label="paper's mean")
     axes.set_yscale("log")
-    axes.legend(frameon=False, ncols=2, loc="lower left")
+    axes.legend(frameon=False, loc="upper right")

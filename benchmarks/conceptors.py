@@ -1,0 +1,190 @@
+"""The figures in docs/conceptors.md and docs/reproduce-conceptors.md. Run it from a checkout.
+
+recall: the default memory on the paper's task. speed: the published recall beside the dense NumPy loop.
+measured: one memory for the oscillating series in --data, one column a file. classify: the .ts data sets in --data.
+"""
+
+import argparse
+import sys
+import time
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import RidgeClassifierCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import phasecast as pc
+from phasecast.base.parallel import map_threads, one_blas_thread
+from phasecast.conceptor.compartment import follow
+from phasecast.conceptor.loop import Loop
+from phasecast.conceptor.signals import Signal
+from phasecast.experiments.conceptor_metrics import PERIOD, draw_mixtures
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+from reference.conceptor import published_recall
+
+FREE_STEPS, MEASURED_STEPS, CUE, LOADED = 10_000, 500, 130, 600
+OSCILLATING = "santafe_laser ecg_mitbih100 tide_hourly speech_vowel chua_circuit geyser_temp electricity_demand santafe_b_breath sunspots_monthly measles_biweekly"  # noqa: E501
+CLASSIFIED = "JapaneseVowels", "BasicMotions", "GunPoint", "ItalyPowerDemand", "ArrowHead", "OSULeaf"
+
+
+def without_conceptor(memory, cue, steps):
+    """The same network from the same state, with C = I."""
+    reservoir, compartment = memory.store_.reservoir, memory.store_.compartments[0]
+    (response,) = follow(reservoir, compartment, [compartment.scale(Signal.of(cue[:, None], "the cue", CUE))])
+    everything = np.eye(reservoir.units)
+    loop = Loop(
+        replace(reservoir, leak=compartment.leak),
+        everything,
+        compartment.feedback_on(everything),
+        limits=compartment.limits,
+    )
+    return compartment.restore(loop.start(response.states[-1] @ compartment.axes).run(steps))[:, 0]
+
+
+def recall_trial(period, count, seed):
+    loaded, strangers = draw_mixtures(30, seed, period), draw_mixtures(count, seed + 10_000, period)
+    memory = pc.ConceptorMemory(random_state=seed).fit({i: mixture.samples(LOADED) for i, mixture in enumerate(loaded)})
+    cases = {
+        "loaded": (loaded[:count], memory.recall),
+        "never loaded": (strangers, memory.recall),
+        "C = I": (loaded[:3], partial(without_conceptor, memory)),
+        "linear": (loaded[:3], lambda cue, steps: pc.LinearForecaster().fit(cue).predict(steps)),
+        "last value": (loaded[:3], lambda cue, steps: np.full(steps, cue[-1])),
+    }
+    for case, (mixtures, continuation) in cases.items():
+        for mixture in mixtures:
+            output = continuation(mixture.samples(CUE), FREE_STEPS + MEASURED_STEPS)[FREE_STEPS:]
+            yield period, case, mixture.jaeger_error(output), mixture.exact_error(output), mixture.period_error(output)
+
+
+def recall(options):
+    trials = [
+        (period, 10 if period == PERIOD else 5, seed)
+        for period in options.periods
+        for seed in range(100, 100 + options.seeds)
+    ]
+    rows = sum(map_threads(lambda trial: list(recall_trial(*trial)), trials, options.jobs), [])  # noqa: RUF017
+    groups = pd.DataFrame(rows, columns=["period", "cue", "jaeger", "exact", "slip"]).groupby(
+        ["period", "cue"], sort=False
+    )
+    table = groups.agg(
+        jaeger=("jaeger", "mean"), exact=("exact", "mean"), worst=("exact", "max"), period_error=("slip", "median")
+    )
+    print(table.to_string(float_format="{:.2g}".format))
+
+
+def timed(work, repeats):
+    """The least CPU time, and the result."""
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        result = work()
+        times.append(time.process_time() - start)
+    return min(times), result
+
+
+def speed(options):
+    mixtures = draw_mixtures(30, 0)
+    patterns, cue = {i: mixture.samples(LOADED) for i, mixture in enumerate(mixtures)}, mixtures[0].samples(CUE)
+    for units, dense_steps in ((200, FREE_STEPS), (1000, 1000)):
+        memory = pc.ConceptorMemory.as_published(units).fit(patterns)
+        ours, _ = timed(partial(memory.recall, cue, 1), 7)
+        # The dense loop costs the same at every step, so a large one is timed on fewer and scaled up.
+        store, rng = memory.store_, np.random.default_rng(0)
+        dense, cueing = (
+            timed(
+                partial(
+                    published_recall,
+                    replace(store, recipe=replace(store.recipe, adaptation_steps=steps)),
+                    cue[:, None],
+                    1,
+                    rng,
+                ),
+                2,
+            )[0]
+            for steps in (dense_steps, 0)
+        )
+        dense = cueing + (dense - cueing) * FREE_STEPS / dense_steps
+        quiet = replace(store, recipe=replace(store.recipe, noise=0.0, adaptation_steps=dense_steps))
+        gap = np.abs(
+            quiet.recall(Signal.of(cue[:, None], "the cue", CUE), 100) - published_recall(quiet, cue[:, None], 100)
+        ).max()
+        print(f"{units} units: {1e3 * ours:.1f} ms beside {dense:.2f} s, {dense / ours:.0f}x; noiseless gap {gap:.0e}")
+
+
+def measured(options):
+    series = {name: pc.read_series(options.data / f"{name}.csv").to_numpy() for name in OSCILLATING.split()}
+    memory, rows = pc.ConceptorMemory(random_state=options.seed), []
+    for name, samples in series.items():
+        quota, learned = memory.quota, samples[: 2 * len(samples) // 3]
+        seconds, _ = timed(partial(memory.add, name, learned), 1)
+        rows.append(
+            {"name": name, "kind": memory.summary()["kind"].iloc[-1], "quota": memory.quota - quota, "cpu_s": seconds}
+        )
+    for row, (name, samples) in zip(rows, series.items(), strict=True):
+        learned, unseen = np.split(samples, [2 * len(samples) // 3])
+        signal, generated = Signal.of(learned, name, 1), memory.generate(name, 16_000)
+        others = [signal.spectral_distance(memory.generate(other, 16_000)) for other in series if other != name]
+        linear = pc.LinearForecaster().fit(learned).predict(16_000)
+        row |= {"spectrum": signal.spectral_distance(generated), "nearest_other": min(others)}
+        row["linear"] = (
+            signal.spectral_distance(linear) if linear[-len(learned) :].std() > 0.01 * learned.std() else np.nan
+        )
+        row["recognised"] = (memory.regimes(unseen, 300)["pattern"] == name).mean()
+    print(
+        pd.DataFrame(rows).to_string(index=False, na_rep="dies out", float_format="{:.2f}".format),
+        f"\nQuota {memory.quota:.2f}",
+    )
+
+
+def read_ts(path):
+    lines = [line.split(":") for line in path.read_text().splitlines() if line and line[0] not in "#@%"]
+    return [np.array([channel.split(",") for channel in line[:-1]], float).T for line in lines], np.array(
+        [line[-1] for line in lines]
+    )
+
+
+def resampled(series, length):
+    return [
+        np.ravel([np.interp(np.linspace(0, len(x) - 1, length), np.arange(len(x)), c) for c in x.T]) for x in series
+    ]
+
+
+def classify(options):
+    for name in CLASSIFIED:
+        (train, labels), (test, truth) = (
+            read_ts(options.data / name / f"{name}_{part}.ts") for part in ("TRAIN", "TEST")
+        )
+        start, seeds = time.process_time(), range(100, 100 + options.seeds)
+        ours = [
+            (pc.ConceptorClassifier(random_state=seed).fit(train, labels).predict(test) != truth).sum()
+            for seed in seeds
+        ]
+        seconds, length = (time.process_time() - start) / len(seeds), int(np.median([len(x) for x in train]))
+        linear, naive = (
+            (model.fit(resampled(train, length), labels).predict(resampled(test, length)) != truth).sum()
+            for model in (make_pipeline(StandardScaler(), RidgeClassifierCV(np.logspace(-2, 4, 13))), DummyClassifier())
+        )
+        print(f"{name}: {np.mean(ours):.2f} errors in {len(truth)} ({seconds:.2f} s); linear {linear}; naive {naive}")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (recall, speed, measured, classify)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--data", type=Path, help="the folder of data that measured and classify read")
+    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--seed", type=int, default=0, help="of the memory in measured")
+    parser.add_argument("--periods", type=float, nargs="+", default=[PERIOD])
+    parser.add_argument("--jobs", type=int, default=-1)
+    arguments = parser.parse_args()
+    if arguments.part in ("measured", "classify") and not arguments.data:
+        parser.error(f"{arguments.part} needs --data")
+    with one_blas_thread():
+        parts[arguments.part](arguments)

@@ -1,0 +1,75 @@
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import cross_val_score
+
+import phasecast as pc
+
+
+def oscillations(periods, seed, count=12):
+    """Of unequal length and random phase."""
+    rng = np.random.default_rng(seed)
+    labels = np.repeat(periods, count)
+    times = [np.arange(rng.integers(100, 200)) for _ in labels]
+    waves = [np.sin(2 * np.pi * (t / period + rng.random())) for t, period in zip(times, labels, strict=True)]
+    return [wave + rng.normal(0, 0.2, len(wave)) for wave in waves], labels
+
+
+def gestures(seed):
+    """Short, with two channels; the classes differ only in the order of the same movements."""
+    rng, labels = np.random.default_rng(seed), ["up", "down"] * 15
+    times = [np.linspace(0, 1, rng.integers(8, 20))[:: 1 if label == "up" else -1] for label in labels]
+    return [np.column_stack([t, np.sin(3 * t)]) + rng.normal(0, 0.15, (len(t), 2)) for t in times], labels
+
+
+def test_oscillations_and_gestures():
+    assert pc.ConceptorClassifier().fit(*oscillations([7, 10, 15], 0)).score(*oscillations([7, 10, 15], 1)) == 1
+    assert cross_val_score(pc.ConceptorClassifier(), *gestures(0), cv=3).min() == 1
+
+
+def test_a_new_class_is_novel_until_it_joins(tmp_path):
+    pc.ConceptorClassifier().fit(*oscillations([7, 15], 0)).save(tmp_path / "model")
+    model, (series, labels) = pc.load(tmp_path / "model"), oscillations([7, 15, 4], 1)
+    novelty = model.novelty(series)
+    assert novelty[labels == 4].min() > max(novelty[labels != 4].max(), 2)
+    assert 0.5 < np.median(novelty[labels != 4]) < 2
+    assert model.partial_fit(*oscillations([4], 2)).score(series, labels) == 1
+    assert model.classes_.tolist() == [4, 7, 15]
+
+
+def test_batches_add_up_to_the_whole():
+    first, (series, labels) = gestures(0), gestures(1)
+    whole = pc.ConceptorClassifier().fit(*first).partial_fit(series, labels)
+    pieces = (
+        pc.ConceptorClassifier().fit(*first).partial_fit(series[:1], labels[:1]).partial_fit(series[1:], labels[1:])
+    )
+    assert_allclose(pickle.loads(pickle.dumps(pieces)).decision_function(series), whole.decision_function(series))
+
+
+def test_padding_with_gaps_changes_nothing_and_one_example_is_enough():
+    series, labels = oscillations([5, 20], 0, count=1)
+    model = pc.ConceptorClassifier().fit(series, labels)
+    padded = np.array([np.pad(x, (0, 200 - len(x)), constant_values=np.nan) for x in series])
+    assert_array_equal(model.decision_function(padded), model.decision_function(series))
+    assert_array_equal(model.predict(series), labels)
+
+
+@pytest.mark.parametrize(
+    ("act", "words"),
+    [
+        (lambda m: m.predict(np.arange(9.0)), r"\[series\]"),
+        (lambda m: m.predict([np.ones(9)]), "channels in series 1"),
+        (lambda m: m.predict([]), "no series"),
+        (lambda m: m.partial_fit(gestures(0)[0], ["up"]), "each needs one label"),
+        (lambda m: m.partial_fit(gestures(0)[0], [1] * 30), "all text or all whole"),
+        (lambda m: m.partial_fit([np.ones((1, 2))], ["up"]), "minimum is 2"),
+    ],
+)
+def test_bad_input(act, words):
+    model = pc.ConceptorClassifier().fit(*gestures(0))
+    moments = model.moments_
+    with pytest.raises(pc.InputError, match=words):
+        act(model)
+    assert model.moments_ is moments

@@ -1,0 +1,181 @@
+import copy
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+
+import phasecast as pc
+from phasecast.conceptor.signals import Signal
+from phasecast.experiments.conceptor_metrics import PERIOD, draw_mixtures
+from phasecast.reservoir import TOPOLOGIES
+
+
+def sine(period, samples=600, start=0):
+    return np.sin(2 * np.pi * np.arange(start, start + samples) / period)
+
+
+def heartbeat(samples, seed):
+    """Spikes at uneven intervals, with nothing between them to say when the next is due."""
+    rng = np.random.default_rng(seed)
+    beats = np.cumsum(rng.normal(150, 3, samples // 100))
+    return np.exp(-(((np.arange(samples)[:, None] - beats) / 4) ** 2)).sum(axis=1) + rng.normal(0, 0.02, samples)
+
+
+def resonance(samples, seed):
+    """Noise through a damped oscillator, in large units."""
+    values = pc.systems.white_noise(samples, random_state=seed)
+    for step in range(2, samples):
+        values[step] += 1.6 * values[step - 1] - 0.9 * values[step - 2]
+    return 5000 + 300 * values
+
+
+def chaos(samples, seed):
+    return pc.systems.lorenz(samples, dt=0.04, random_state=seed)[:, 0]
+
+
+IRREGULAR = {"heart": heartbeat, "resonance": resonance, "chaos": chaos}
+
+
+@pytest.fixture(scope="module")
+def stocked():
+    memory = pc.ConceptorMemory().add("fast", sine(8.83)).add("slow", sine(9.83))
+    for name, make in IRREGULAR.items():
+        memory.add(name, make(3000, 0))
+    return memory
+
+
+@pytest.fixture
+def memory(stocked):
+    return copy.copy(stocked)
+
+
+@pytest.mark.parametrize(("topology", "period"), [*zip(TOPOLOGIES, (PERIOD, 7, 8.3, 19.7), strict=True)])
+def test_recall_holds_for_ten_thousand_steps_also_between_the_loaded_patterns(topology, period):
+    loaded = draw_mixtures(30, 1, period)
+    memory = pc.ConceptorMemory(topology=topology).fit({i: mixture.samples(300) for i, mixture in enumerate(loaded)})
+    for mixture in loaded[:2] + draw_mixtures(3, 2, period):
+        output = memory.recall(mixture.samples(130), 10_500)
+        assert_allclose(output[:20], mixture.samples(150)[130:], atol=0.03)
+        assert mixture.exact_error(output[-500:]) < 0.031
+        assert mixture.period_error(output[-500:]) < 1e-3
+    quota = memory.quota
+    assert memory.add("kin", draw_mixtures(1, 3, period)[0].samples(300)).quota == quota
+
+
+@pytest.mark.parametrize("name", IRREGULAR)
+def test_an_irregular_signal_comes_back_with_its_spectrum_and_is_recognised(memory, name):
+    unseen, generated = IRREGULAR[name](3000, 1), memory.generate(name, 9000)
+    assert Signal.of(unseen[:, None], "", 1).spectral_distance(generated[:, None]) < 0.25
+    assert generated.std() == pytest.approx(unseen.std(), rel=0.2)
+    assert np.mean(memory.regimes(unseen, 300)["pattern"] == name) >= 0.9
+    assert memory.recognize(unseen) == name
+    assert memory.recall(unseen[:400], 3000).std() == pytest.approx(unseen.std(), rel=0.3)
+
+
+def test_the_kinds(memory):
+    assert memory.summary()["kind"].tolist() == ["waveform", "waveform", "cycle", "noise-driven", "dynamics"]
+
+
+def test_adding_leaves_earlier_patterns_as_they_were_also_after_loading(memory, tmp_path):
+    before = {name: memory.generate(name, 2000) for name in memory.names}
+    memory.save(tmp_path / "memory")
+    grown = pc.load(tmp_path / "memory").add("steps", np.resize([1.0, 4, 2, 8, 5], 200))
+    assert grown.quota > memory.quota
+    assert_allclose(grown.generate("steps", 10), [1, 4, 2, 8, 5] * 2, atol=0.01)
+    for name, output in before.items():
+        assert_array_equal(grown.generate(name, 2000), output)
+
+
+def test_a_pattern_that_it_already_reproduces_is_free(memory):
+    quota = memory.quota
+    assert memory.add("again", sine(8.83, start=3)).add("heart again", heartbeat(3000, 0)).quota == quota
+
+
+def test_a_morph_has_a_period_between(memory):
+    output = memory.generate({"fast": 3, "slow": 7}, 4000)
+    assert 4000 / np.abs(np.fft.rfft(output)).argmax() == pytest.approx(9.53, abs=0.15)
+
+
+def test_unlike_patterns_are_added_with_a_notice(memory, caplog):
+    mixed = memory.generate({"fast": 0.5, "heart": 0.5}, 100)
+    assert_allclose(mixed, (memory.generate("fast", 100) + memory.generate("heart", 100)) / 2)
+    assert "too unlike" in caplog.text
+
+
+def test_regimes_are_labelled_over_time_and_strangers_marked(memory):
+    parts = sine(9.83), chaos(600, 5), np.sign(sine(40.1)), np.zeros(600), np.full(600, np.nan), heartbeat(650, 3)
+    recording = pd.Series(np.concatenate(parts), pd.date_range("2020", periods=3650, freq="h"))
+    table = memory.regimes(recording, 600)
+    assert table["pattern"].tolist() == ["slow", "chaos", None, None, None, "heart"]
+    assert (table["start"][1], table["end"].iloc[-1]) == (recording.index[600], recording.index[-1])
+
+
+def test_like_shapes_are_told_apart_by_size():
+    memory = pc.ConceptorMemory().fit({"small": sine(12.3), "large": 5 * sine(12.3)})
+    assert [memory.recognize(size * sine(12.3, 200, 7)) for size in (1, 5)] == ["small", "large"]
+
+
+def test_channels_go_by_name_and_gaps_are_bridged():
+    frame = pd.DataFrame({"u": 1e4 * sine(11.3, 900), "v": 1e-3 * sine(11.3, 900, 3)})
+    gappy = frame.iloc[:600].copy()
+    gappy.iloc[[200, 201, 420], 0] = np.nan
+    memory = pc.ConceptorMemory().add("pair", gappy)
+    cue = frame.iloc[700:850][["v", "u"]].copy()
+    cue.iloc[-2:] = np.nan
+    recalled, truth = memory.recall(cue, 50), frame.iloc[850:][["v", "u"]]
+    pd.testing.assert_frame_equal(recalled / truth.std(), truth / truth.std(), atol=0.03)
+    assert memory.generate("pair", 5).columns.tolist() == ["u", "v"]
+
+
+def test_a_pulse_train_that_one_step_prediction_cannot_hold_is_stored():
+    output = pc.ConceptorMemory().add("pulses", 1.0 * (np.arange(1500) % 50 == 0)).generate("pulses", 1000)
+    assert output.min() >= 0
+    assert np.median(np.diff(np.flatnonzero(output > 0.5))) == 50
+
+
+def test_a_full_memory_names_the_remedy():
+    memory = pc.ConceptorMemory(8).add("sine", sine(9.1))
+    with pytest.raises(pc.InputError, match="more units"):
+        memory.add("other", np.resize([1.0, 4, 2, 8, 5, 0, 3], 200))
+    assert memory.names == ["sine"]
+
+
+@pytest.mark.parametrize(
+    ("act", "words"),
+    [
+        (lambda m: m.add("x", pc.systems.white_noise(1000)), "cannot regenerate"),
+        (lambda m: m.add("x", pc.systems.brownian(1000)), "Remove the trend"),
+        (lambda m: m.add("x", np.ones(500)), "constant"),
+        (lambda m: m.add("x", sine(9, 20)), "minimum is 100"),
+        (lambda m: m.add("x", 1e200 * sine(9)), "change the units"),
+        (lambda m: m.add("x", np.where(np.arange(600) % 3, sine(9), np.nan)), "Gaps break"),
+        (lambda m: m.add("x", np.ones((500, 2))), "channels"),
+        (lambda m: m.add("fast", sine(9)), "already holds"),
+        (lambda m: m.add(None, sine(9)), "name must be"),
+        (lambda m: m.fit({"x": sine(9), "y": np.ones(500)}), "'y'"),
+        (lambda m: m.fit(sine(9)), "dict"),
+        (lambda m: m.generate("x", 5), "It holds 'fast'"),
+        (lambda m: m.generate("fast", 10**9), "limited"),
+        (lambda m: m.generate("fast", 5, aperture=3), "as_published"),
+        (lambda m: m.generate({"fast": 1, "slow": -1}, 5), "add up"),
+        (lambda m: m.recall(sine(8.83, 10), 5), "minimum is 50"),
+        (lambda m: m.recall(1e9 * sine(8.83), 5), "resembles nothing"),
+        (lambda m: m.regimes(sine(9), 1000), "longer than"),
+        (lambda m: clone(m).recognize(sine(9)), "empty"),
+    ],
+)
+def test_bad_input_is_named_and_changes_nothing(memory, stocked, act, words):
+    with pytest.raises(pc.InputError, match=words):
+        act(memory)
+    assert memory.store_ is stocked.store_
+    assert memory.names == ["fast", "slow", *IRREGULAR]
+
+
+def test_threads_clones_and_pickles_agree():
+    patterns = {i: mixture.samples(200) for i, mixture in enumerate(draw_mixtures(6, 0))}
+    memory = pc.ConceptorMemory().fit(patterns)
+    for other in (clone(memory).set_params(n_jobs=2).fit(patterns), pickle.loads(pickle.dumps(memory))):
+        assert_array_equal(other.generate(3, 500), memory.generate(3, 500))

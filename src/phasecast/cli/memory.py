@@ -59,7 +59,7 @@ def add(
 
     given = {"--units": ("units", units), "--topology": ("topology", topology), "--seed": ("random_state", seed)}
     before = _stamp(memory)
-    model = _open(memory) if before else ConceptorMemory(n_jobs=-1)
+    model = _open(memory) if before else ConceptorMemory()
     for option, (parameter, value) in given.items():
         if value is not None and value != getattr(model, parameter):
             if model.names:

@@ -106,7 +106,8 @@ class _Candidate:
         return min(training.path(_RIDGES), key=lambda network: self._error(network, origins))
 
     def _origins(self, inside: Mask, count: int) -> Indices:
-        """Times from which the next `leads` samples are all inside."""
+        """Times from which the next `leads` samples are all observed and inside."""
+        inside = inside & self.data.usable(1)
         ahead = ndimage.minimum_filter1d(inside, self.leads + 1, mode="constant", origin=-((self.leads + 1) // 2))
         return spread_evenly(np.flatnonzero(ahead & self.trainings[0].usable), count)
 
@@ -115,8 +116,8 @@ class _Candidate:
         if not len(origins):
             return 0.0
         forecasts = predictor.forecast(self.data.windows(origins, predictor.context), self.leads)
-        errors = np.nan_to_num(forecasts, nan=10.0) - self.data.futures(origins, self.leads)
-        return float(np.log(np.nanmean(errors**2, axis=(1, 2)) + 1e-8).mean() / 2)
+        errors = np.nan_to_num(forecasts, nan=10.0) - self.data.windows(origins + self.leads, self.leads)
+        return float(np.log(np.mean(errors**2, axis=(1, 2)) + 1e-8).mean() / 2)
 
 
 @storable("ConceptorForecaster")
@@ -167,9 +168,7 @@ class ConceptorForecaster(Forecaster):
             check_count('regimes, if not "auto",', self.regimes, maximum=MAX_REGIMES)
 
     def _train(self, data: Recordings) -> SwitchingEchoState:
-        if len(data.values) > _MAX_SAMPLES:
-            ends = np.repeat(data.edges[1:], np.diff(data.edges))
-            data = data.select(ends - np.arange(len(ends)) <= max(_MAX_SAMPLES // (len(data.edges) - 1), _RECENT))
+        data = data.latest(_MAX_SAMPLES)
         seed, usable = as_seed(self.random_state), data.usable(min(WASHOUT, max(data.length // 4, 1)))
         links = recurrent_weights(self.topology, self.units, random_state=seed)
         reservoir = wire(

@@ -131,7 +131,10 @@ def test_channels_go_by_name_and_gaps_are_bridged():
 
 
 def test_a_pulse_train_that_one_step_prediction_cannot_hold_is_stored():
-    output = pc.ConceptorMemory().add("pulses", 1.0 * (np.arange(1500) % 50 == 0)).generate("pulses", 1000)
+    pulses = 1.0 * (np.arange(1500) % 50 == 0)
+    memory = pc.ConceptorMemory().add("pulses", pulses)
+    output = memory.generate("pulses", 1000)
+    assert memory.recall(pulses[:230], 50).argmax() == 20
     assert output.min() >= 0
     assert np.median(np.diff(np.flatnonzero(output > 0.5))) == 50
 

@@ -69,7 +69,7 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
         return evidence[:, 1] - evidence[:, 0] if evidence.shape[1] == 2 else evidence
 
     def novelty(self, X: Iterable[Series]) -> Array:
-        """How far each series is from the nearest class. It is about 1 for a typical member, and more for a stranger."""
+        """How far each series is from the nearest class: about 1 for a typical member, and more for a stranger."""
         vectors = self._encode(X)[1]
         return np.min([gate.rejected(vectors) / gate.typical for gate in self._gates()[0]], axis=0)
 

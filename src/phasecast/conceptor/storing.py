@@ -202,7 +202,7 @@ def _limits(scaled: Sequence[Signal], zero: Array) -> Array:
 def within_reach(compartment: Compartment, scaled: Signal) -> bool:
     """Whether a scaled signal is of the size and level that the compartment was made for."""
     low, high = compartment.limits
-    inside = np.mean((scaled.values >= low) & (scaled.values <= high))
+    inside = np.mean(np.abs(scaled.values - (low + high) / 2) <= 0.51 * (high - low) + 1e-12)
     return bool(inside > 0.9 and scaled.spread > 0.01 * np.mean(high - low))
 
 

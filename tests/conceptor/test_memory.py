@@ -139,11 +139,17 @@ def test_a_pulse_train_that_one_step_prediction_cannot_hold_is_stored():
     assert np.median(np.diff(np.flatnonzero(output > 0.5))) == 50
 
 
-def test_a_full_memory_names_the_remedy():
-    memory = pc.ConceptorMemory(8).add("sine", sine(9.1))
-    with pytest.raises(pc.InputError, match="more units"):
-        memory.add("other", np.resize([1.0, 4, 2, 8, 5, 0, 3], 200))
-    assert memory.names == ["sine"]
+def test_a_filling_memory_stores_well_or_names_the_remedy():
+    memory, rng, refusals = pc.ConceptorMemory(30), np.random.default_rng(0), []
+    for period in range(5, 13):
+        pattern = np.tile(rng.uniform(-1, 1, period), 30)
+        try:
+            assert_allclose(memory.add(period, pattern).generate(period, 100), pattern[:100], atol=0.1)
+        except pc.InputError as error:
+            refusals.append(str(error))
+    assert len(memory.names) >= 3
+    assert len(refusals) >= 3
+    assert all("more units" in refusal for refusal in refusals)
 
 
 @pytest.mark.parametrize(

@@ -14,13 +14,12 @@ from phasecast.base.progress import track
 from phasecast.conceptor.compartment import Compartment, Pattern, follow
 from phasecast.conceptor.loop import Loop
 from phasecast.conceptor.signals import Signal, window_errors
-from phasecast.conceptor.storing import Search, within_reach
+from phasecast.conceptor.storing import ROOMY, Search, within_reach
 from phasecast.reservoir import Reservoir
 
 _ALREADY_HELD = 0.03  # the NRMSE within which a waveform counts as reproduced
 _FAMILY_AXES_A_PATTERN, _MAX_FAMILY_AXES = 12, 160
 _SMALLEST_FAMILY = 5  # fewer patterns do better in compartments of their own
-_ROOMY = 40  # free dimensions with which a refusal is not for want of room
 _MAX_SAMPLES, _MAX_FAMILY_SAMPLES, _CYCLES_READ = 12_000, 3000, 30
 _MAX_CUE = 2000
 _WORST_RECALL = 0.5  # the NRMSE beyond which a cue fits nothing
@@ -61,9 +60,8 @@ class ManagedStore:
                 held |= members
                 report(len(members))
             for name in [name for name in readable if name not in held]:
-                store, held[name] = replace(store, patterns=(*self.patterns, *held.values()))._with(
-                    readable[name], name
-                )
+                store = replace(store, patterns=(*self.patterns, *held.values()))
+                store, held[name] = store._with(readable[name], name)
                 report(1)
         return replace(store, patterns=(*self.patterns, *(held[name] for name in signals)))
 
@@ -89,12 +87,13 @@ class ManagedStore:
         for index in self._periodic_compartments():
             if pattern := search.reuse(self.compartments[index], index, signal, _ALREADY_HELD):
                 return self, pattern
-        for pattern in self.patterns:
-            if pattern.kind != "waveform" and search.serves(self.compartments[pattern.compartment], pattern, signal):
+        founders = {pattern.compartment: pattern for pattern in reversed(self.patterns)}
+        for pattern in founders.values():
+            if search.serves(self.compartments[pattern.compartment], pattern, signal):
                 return self, pattern
         if self.free > 1 and (attempt := search.alone(signal, len(self.compartments), self.free)):
             return replace(self, compartments=(*self.compartments, attempt.compartment)), attempt.pattern
-        if self.free < _ROOMY:
+        if self.free < ROOMY:
             raise InputError(
                 f"There is no room for {name}: {self.free} of {self.reservoir.units} dimensions are free. The memory "
                 "is unchanged. Store the patterns in a new memory with more units (--units)."
@@ -143,9 +142,8 @@ class ManagedStore:
         loop.run(_SEARCHED // 8)
         output = loop.run(steps)
         tail = output[-_SEARCHED // 4 :]
-        return (
-            output * spread + centre if (tail.std(axis=0) > 0.02 * reach).any() and (abs(tail) < reach).all() else None
-        )
+        alive = (tail.std(axis=0) > 0.02 * reach).any() and (abs(tail) <= 0.999 * reach).all()
+        return output * spread + centre if alive else None
 
     def recall(self, cue: Signal, steps: int, novelties: Callable[[], Mapping[int, float]]) -> Array:
         """Continues the cue. `novelties` gives its novelty against each pattern, the nearest first."""
@@ -171,7 +169,8 @@ class ManagedStore:
                 (response,) = follow(self.reservoir, compartment, [scaled])
                 pattern = replace(pattern, start=pattern.axes @ (response.states[-1] @ compartment.axes))
                 distance, skipped = np.inf, 0
-            if novelty < _MAX_NOVELTY:  # an irregular pattern is known by its signature, not by its waveform
+            # An irregular pattern is known by its signature, not by its waveform.
+            if novelty < (1 if pattern.kind == "waveform" else _MAX_NOVELTY):
                 distance = min(distance, _WORST_RECALL * (0.6 + 0.1 * rank))
             found.append((distance, pattern, skipped))
         if not any(distance < _WORST_RECALL for distance, _, _ in found):

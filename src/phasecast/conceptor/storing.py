@@ -17,13 +17,15 @@ from phasecast.reservoir import Reservoir
 
 # Floors and perturbations for a steadied conceptor, from those for a clean signal to those for a noisy one.
 _STEADYINGS = ((1e-10, 1e-3), (1e-8, 1e-2), (1e-6, 1e-3), (1e-5, 3e-2), (1e-4, 1e-2))
-REGULAR = 0.15  # the shape distance below which a waveform counts as repeated
+ROOMY = 40  # with fewer free dimensions, a poor likeness may be for want of room
+_REGULAR = 0.15  # the shape distance below which a waveform counts as repeated
 _GOOD = 0.06  # a cost that ends the search
+_CLOSE = 0.2  # a cost below which the signal is not mistaken for another
 _ACCEPTABLE = 0.55  # the largest mismatch of a stored pattern
 _PENALTIES = {"cycle": 0.1, "noise-driven": 0.08}  # the signal's own dynamics are worth more than a likeness
 _COST_OF_AN_AXIS = 0.0015
 _MAX_ERROR = 0.7  # of one-step predictions: beyond it, over half of the variance is noise
-_SIZES = (8, 16, 26, 40)
+_SIZES = (8, 16, 26, ROOMY)
 _PACES = (30, 8)  # leak × period
 _FAMILY_PACE = 14
 _GAINS = (1.0, 3.0, 0.03)  # of the standardised signal
@@ -70,7 +72,9 @@ class Search:
         scaled = compartment.scale(signal)
         if not within_reach(compartment, scaled):
             return False
-        return self._judge(Attempt(compartment, pattern, scaled), _PROOF_STEPS).pattern.cost < 1.05 * pattern.cost
+        cost = self._judge(Attempt(compartment, pattern, scaled), _PROOF_STEPS).pattern.cost
+        # A rough likeness fits other signals as well as its own, so it serves only the same recording again.
+        return cost < min(1.05 * pattern.cost, _CLOSE) or abs(cost - pattern.cost) < 1e-6
 
     def steadiest(self, compartment: Compartment, index: int, response: Response) -> tuple[Pattern, float]:
         """The steadied conceptor whose waveform, after a long run, is nearest to the signal; and that distance."""
@@ -102,7 +106,12 @@ class Search:
                 return proof
         finalists = sorted((attempt for attempt in attempts if attempt.mismatch < _ACCEPTABLE), key=_cost)[:6]
         proofs = [self._judge(attempt, _PROOF_STEPS) for attempt in finalists]
-        return min((proof for proof in proofs if proof.mismatch < _ACCEPTABLE), key=_cost, default=None)
+        acceptable = [proof for proof in proofs if proof.mismatch < _ACCEPTABLE]
+        if free < ROOMY and _repeats(signal.values - signal.values.mean(axis=0), signal.period):
+            acceptable = [proof for proof in acceptable if proof.pattern.cost < _GOOD]
+        elif free < ROOMY:
+            acceptable = [proof for proof in acceptable if proof.mismatch < 0.6 * _ACCEPTABLE]
+        return min(acceptable, key=_cost, default=None)
 
     def _attempts(self, signal: Signal, index: int, free: int) -> Iterator[Attempt]:
         """Small compartments first. There are none for a signal whose next sample its past does not predict."""
@@ -172,7 +181,7 @@ class Search:
             return replace(attempt, pattern=replace(pattern, cost=np.inf), mismatch=np.inf)
         shape = signal.shape_distance(output)
         if pattern.kind in ("waveform", "dynamics"):
-            repeats = shape < REGULAR and _repeats(output, signal.period)
+            repeats = shape < _REGULAR and _repeats(output, signal.period)
             pattern = replace(pattern, kind="waveform" if repeats else "dynamics")
         cost = mismatch + shape / 3 + _PENALTIES.get(pattern.kind, 0.0)
         return replace(attempt, pattern=replace(pattern, cost=cost), mismatch=mismatch)
@@ -186,7 +195,7 @@ def _repeats(output: Array, period: float) -> bool:
     """Whether the last few cycles have occurred before."""
     length = min(int(24 * period), len(output) // 4)
     earlier = output[-length - max(1024, 2 * length) : -length]
-    return bool(window_errors(output[-length:].T[None], earlier).min() < REGULAR**2 * output.var(axis=0).mean())
+    return bool(window_errors(output[-length:].T[None], earlier).min() < _REGULAR**2 * output.var(axis=0).mean())
 
 
 def _limits(scaled: Sequence[Signal], zero: Array) -> Array:

@@ -5,8 +5,9 @@ from typing import Any, Literal
 
 import numpy as np
 from scipy import ndimage
+from sklearn.utils.validation import check_is_fitted
 
-from phasecast.base.arrays import Array, Indices, Mask, bridge_gaps, spread_evenly
+from phasecast.base.arrays import Array, Indices, Mask, spread_evenly
 from phasecast.base.checks import check_choice, check_count, is_auto
 from phasecast.base.errors import InputError
 from phasecast.base.model_file import require_shapes, storable
@@ -14,7 +15,8 @@ from phasecast.base.parallel import check_jobs, map_threads, one_blas_thread
 from phasecast.base.progress import track
 from phasecast.base.seeds import Seed, as_seed
 from phasecast.conceptor.regimes import WASHOUT, Regimes, RegimeSearch
-from phasecast.forecast.contract import Data, Forecaster
+from phasecast.forecast.contract import Forecaster
+from phasecast.forecast.inputs import Data, unwrap
 from phasecast.forecast.models.reservoir import EchoState, ReadoutTraining, wire
 from phasecast.forecast.predictor import Predictor
 from phasecast.forecast.recordings import Recordings
@@ -151,14 +153,14 @@ class ConceptorForecaster(Forecaster):
 
     def recognize(self, history: Data | None = None) -> Any:
         """The number of the regime at the origin or at the end of `history`; a dict of them for several recordings."""
-        found = {}
-        for name, origin in self._origins(history).items():
-            if not isinstance(self.predictor_, SwitchingEchoState):
-                raise InputError("The series is constant, so it has no regimes.")
-            recent = self.scaling_.standardise(origin.recent[-self.predictor_.context :].copy())
-            bridge_gaps(recent)
-            found[name] = self.predictor_.regimes.current(recent)
-        return found.get(None, found)
+        check_is_fitted(self)
+        predictor = self.predictor_
+        if not isinstance(predictor, SwitchingEchoState):
+            raise InputError("The series is constant, so it has no regimes.")
+        histories = {
+            name: made.history[-predictor.context :] for name, _, made in self._continuations(1, history, None)
+        }
+        return unwrap({name: predictor.regimes.current(recent) for name, recent in histories.items()})
 
     def _check_options(self) -> None:
         check_count("units", self.units, minimum=2, maximum=MAX_UNITS)

@@ -9,6 +9,7 @@ MODELS = {
     "linear": pc.LinearForecaster,
     "seasonal": pc.SeasonalForecaster,
     "reservoir": lambda: pc.ReservoirForecaster(40),
+    "conceptor": lambda: pc.ConceptorForecaster(40),
     "direct": lambda: pc.DirectForecaster(10, budget=0.02),
     "analogue": lambda: pc.AnalogueForecaster(10, budget=0.02),
     "kernel": lambda: pc.KernelForecaster(10, window=12, budget=0.02),

@@ -9,9 +9,11 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "base.errors": ["InputError", "ModelFileError"],
     "base.progress": ["show_progress"],
+    "conceptor": ["Conceptor", "ConceptorClassifier", "ConceptorMemory"],
     "forecast": [
         "AnalogueForecaster",
         "AutoForecaster",
+        "ConceptorForecaster",
         "DirectForecaster",
         "FlowForecaster",
         "KernelForecaster",

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import phasecast.conceptor
 import phasecast.forecast  # noqa: F401  (importing a class makes it known to the model file)
 from phasecast.base.errors import ModelFileError
 from phasecast.base.files import PathLike

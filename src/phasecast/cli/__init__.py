@@ -11,6 +11,8 @@ from phasecast.base.errors import InputError
 from phasecast.base.progress import show_progress
 from phasecast.cli.backtest import backtest
 from phasecast.cli.forecast import forecast
+from phasecast.cli.memory import memory
+from phasecast.cli.reproduce_conceptors import conceptors
 from phasecast.cli.simulate import simulate
 
 BAD_INPUT = 2
@@ -26,6 +28,10 @@ app = App(
 )
 for command in (forecast, backtest, simulate):
     app.command(command)
+app.command(memory)
+reproduce = App(name="reproduce", help="Rerun a paper's tables and figures.")
+reproduce.command(conceptors)
+app.command(reproduce)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -11,7 +11,17 @@ if TYPE_CHECKING:
     from phasecast.forecast import Forecaster
 
 ModelName = Literal[
-    "auto", "flow", "reservoir", "polynomial", "kernel", "analogue", "direct", "seasonal", "linear", "last-value"
+    "auto",
+    "flow",
+    "reservoir",
+    "polynomial",
+    "kernel",
+    "analogue",
+    "direct",
+    "seasonal",
+    "conceptor",
+    "linear",
+    "last-value",
 ]
 
 

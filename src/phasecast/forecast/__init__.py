@@ -11,6 +11,7 @@ from phasecast.forecast.families import (
     PolynomialForecaster,
 )
 from phasecast.forecast.many import ManyForecasts, forecast_many
+from phasecast.forecast.models.conceptor import ConceptorForecaster
 from phasecast.forecast.models.last_value import LastValueForecaster
 from phasecast.forecast.models.linear import LinearForecaster
 from phasecast.forecast.models.reservoir import ReservoirForecaster
@@ -21,6 +22,7 @@ __all__ = [
     "AnalogueForecaster",
     "AutoForecaster",
     "Backtest",
+    "ConceptorForecaster",
     "DirectForecaster",
     "FlowForecaster",
     "Forecaster",

@@ -1,0 +1,79 @@
+"""Islands that compete in phases and pass the winner's network on (Nand and Chandra)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from phasecast.base.arrays import Array, Indices
+from phasecast.base.model_file import require_shapes, storable
+from phasecast.evolution.crew import Crew
+from phasecast.evolution.island import Island
+
+_REAL_GAIN = 1e-3  # the share of the fitness that a win must gain to count
+_SHIFT = 0.5  # the part of the contested budget that moves to a winner
+_RESERVED = 0.3  # the part of the budget that stays evenly split, so that a loser can come back
+_PATIENCE = 1 / 3  # of the budget
+
+
+@storable("island history")
+@dataclass(frozen=True, eq=False)
+class History:
+    """A row for each phase and a column for each island: its fitness before the exchange, and its total spending."""
+
+    islands: tuple[str, ...]
+    fitness: Array
+    spent: Indices
+    winners: Indices  # for each phase, the column of the island whose network was passed on
+
+    def __post_init__(self) -> None:
+        shape = (len(self.winners), len(self.islands))
+        require_shapes("the history", fitness=(self.fitness, shape), spent=(self.spent, shape))
+
+    @property
+    def evaluations(self) -> Indices:
+        """The total over the islands at the end of each phase."""
+        return self.spent.sum(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    history: History
+    weights: Array  # the last winner's
+    computed: int
+
+
+def compete(
+    islands: Sequence[Island], names: Sequence[str], evaluations: int, phase_length: int, adaptive: bool, crew: Crew
+) -> Outcome:
+    """Spend at most `evaluations`, in phases of `phase_length` an island on average, and at least a cycle.
+
+    If `adaptive`, each real win moves budget to the winner, and a third of the budget without one ends the run.
+    """
+    count = len(islands)
+    phase_length = max(phase_length, *(island.cycle_cost for island in islands))
+    contested, allowances = np.full(count, 1 / count), np.full(count, 1e-6)  # so that thirds add up to a whole
+    fitness, spent, winners = [], [], []
+    winner, record, last_gain, granted = 0, np.inf, 0, 0
+    while granted < evaluations and not (adaptive and granted - last_gain > _PATIENCE * evaluations):
+        grant = min(count * phase_length, evaluations - granted)
+        granted += grant
+        allowances[:] += grant * (_RESERVED / count + (1 - _RESERVED) * contested)
+        crew.map(lambda place, hands: islands[place].advance(allowances[place], hands.pace), range(count))
+
+        fitness.append([island.fitness for island in islands])
+        spent.append([island.spent for island in islands])
+        if min(fitness[-1]) < fitness[-1][winner]:  # a tie leaves the title where it is
+            winner = int(np.argmin(fitness[-1]))
+        winners.append(winner)
+        best = islands[winner]
+        for island in islands:
+            if island is not best:
+                island.adopt(best.weights, best.fitness)
+        if adaptive and best.fitness < record * (1 - _REAL_GAIN):
+            record, last_gain = best.fitness, granted
+            contested *= 1 - _SHIFT
+            contested[winner] += _SHIFT
+    crew.pace(evaluations - sum(spent[-1]))
+    history = History(tuple(names), np.array(fitness), np.array(spent), np.array(winners))
+    return Outcome(history, islands[winner].weights, sum(island.computed for island in islands))

@@ -1,0 +1,176 @@
+"""A scikit-learn regressor that is trained by competing islands."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from phasecast.base.arrays import Array
+from phasecast.base.checks import check_choice
+from phasecast.base.errors import InputError
+from phasecast.base.files import PathLike
+from phasecast.base.model_file import storable, write_model
+from phasecast.base.seeds import Seed, as_seed
+from phasecast.evolution.crew import assemble
+from phasecast.evolution.groupings import Grouping
+from phasecast.evolution.network import OUTPUTS
+from phasecast.evolution.recipes import MIN_ROWS, train_as_published, train_on_residual
+from phasecast.evolution.search import DEFAULT_ISLANDS, Search
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+RECIPES = ("residual", "published")
+_LARGEST = 1e100  # its square is still finite
+
+
+@storable("CoevolvedRegressor")
+class CoevolvedRegressor(RegressorMixin, BaseEstimator):
+    """A network with one hidden layer, trained by islands that compete in phases and pass the winner on.
+
+    By default the network learns what linear regression leaves, and counts only as far as held-back rows support it.
+    `as_published` is the recipe of Nand and Chandra, "Competitive Island Cooperative Neuro-Evolution of Feedforward
+    Networks for Time Series Prediction".
+
+    Parameters
+    ----------
+    hidden : the number of logistic units.
+    islands : for each island "synapse", "neuron", "network" or lists of weight positions (see `Architecture`), all of
+        which use no gradient, or "gradient" for Levenberg-Marquardt.
+    depth : the G3-PCX steps that a group takes in a cycle.
+    evaluations : the most that all islands may spend together, validation included.
+    phase_length : the evaluations of an average island between two competitions.
+    population : the members of each group.
+    recipe, output : "residual" or "published", and the output unit: "linear" or, if published, "logistic" or "tanh".
+    n_jobs : the number of threads. The result does not depend on it.
+
+    Attributes
+    ----------
+    network_ : the trained model.
+    history_ : each island's fitness and spending in each phase, and each phase's winner.
+    trust_ : the factor on the network, from 0 (the linear part alone) to 1.
+    evaluations_, computed_ : the evaluations that were charged to the budget, and the networks that were scored.
+    """
+
+    def __init__(
+        self,
+        hidden: int = 5,
+        *,
+        islands: Sequence[Grouping] = DEFAULT_ISLANDS,
+        depth: int = 1,
+        evaluations: int = 100_000,
+        phase_length: int = 2000,
+        population: int = 300,
+        recipe: str = "residual",
+        output: str = "linear",
+        random_state: Seed = 0,
+        n_jobs: int | None = 1,
+    ) -> None:
+        self.hidden = hidden
+        self.islands = islands
+        self.depth = depth
+        self.evaluations = evaluations
+        self.phase_length = phase_length
+        self.population = population
+        self.recipe = recipe
+        self.output = output
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @classmethod
+    def as_published(
+        cls,
+        hidden: int = 5,
+        *,
+        islands: Sequence[Grouping] = ("synapse", "neuron"),
+        output: str = "logistic",
+        **options: Any,
+    ) -> Self:
+        """The paper's recipe, on the data as given: 50,000 evaluations an island, in phases of 5,000.
+
+        Scale the targets to [0, 1] for the "logistic" output, or to [−1, 1] for "tanh". `options` go to `__init__`.
+        """
+        paper = {"evaluations": 50_000 * len(Search(islands=islands).islands), "phase_length": 5000}
+        return cls(hidden, islands=islands, output=output, recipe="published", **paper | options)
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn `y` from the rows of `X`. A fit that fails or is interrupted leaves the model as it was."""
+        published = check_choice("recipe", self.recipe, RECIPES) == "published"
+        check_choice(f"With the {self.recipe} recipe, output", self.output, OUTPUTS if published else ["linear"])
+        sizes = self.depth, self.evaluations, self.phase_length, self.population
+        search = Search(self.hidden, self.islands, *sizes, published, as_seed(self.random_state))
+        fitted: Any = type(self)()  # validation writes the number and names of the features to an estimator
+        with _as_input_error():
+            X, y = validate_data(fitted, X, y, dtype=np.float64, order="C", y_numeric=True)
+            y = y.astype(np.float64)
+        if len(y) < MIN_ROWS:
+            raise InputError(f"There are too few rows: n_samples = {len(y)}, and the minimum is {MIN_ROWS}.")
+        if published:
+            _check_scaled(X, y, self.output)
+
+        with assemble(self.n_jobs, self.evaluations) as crew:
+            if published:
+                training = train_as_published(X, y, search, self.output, crew)
+            else:
+                training = train_on_residual(X, y, search, crew)
+        self.n_features_in_ = fitted.n_features_in_
+        self.feature_names_in_ = getattr(fitted, "feature_names_in_", ())
+        self.network_, self.history_, self.trust_ = training.network, training.history, training.trust
+        self.evaluations_, self.computed_ = training.spent, training.computed
+        return self
+
+    @property
+    def feature_names_in_(self) -> Any:
+        """The names of the columns that `fit` was given. There is no such attribute if they had none."""
+        if not self.columns_:
+            raise AttributeError("The model was fitted without feature names.")
+        return np.array(self.columns_, dtype=object)
+
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: Sequence[str]) -> None:
+        self.columns_ = tuple(names)  # a model file cannot hold an array of text
+
+    def predict(self, X: Any) -> Array:
+        """One value for each row of `X`."""
+        check_is_fitted(self)
+        with _as_input_error():
+            X = validate_data(self, X, dtype=np.float64, reset=False)
+        return self.network_.predict(X)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model, for `phasecast.load`."""
+        check_is_fitted(self)
+        write_model(self, path)
+
+    def plot_history(self) -> "Figure":
+        """Each island's fitness and share of the budget, phase by phase, with the winners marked."""
+        from phasecast.plots.coevolution import plot_competition
+
+        check_is_fitted(self)
+        history = self.history_
+        return plot_competition(history.islands, history.fitness, history.spent, history.winners)
+
+
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        # scikit-learn goes on to recommend its own estimators for data with gaps.
+        raise InputError(str(error).split("\nCoevolvedRegressor does not accept")[0]) from error
+
+
+def _check_scaled(inputs: Array, targets: Array, output: str) -> None:
+    """Refuse data that a bare network cannot fit. A little noise past the output unit's range does no harm."""
+    if max(np.abs(inputs).max(), np.abs(targets).max()) > _LARGEST:
+        raise InputError(f"The published recipe scales nothing, so X and y must be within ±{_LARGEST:g}. Scale them.")
+    low, high = {"logistic": (0, 1), "tanh": (-1, 1)}.get(output, (-np.inf, np.inf))
+    margin = (high - low) / 2
+    if targets.min() < low - margin or targets.max() > high + margin:
+        raise InputError(
+            f"The {output} output lies in [{low}, {high}], but y runs from {targets.min():g} to {targets.max():g}. "
+            'Scale y to that range, or pass output="linear".'
+        )

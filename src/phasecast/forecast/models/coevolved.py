@@ -1,0 +1,246 @@
+"""Coevolved networks on a delay embedding, one for each channel, run in closed loop."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from phasecast.base.arrays import Array, spread_evenly
+from phasecast.base.checks import check_count, is_auto
+from phasecast.base.errors import InputError
+from phasecast.base.model_file import require_shapes, storable
+from phasecast.base.parallel import check_jobs
+from phasecast.base.seeds import Seed, as_seed
+from phasecast.evolution.crew import Crew, assemble
+from phasecast.evolution.groupings import Grouping
+from phasecast.evolution.network import LINEAR, Architecture, Network, respond
+from phasecast.evolution.recipes import MIN_ROWS, train_on_residual
+from phasecast.evolution.search import DEFAULT_ISLANDS, Search
+from phasecast.forecast.contract import Forecaster
+from phasecast.forecast.models.linear import train_autoregression
+from phasecast.forecast.predictor import MAX_CONTEXT, Predictor
+from phasecast.forecast.recordings import Recordings
+from phasecast.numerics import kernel
+
+MAX_CHANNELS = 20
+_DIMENSIONS = (1, 2, 3, 4, 6, 8, 12, 16)
+_SPACED_DIMENSIONS, _DELAYS = (4, 8), (2, 4, 8, 16)
+_MAX_INPUTS = 24
+_ROWS_AN_INPUT = 6
+_MAX_ROWS, _MAX_TRIAL_ROWS = 10_000, 1500
+_TRIAL_SHARE = 10  # an embedding is tried with the budget divided by this
+_ORIGINS, _MAX_LEADS, _DEFAULT_LEADS = 400, 1000, 64
+_RUNAWAY_ERROR = 10.0
+_MARGIN = 0.05  # in log error: what a network must gain on held-back data to replace the linear model
+
+
+@storable("delay networks")
+@dataclass(frozen=True, eq=False)
+class DelayNetworks(Predictor):
+    """Each channel's network gives its next increment from the last `dimension` samples, `delay` apart, oldest first.
+
+    While the latest sample is outside `limits`, where the networks have seen nothing, only their linear parts act.
+    """
+
+    networks: tuple[Network, ...]
+    dimension: int
+    delay: int
+    limits: Array
+
+    def __post_init__(self) -> None:
+        check_count("dimension", self.dimension)
+        check_count("delay", self.delay)
+        channels = len(self.networks)
+        shape = (len(self.networks[0].inner), self.dimension * channels + 1)
+        require_shapes("the networks", limits=(self.limits, (2, channels)))
+        for network in self.networks:
+            require_shapes("a network", inner=(network.inner, shape))
+
+    @property
+    def context(self) -> int:
+        return _span(self.dimension, self.delay)
+
+    def forecast(self, histories: Array, horizon: int) -> Array:
+        paths = np.empty((len(histories), self.context + horizon, len(self.networks)))
+        paths[:, : self.context] = histories[:, -self.context :]
+        centre, spread, linear, inner, outer, bounds = (
+            np.array([getattr(network, part) for network in self.networks], np.float64)
+            for part in ("centre", "spread", "linear", "inner", "outer", "bounds")
+        )
+        parts = centre, 1 / spread, linear, inner, outer, bounds
+        _iterate(paths, self.context, self.delay, parts, self.limits, np.ones(linear.shape[1]), np.zeros(2))
+        return paths[:, self.context :]
+
+    def __str__(self) -> str:
+        hidden = len(self.networks[0].inner)
+        return f"coevolved network of {hidden} units, dimension {self.dimension}, delay {self.delay}"
+
+
+@kernel
+def _iterate(
+    paths: Array,
+    context: int,
+    delay: int,
+    parts: tuple[Array, Array, Array, Array, Array, Array],
+    limits: Array,
+    x: Array,
+    muted: Array,
+) -> None:
+    centre, gain, linear, inner, outer, bounds = parts
+    origins, length, channels = paths.shape
+    for origin in range(origins):
+        for now in range(context, length):
+            inside = True
+            for channel in range(channels):
+                inside &= limits[0, channel] <= paths[origin, now - 1, channel] <= limits[1, channel]
+            for net in range(channels):
+                i = 0
+                for then in range(now - context, now, delay):
+                    for channel in range(channels):
+                        x[i] = (paths[origin, then, channel] - centre[net, i]) * gain[net, i]
+                        i += 1
+                step = respond(x, linear[net], inner[net], outer[net], bounds[net] if inside else muted, LINEAR)
+                paths[origin, now, net] = paths[origin, now - 1, net] + step
+
+
+def _span(dimension: int, delay: int) -> int:
+    return (dimension - 1) * delay + 1
+
+
+def _train_networks(
+    data: Recordings, embedding: tuple[int, int], rows: int, search: Search, crew: Crew
+) -> DelayNetworks:
+    dimension, delay = embedding
+    times = spread_evenly(data.rows(_span(*embedding)), rows)
+    inputs = data.values[times[:, None] + delay * np.arange(1 - dimension, 1)].reshape(len(times), -1)
+    increments = list((data.values[times + 1] - data.values[times]).T)
+    networks = crew.map(lambda targets, hands: train_on_residual(inputs, targets, search, hands).network, increments)
+    return DelayNetworks(tuple(networks), dimension, delay, data.limits)
+
+
+class _Judge:
+    """Scores forecasts of the held-back part by their log error: over `horizon` or, without one, on all time scales."""
+
+    def __init__(self, data: Recordings, horizon: int | None, context: int) -> None:
+        leads = max(min(horizon or _DEFAULT_LEADS, _MAX_LEADS, data.held_back_length // 2), 1)
+        self.data, self.origins = data, data.origins(_ORIGINS, leads, context)
+        self.futures = data.futures(self.origins, leads)
+        self.whole_horizon = horizon is not None
+
+    def __call__(self, predictor: Predictor) -> float:
+        forecasts = predictor.forecast(self.data.windows(self.origins, predictor.context), self.futures.shape[1])
+        known = ~np.isnan(self.futures)
+        errors = np.fmin(np.abs(forecasts - self.futures), _RUNAWAY_ERROR) * known
+        counts = known.sum(axis=(0, 2))
+        by_lead = np.sum(errors**2, axis=(0, 2))[counts > 0] / counts[counts > 0] + 1e-26
+        if not len(by_lead):
+            return 0.0
+        if self.whole_horizon:
+            return float(np.log(by_lead.mean())) / 2
+        # Half of the weight is on the first lead, and the rest falls evenly on each doubling of the lead.
+        return float(np.log(by_lead[0]) + np.average(np.log(by_lead), weights=1 / np.arange(1, len(by_lead) + 1))) / 4
+
+
+@storable("CoevolvedForecaster")
+class CoevolvedForecaster(Forecaster):
+    """A `CoevolvedRegressor` for each channel's next increment, iterated.
+
+    Embeddings are tried with a tenth of the budget on the first three quarters, and judged on the last. The best is
+    trained again on everything. If none beats a linear autoregression there, that is the model.
+
+    Parameters
+    ----------
+    hidden, islands, n_jobs : as in `CoevolvedRegressor`.
+    dimension, delay : the number of past samples that a network reads, and the steps between them. If both are given,
+        nothing is tried, and the networks are always the model.
+    horizon : the number of steps whose error chooses the embedding. None weighs the first step most.
+    evaluations : the budget of each channel's final network.
+    """
+
+    def __init__(
+        self,
+        hidden: int = 5,
+        *,
+        dimension: int | Literal["auto"] = "auto",
+        delay: int | Literal["auto"] = "auto",
+        horizon: int | None = None,
+        islands: Sequence[Grouping] = DEFAULT_ISLANDS,
+        evaluations: int = 300_000,
+        random_state: Seed = 0,
+        n_jobs: int | None = 1,
+    ) -> None:
+        self.hidden = hidden
+        self.dimension = dimension
+        self.delay = delay
+        self.horizon = horizon
+        self.islands = islands
+        self.evaluations = evaluations
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _check_options(self) -> None:
+        Search(self.hidden, self.islands, evaluations=self.evaluations)
+        check_jobs(self.n_jobs)
+        if self.horizon is not None:
+            check_count("horizon", self.horizon)
+        for name in ("dimension", "delay"):
+            if not is_auto(getattr(self, name)):
+                check_count(f'{name}, if not "auto",', getattr(self, name))
+        check_count("The span, (dimension − 1) × delay + 1,", _span(*self._least_embedding), maximum=MAX_CONTEXT)
+        if not all(isinstance(island, str) for island in self.islands) and is_auto(self.dimension):
+            raise InputError("An island's own grouping fits one number of weights, so give the dimension too.")
+
+    @property
+    def _least_embedding(self) -> tuple[int, int]:
+        """What the options fix, and 1 for the rest."""
+        dimension, delay = (1 if isinstance(value, str) else int(value) for value in (self.dimension, self.delay))
+        return dimension, delay
+
+    def _learn(self, data: Recordings) -> dict[str, Any]:
+        check_count("For a coevolved model, the number of channels", data.channels, maximum=MAX_CHANNELS)
+        if (rows := len(data.rows(_span(*self._least_embedding)))) < MIN_ROWS:
+            raise InputError(
+                f"This dimension and delay leave {rows} rows to learn from, and the minimum is {MIN_ROWS}. "
+                "Lower them, or give a longer series."
+            )
+        return super()._learn(data)
+
+    def _train(self, data: Recordings) -> Predictor:
+        search = Search(self.hidden, self.islands, evaluations=self.evaluations, seed=as_seed(self.random_state))
+        fixed = not (is_auto(self.dimension) or is_auto(self.delay))
+        if fixed and len(data.rows(_span(*self._least_embedding))) >= MIN_ROWS:
+            with assemble(self.n_jobs, data.channels * search.evaluations) as crew:
+                return _train_networks(data, self._least_embedding, _MAX_ROWS, search, crew)
+
+        head = data.head()
+        embeddings = [] if fixed else self._embeddings(head)
+        if not embeddings:
+            return train_autoregression(data)
+        widest = Architecture(max(embeddings)[0] * data.channels, self.hidden, shortcuts=True)
+        share = min(max(search.evaluations // _TRIAL_SHARE, search.least_budget(widest)), search.evaluations)
+        trial = replace(search, evaluations=share)
+        judge = _Judge(data, self.horizon, max(_span(*embedding) for embedding in embeddings))
+        with assemble(self.n_jobs, data.channels * (search.evaluations + len(embeddings) * share)) as crew:
+            tried = crew.map(lambda each, hands: _train_networks(head, each, _MAX_TRIAL_ROWS, trial, hands), embeddings)
+            best = min(tried, key=judge)
+            if judge(best) > judge(train_autoregression(head)) - _MARGIN:
+                return train_autoregression(data)
+            final = _train_networks(data, (best.dimension, best.delay), _MAX_ROWS, search, crew)
+        # A network that has learned from the held-back part and still forecasts it worse is unstable in closed loop.
+        return min(final, best, key=judge)
+
+    def _embeddings(self, data: Recordings) -> list[tuple[int, int]]:
+        """The (dimension, delay) pairs that the options allow and the data can support."""
+        if not isinstance(self.dimension, str):
+            pairs = [(int(self.dimension), delay) for delay in ((1, *_DELAYS) if self.dimension > 1 else (1,))]
+        else:
+            most = max(min(_MAX_INPUTS, len(data.rows(1)) // _ROWS_AN_INPUT) // data.channels, 1)
+            if isinstance(self.delay, str):
+                pairs = [(dimension, 1) for dimension in _DIMENSIONS]
+                pairs += [(dimension, delay) for dimension in _SPACED_DIMENSIONS for delay in _DELAYS]
+            else:
+                pairs = [(dimension, int(self.delay)) for dimension in _DIMENSIONS]
+            pairs = [pair for pair in pairs if pair[0] <= most]
+        longest = min(data.length // 2, MAX_CONTEXT)
+        return [pair for pair in pairs if _span(*pair) <= longest and len(data.rows(_span(*pair))) >= MIN_ROWS]

@@ -1,4 +1,4 @@
-"""Time island coevolution: beside SciPy's differential evolution, on two cores, against the rows, and its compilation."""
+"""Time island coevolution: beside its peers, on two cores, against the number of rows, and while compiling."""
 
 import argparse
 import os
@@ -62,9 +62,7 @@ def evolve_differentially(X, y):
 
 def show_rate():
     X, y = mackey_rows(249)
-    print(
-        "\n| 249 rows, one thread | computed evaluations a CPU second | lead | training RMSE |\n| --- | --- | --- | --- |"
-    )
+    print("\n| 249 rows | computed evaluations a CPU second | lead | training RMSE |\n| --- | --- | --- | --- |")
     seconds, (count, error) = timed(partial(evolve_differentially, X, y))
     peer = count / seconds
     print(f"| SciPy's differential evolution | {peer:,.0f} | | {error:.1e} |")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -18,9 +19,10 @@ from phasecast.evolution.network import LINEAR, Architecture, Network, respond
 from phasecast.evolution.recipes import MIN_ROWS, train_on_residual
 from phasecast.evolution.search import DEFAULT_ISLANDS, Search
 from phasecast.forecast.contract import Forecaster
-from phasecast.forecast.models.linear import train_autoregression
+from phasecast.forecast.models.linear import Autoregression
 from phasecast.forecast.predictor import MAX_CONTEXT, Predictor
 from phasecast.forecast.recordings import Recordings
+from phasecast.forecast.trials import Trials, capped
 from phasecast.numerics import kernel
 
 MAX_CHANNELS = 20
@@ -31,7 +33,6 @@ _ROWS_AN_INPUT = 6
 _MAX_ROWS, _MAX_TRIAL_ROWS = 10_000, 1500
 _TRIAL_SHARE = 10  # an embedding is tried with the budget divided by this
 _ORIGINS, _MAX_LEADS, _DEFAULT_LEADS = 400, 1000, 64
-_RUNAWAY_ERROR = 10.0
 _MARGIN = 0.05  # in log error: what a network must gain on held-back data to replace the linear model
 
 
@@ -119,27 +120,18 @@ def _train_networks(
     return DelayNetworks(tuple(networks), dimension, delay, data.limits)
 
 
-class _Judge:
-    """Scores forecasts of the held-back part by their log error: over `horizon` or, without one, on all time scales."""
+def _train_linear(data: Recordings) -> Predictor:
+    return Autoregression().variants(data)[0]
 
-    def __init__(self, data: Recordings, horizon: int | None, context: int) -> None:
-        leads = max(min(horizon or _DEFAULT_LEADS, _MAX_LEADS, data.held_back_length // 2), 1)
-        self.data, self.origins = data, data.origins(_ORIGINS, leads, context)
-        self.futures = data.futures(self.origins, leads)
-        self.whole_horizon = horizon is not None
 
-    def __call__(self, predictor: Predictor) -> float:
-        forecasts = predictor.forecast(self.data.windows(self.origins, predictor.context), self.futures.shape[1])
-        known = ~np.isnan(self.futures)
-        errors = np.fmin(np.abs(forecasts - self.futures), _RUNAWAY_ERROR) * known
-        counts = known.sum(axis=(0, 2))
-        by_lead = np.sum(errors**2, axis=(0, 2))[counts > 0] / counts[counts > 0] + 1e-26
-        if not len(by_lead):
-            return 0.0
-        if self.whole_horizon:
-            return float(np.log(by_lead.mean())) / 2
-        # Half of the weight is on the first lead, and the rest falls evenly on each doubling of the lead.
-        return float(np.log(by_lead[0]) + np.average(np.log(by_lead), weights=1 / np.arange(1, len(by_lead) + 1))) / 4
+def _log_error(trials: Trials, whole_horizon: bool, predictor: Predictor) -> float:
+    """Over all leads alike or else with half of the weight on the first, and the rest evenly on each doubling."""
+    squares = capped(trials.forecasts(predictor), trials.futures) ** 2
+    counts = np.isfinite(squares).sum(axis=(0, 2))
+    by_lead = np.nansum(squares, axis=(0, 2))[counts > 0] / counts[counts > 0] + 1e-26
+    if whole_horizon:
+        return float(np.log(by_lead.mean())) / 2
+    return float(np.log(by_lead[0]) + np.average(np.log(by_lead), weights=1 / np.arange(1, len(by_lead) + 1))) / 4
 
 
 @storable("CoevolvedForecaster")
@@ -215,17 +207,19 @@ class CoevolvedForecaster(Forecaster):
 
         head = data.head()
         embeddings = [] if fixed else self._embeddings(head)
-        if not embeddings:
-            return train_autoregression(data)
+        leads = max(min(self.horizon or _DEFAULT_LEADS, _MAX_LEADS, data.held_back_length // 2), 1)
+        trials = Trials.of(data, _ORIGINS, leads)
+        if not embeddings or not len(trials.origins):
+            return _train_linear(data)
         widest = Architecture(max(embeddings)[0] * data.channels, self.hidden, shortcuts=True)
         share = min(max(search.evaluations // _TRIAL_SHARE, search.least_budget(widest)), search.evaluations)
-        trial = replace(search, evaluations=share)
-        judge = _Judge(data, self.horizon, max(_span(*embedding) for embedding in embeddings))
+        brief = replace(search, evaluations=share)
+        judge = partial(_log_error, trials, self.horizon is not None)
         with assemble(self.n_jobs, data.channels * (search.evaluations + len(embeddings) * share)) as crew:
-            tried = crew.map(lambda each, hands: _train_networks(head, each, _MAX_TRIAL_ROWS, trial, hands), embeddings)
+            tried = crew.map(lambda each, hands: _train_networks(head, each, _MAX_TRIAL_ROWS, brief, hands), embeddings)
             best = min(tried, key=judge)
-            if judge(best) > judge(train_autoregression(head)) - _MARGIN:
-                return train_autoregression(data)
+            if judge(best) > judge(_train_linear(head)) - _MARGIN:
+                return _train_linear(data)
             final = _train_networks(data, (best.dimension, best.delay), _MAX_ROWS, search, crew)
         # A network that has learned from the held-back part and still forecasts it worse is unstable in closed loop.
         return min(final, best, key=judge)

@@ -62,7 +62,11 @@ def test_saves_loads_and_pickles(fitted, tmp_path):
     for copy in (pc.load(tmp_path / "model"), pickle.loads(pickle.dumps(fitted))):
         pd.testing.assert_frame_equal(copy.predict(20), fitted.predict(20))
         pd.testing.assert_frame_equal(copy.predict_interval(20)[0], fitted.predict_interval(20)[0])
-    assert np.isfinite(fitted.predict(20_000)).all(axis=None)
+
+
+def test_a_long_forecast_stays_near_the_data():
+    x = pc.systems.lorenz(1000, dt=0.02)[:, 0]
+    assert np.abs(quick(dimension=12, delay=1).fit(x).predict(50_000)).max() < 2.1 * np.abs(x).max()
 
 
 def test_networks_that_do_not_fit_the_embedding_are_refused(fitted):

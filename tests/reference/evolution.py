@@ -74,12 +74,10 @@ def predict(network, inputs):
 
 
 def iterate(predictor, history, horizon):
-    path = list(history)
+    path, (low, high) = list(history), predictor.limits
+    low, high = np.minimum(low, path[-1] - (high - low) / 4), np.maximum(high, path[-1] + (high - low) / 4)
     for _ in range(horizon):
         inputs = np.ravel(path[-predictor.context :: predictor.delay])[None]
-        if np.all((predictor.limits[0] <= path[-1]) & (path[-1] <= predictor.limits[1])):
-            steps = [predict(net, inputs)[0] for net in predictor.networks]
-        else:
-            steps = [np.append((inputs - net.centre) / net.spread, 1) @ net.linear for net in predictor.networks]
-        path.append(path[-1] + steps)
+        sample = path[-1] + [predict(net, inputs)[0] for net in predictor.networks]
+        path.append(np.where((low <= sample) & (sample <= high), sample, np.nan))
     return np.array(path[len(history) :])

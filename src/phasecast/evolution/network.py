@@ -87,7 +87,7 @@ def activate(output: int, total: float) -> float:
     return total if output == LINEAR else logistic(total) if output == LOGISTIC else tanh(total)
 
 
-@kernel(inline=True)
+@kernel(inline=True, borrow=True)
 def respond(x: Array, linear: Array, inner: Array, outer: Array, bounds: Array, output: int) -> float:
     """The formula of `Network`, for one x."""
     base = total = 0.0
@@ -103,7 +103,7 @@ def respond(x: Array, linear: Array, inner: Array, outer: Array, bounds: Array, 
     return base + (bounds[0] if value < bounds[0] else bounds[1] if value > bounds[1] else value)
 
 
-@kernel
+@kernel(borrow=True)
 def _respond_to_rows(
     rows: Array, linear: Array, inner: Array, outer: Array, bounds: Array, output: int, values: Array
 ) -> None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -33,6 +32,7 @@ _ROWS_AN_INPUT = 6
 _MAX_ROWS, _MAX_TRIAL_ROWS = 10_000, 1500
 _TRIAL_SHARE = 10  # an embedding is tried with the budget divided by this
 _ORIGINS, _MAX_LEADS, _DEFAULT_LEADS = 400, 1000, 64
+_UNSTABLE = 1.5  # times the linear model's error. A lost forecast on the attractor has √2 times that of the mean
 _MARGIN = 0.05  # in log error: what a network must gain on held-back data to replace the linear model
 
 
@@ -41,7 +41,7 @@ _MARGIN = 0.05  # in log error: what a network must gain on held-back data to re
 class DelayNetworks(Predictor):
     """Each channel's network gives its next increment from the last `dimension` samples, `delay` apart, oldest first.
 
-    While the latest sample is outside `limits`, where the networks have seen nothing, only their linear parts act.
+    A trajectory has run away once it leaves `limits`, which move out with a history that is beyond the training data.
     """
 
     networks: tuple[Network, ...]
@@ -70,7 +70,10 @@ class DelayNetworks(Predictor):
             for part in ("centre", "spread", "linear", "inner", "outer", "bounds")
         )
         parts = centre, 1 / spread, linear, inner, outer, bounds
-        _iterate(paths, self.context, self.delay, parts, self.limits, np.ones(linear.shape[1]), np.zeros(2))
+        margin = np.ptp(self.limits, axis=0) / 4
+        low = np.minimum(self.limits[0], histories[:, -1] - margin)
+        high = np.maximum(self.limits[1], histories[:, -1] + margin)
+        _iterate(paths, self.context, self.delay, parts, np.stack([low, high]), np.ones(linear.shape[1]))
         return paths[:, self.context :]
 
     def __str__(self) -> str:
@@ -78,7 +81,7 @@ class DelayNetworks(Predictor):
         return f"coevolved network of {hidden} units, dimension {self.dimension}, delay {self.delay}"
 
 
-@kernel
+@kernel(borrow=True)
 def _iterate(
     paths: Array,
     context: int,
@@ -86,23 +89,21 @@ def _iterate(
     parts: tuple[Array, Array, Array, Array, Array, Array],
     limits: Array,
     x: Array,
-    muted: Array,
 ) -> None:
     centre, gain, linear, inner, outer, bounds = parts
     origins, length, channels = paths.shape
     for origin in range(origins):
         for now in range(context, length):
-            inside = True
-            for channel in range(channels):
-                inside &= limits[0, channel] <= paths[origin, now - 1, channel] <= limits[1, channel]
             for net in range(channels):
                 i = 0
                 for then in range(now - context, now, delay):
                     for channel in range(channels):
                         x[i] = (paths[origin, then, channel] - centre[net, i]) * gain[net, i]
                         i += 1
-                step = respond(x, linear[net], inner[net], outer[net], bounds[net] if inside else muted, LINEAR)
-                paths[origin, now, net] = paths[origin, now - 1, net] + step
+                value = paths[origin, now - 1, net] + respond(
+                    x, linear[net], inner[net], outer[net], bounds[net], LINEAR
+                )
+                paths[origin, now, net] = value if limits[0, origin, net] <= value <= limits[1, origin, net] else np.nan
 
 
 def _span(dimension: int, delay: int) -> int:
@@ -124,14 +125,13 @@ def _train_linear(data: Recordings) -> Predictor:
     return Autoregression().variants(data)[0]
 
 
-def _log_error(trials: Trials, whole_horizon: bool, predictor: Predictor) -> float:
-    """Over all leads alike or else with half of the weight on the first, and the rest evenly on each doubling."""
+def _log_errors(trials: Trials, predictor: Predictor) -> tuple[float, float]:
+    """The log RMSE over all leads, and a mean of it with half on the first lead and the rest even on each doubling."""
     squares = capped(trials.forecasts(predictor), trials.futures) ** 2
     counts = np.isfinite(squares).sum(axis=(0, 2))
     by_lead = np.nansum(squares, axis=(0, 2))[counts > 0] / counts[counts > 0] + 1e-26
-    if whole_horizon:
-        return float(np.log(by_lead.mean())) / 2
-    return float(np.log(by_lead[0]) + np.average(np.log(by_lead), weights=1 / np.arange(1, len(by_lead) + 1))) / 4
+    logs = np.log(by_lead) / 2
+    return np.log(by_lead.mean()) / 2, (logs[0] + np.average(logs, weights=1 / np.arange(1, len(logs) + 1))) / 2
 
 
 @storable("CoevolvedForecaster")
@@ -214,11 +214,17 @@ class CoevolvedForecaster(Forecaster):
         widest = Architecture(max(embeddings)[0] * data.channels, self.hidden, shortcuts=True)
         share = min(max(search.evaluations // _TRIAL_SHARE, search.least_budget(widest)), search.evaluations)
         brief = replace(search, evaluations=share)
-        judge = partial(_log_error, trials, self.horizon is not None)
+        linear = _train_linear(head)
+        unstable = _log_errors(trials, linear)[0] + np.log(_UNSTABLE)
+
+        def judge(predictor: Predictor) -> float:
+            overall, early = _log_errors(trials, predictor)
+            return np.inf if overall > unstable else early if self.horizon is None else overall
+
         with assemble(self.n_jobs, data.channels * (search.evaluations + len(embeddings) * share)) as crew:
             tried = crew.map(lambda each, hands: _train_networks(head, each, _MAX_TRIAL_ROWS, brief, hands), embeddings)
             best = min(tried, key=judge)
-            if judge(best) > judge(_train_linear(head)) - _MARGIN:
+            if judge(best) > judge(linear) - _MARGIN:
                 return _train_linear(data)
             final = _train_networks(data, (best.dimension, best.delay), _MAX_ROWS, search, crew)
         # A network that has learned from the held-back part and still forecasts it worse is unstable in closed loop.

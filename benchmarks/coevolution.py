@@ -8,6 +8,7 @@ import tempfile
 import time
 import warnings
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy.optimize import differential_evolution
@@ -21,8 +22,8 @@ from threadpoolctl import threadpool_limits
 
 import phasecast as pc
 from phasecast.evolution import minimise
-from phasecast.experiments.coevolution import PAPER_METHODS, Run, perform_all
-from phasecast.experiments.coevolution_series import generate_benchmarks
+from phasecast.experiments.coevolution import PAPER_METHODS, Run, perform_all, plan_runs
+from phasecast.experiments.coevolution_series import generate_benchmarks, read_benchmarks
 
 INPUTS, HIDDEN = 3, 5
 published = pc.CoevolvedRegressor.as_published
@@ -86,7 +87,7 @@ def show_default():
         "CoevolvedRegressor(evaluations=3000)": pc.CoevolvedRegressor(HIDDEN, evaluations=3000),
         "CoevolvedRegressor": pc.CoevolvedRegressor(HIDDEN),
     }
-    for rows in (250, 10_000, 100_000):
+    for rows in (250, 10_000):
         print(f"| {rows:,} | last value | | {np.sqrt(np.mean((X_test[:, -1] - y_test) ** 2)):.1e} |")
         for name, model in models.items():
             with warnings.catch_warnings(action="ignore"):
@@ -112,6 +113,12 @@ def show_cores():
     for name, work in works.items():
         one, two = (timed(partial(work, jobs), time.perf_counter, 2)[0] for jobs in (1, 2))
         print(f"| {name} | {one:.3f} | {two:.3f} | {one / two:.2f}x |", flush=True)
+
+
+def show_tables(data):
+    runs = [run for run in plan_runs(read_benchmarks(data), 50, seed=0) if run.method in PAPER_METHODS]
+    seconds = timed(partial(perform_all, runs, 2), time.perf_counter, 1)[0]
+    print(f"\nThe {len(runs):,} runs of Tables 1 to 4 take {seconds:.0f} s on two cores.")
 
 
 def show_rows():
@@ -158,12 +165,15 @@ def main():
     parts |= {"deb": show_deb, "compiling": show_compiling}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=parts, action="append", help="default: all")
-    chosen = parser.parse_args().part or parts
+    parser.add_argument("--data", type=Path, help="the folder of the paper's series: also time its Tables 1 to 4")
+    args = parser.parse_args()
     for model in (published(evaluations=2000), pc.CoevolvedRegressor(evaluations=2000)):
         model.fit(*mackey_rows(50))  # compile, or load the compiled kernels
     with threadpool_limits(1):
-        for part in chosen:
+        for part in args.part or parts:
             parts[part]()
+        if args.data:
+            show_tables(args.data)
 
 
 if __name__ == "__main__":

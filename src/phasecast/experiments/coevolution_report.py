@@ -31,8 +31,8 @@ def _interval(mean: float, half_width: float) -> str:
 
 
 def _mean(errors: pd.Series) -> str:
-    """With Student's 95% interval, if there are several runs."""
-    if len(errors) == 1:
+    """With Student's 95% interval, if the runs differ."""
+    if errors.nunique() == 1:
         return _number(errors.mean())
     return _interval(errors.mean(), stats.t.ppf(0.975, len(errors) - 1) * errors.sem())
 

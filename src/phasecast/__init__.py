@@ -10,9 +10,11 @@ _EXPORTS = {
     "base.errors": ["InputError", "ModelFileError"],
     "base.progress": ["show_progress"],
     "conceptor": ["Conceptor", "ConceptorClassifier", "ConceptorMemory"],
+    "evolution": ["CoevolvedRegressor"],
     "forecast": [
         "AnalogueForecaster",
         "AutoForecaster",
+        "CoevolvedForecaster",
         "ConceptorForecaster",
         "DirectForecaster",
         "FlowForecaster",
@@ -30,7 +32,7 @@ _EXPORTS = {
     "tables": ["read_series"],
     "phase_space": ["embed", "estimate_delay", "estimate_dimension", "phase_space_network"],
 }
-_SUBPACKAGES = ["numerics", "phase_space", "reservoir", "systems"]
+_SUBPACKAGES = ["evolution", "numerics", "phase_space", "reservoir", "systems"]
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted([*_HOMES, *_SUBPACKAGES])
 

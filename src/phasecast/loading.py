@@ -3,6 +3,7 @@
 from typing import Any
 
 import phasecast.conceptor
+import phasecast.evolution
 import phasecast.forecast  # noqa: F401  (importing a class makes it known to the model file)
 from phasecast.base.errors import ModelFileError
 from phasecast.base.files import PathLike

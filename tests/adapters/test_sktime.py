@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from forecasters import cycle
 from sktime.utils.estimator_checks import check_estimator
 
 import phasecast as pc
-from forecasters import cycle
 from phasecast.adapters.sktime import SktimeForecaster
 
 

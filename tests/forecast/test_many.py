@@ -3,9 +3,9 @@ import sqlite3
 import numpy as np
 import pandas as pd
 import pytest
+from many_series import long_table
 
 import phasecast as pc
-from many_series import long_table
 from phasecast.forecast import many
 
 TABLE = long_table()

@@ -12,7 +12,7 @@ import scipy.linalg  # noqa: F401  (SciPy's own BLAS must be loaded before the l
 from threadpoolctl import ThreadpoolController
 
 from phasecast.base.errors import InputError
-from phasecast.base.progress import show_progress
+from phasecast.base.progress import show_progress, track
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -62,13 +62,20 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item], n_job
 
 
 def map_runs(
-    function: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None, prefer: str = "threads"
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    n_jobs: int | None,
+    description: str,
+    prefer: str = "threads",
 ) -> Iterator[tuple[int, Result]]:
     """Each item's position and result, as they finish. The runs go to a Dask cluster where joblib is set to use one."""
     check_jobs(n_jobs)
     # Dask would put bare arguments on one worker alone, and lose them with it.
     runs = (joblib.delayed(partial(_run, function, number, item))() for number, item in enumerate(items))
-    yield from joblib.Parallel(n_jobs, prefer=prefer, return_as="generator_unordered", batch_size=1)(runs)
+    with track(description, len(items)) as report:
+        for finished in joblib.Parallel(n_jobs, prefer=prefer, return_as="generator_unordered", batch_size=1)(runs):
+            yield finished
+            report(1)
 
 
 def _run(function: Callable[[Item], Result], number: int, item: Item) -> tuple[int, Result]:

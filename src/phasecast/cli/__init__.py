@@ -12,6 +12,7 @@ from phasecast.base.progress import show_progress
 from phasecast.cli.backtest import backtest
 from phasecast.cli.forecast import forecast
 from phasecast.cli.memory import memory
+from phasecast.cli.reproduce_coevolution import coevolution
 from phasecast.cli.reproduce_conceptors import conceptors
 from phasecast.cli.simulate import simulate
 
@@ -31,6 +32,7 @@ for command in (forecast, backtest, simulate):
 app.command(memory)
 reproduce = App(name="reproduce", help="Rerun a paper's tables and figures.")
 reproduce.command(conceptors)
+reproduce.command(coevolution)
 app.command(reproduce)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 from cyclopts import Group, Parameter
 
 import phasecast
+from phasecast.cli.workers import Jobs
 
 if TYPE_CHECKING:
     from phasecast.forecast import Forecaster
@@ -20,6 +21,7 @@ ModelName = Literal[
     "direct",
     "seasonal",
     "conceptor",
+    "coevolved",
     "linear",
     "last-value",
 ]
@@ -40,8 +42,7 @@ class ModelOptions:
     seed: int = 0
     "The same seed gives the same forecast."
 
-    jobs: int = -1
-    "The number of cores to use; -1 is all. The result does not depend on it."
+    jobs: Jobs = -1
 
     def build(self, horizon: int) -> "Forecaster":
         """The forecaster, with each of these options that it has."""

@@ -11,6 +11,7 @@ from cyclopts import Parameter
 from phasecast.base.errors import InputError
 from phasecast.base.files import replacing
 
+Flag = Annotated[bool, Parameter(negative=())]
 Output = Annotated[
     Path | None,
     Parameter(name=["--output", "-o"], allow_leading_hyphen=True, help="Write the data here, not to standard output."),

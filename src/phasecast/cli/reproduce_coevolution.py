@@ -1,14 +1,13 @@
 """phasecast reproduce coevolution"""
 
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from phasecast.base.checks import check_count
+from phasecast.base.cluster import on_cluster
 from phasecast.base.errors import InputError
 from phasecast.base.files import replacing
-from phasecast.cli.outputs import check_targets, notify
+from phasecast.cli.outputs import Flag, check_targets, notify
+from phasecast.cli.workers import Cluster, Jobs
 
 _RUNS, _QUICK_RUNS = 50, 3
 
@@ -17,9 +16,10 @@ def coevolution(
     *,
     out: Path,
     data: Path | None = None,
-    quick: Annotated[bool, Parameter(negative=())] = False,
+    quick: Flag = False,
     seed: int = 0,
-    jobs: int = -1,
+    jobs: Jobs = -1,
+    cluster: Cluster = None,
 ) -> None:
     """Rerun the island coevolution paper: Tables 1 to 5 and Figures 3 and 4, beside baselines and our default.
 
@@ -33,8 +33,6 @@ def coevolution(
         3 runs a cell, not 50.
     seed
         The same seed gives the same tables.
-    jobs
-        The number of cores to use; -1 is all. The result does not depend on it.
     """
     check_count("--seed", seed, minimum=0)
     if out.exists() and not out.is_dir():
@@ -52,7 +50,8 @@ def coevolution(
     check_targets([out / "runs.csv", out / "tables.md"])
     if not data:
         notify(GENERATED_NOTE)
-    results = perform_all(plan_runs(benchmarks, _QUICK_RUNS if quick else _RUNS, seed), jobs)
+    with on_cluster(cluster):
+        results = perform_all(plan_runs(benchmarks, _QUICK_RUNS if quick else _RUNS, seed), jobs)
     with replacing(out / "runs.csv") as file:
         write_csv(results, file)
     text = tables(results, benchmarks, "" if data else GENERATED_NOTE)

@@ -3,10 +3,14 @@
 from pathlib import Path
 
 from phasecast.base.checks import check_count
-from phasecast.cli.outputs import notify
+from phasecast.base.cluster import on_cluster
+from phasecast.cli.outputs import Flag, notify
+from phasecast.cli.workers import Cluster, Jobs
 
 
-def conceptors(*, out: Path, quick: bool = False, seeds: int | None = None, jobs: int = -1) -> None:
+def conceptors(
+    *, out: Path, quick: Flag = False, seeds: int | None = None, jobs: Jobs = -1, cluster: Cluster = None
+) -> None:
     """Table 2 and Figures 2 to 10 of Xu, Zhong and Zhang (2019), as CSV files and pictures.
 
     Parameters
@@ -17,8 +21,6 @@ def conceptors(*, out: Path, quick: bool = False, seeds: int | None = None, jobs
         Use two seeds and coarser sweeps. The figures are then only a sketch.
     seeds
         The number of independent repeats: 10 unless given, or 2 with --quick.
-    jobs
-        The number of cores to use; -1 is all. The result does not depend on it.
     """
     repeats = check_count("--seeds", (2 if quick else 10) if seeds is None else seeds, minimum=2, maximum=1000)
 
@@ -30,7 +32,8 @@ def conceptors(*, out: Path, quick: bool = False, seeds: int | None = None, jobs
 
     check_jobs(jobs)
     out.mkdir(parents=True, exist_ok=True)
-    tables = reproduce(repeats, quick, jobs)
+    with on_cluster(cluster):
+        tables = reproduce(repeats, quick, jobs)
     for name, table in tables.items():
         with replacing(out / f"{name}.csv") as file:
             write_csv(table, file)

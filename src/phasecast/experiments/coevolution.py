@@ -4,13 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import joblib
 import numpy as np
 import pandas as pd
 
 from phasecast.base.arrays import Array
-from phasecast.base.parallel import check_jobs
-from phasecast.base.progress import track
+from phasecast.base.parallel import map_runs
 from phasecast.base.seeds import as_seed, stream
 from phasecast.evolution import CoevolvedRegressor
 from phasecast.evolution.search import DEFAULT_ISLANDS
@@ -98,10 +96,6 @@ def plan_runs(benchmarks: Sequence[Benchmark], repeats: int, seed: int) -> list[
 
 def perform_all(runs: Sequence[Run], n_jobs: int | None = -1) -> pd.DataFrame:
     """A row for each run: series, method, hidden, seed, train and test. It is the same for any `n_jobs`."""
-    parallel = joblib.Parallel(check_jobs(n_jobs), prefer="threads", return_as="generator")
-    rows = []
-    with track("Reproducing", len(runs)) as report:
-        for errors, run in zip(parallel(joblib.delayed(perform)(run) for run in runs), runs, strict=True):
-            rows.append((run.benchmark.name, run.method, run.hidden, run.seed, *errors))
-            report(1)
+    errors = dict(map_runs(perform, runs, n_jobs, "Reproducing"))
+    rows = [(run.benchmark.name, run.method, run.hidden, run.seed, *errors[i]) for i, run in enumerate(runs)]
     return pd.DataFrame(rows, columns=["series", "method", "hidden", "seed", "train", "test"])

@@ -3,14 +3,12 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from phasecast.base.arrays import Array
-from phasecast.base.parallel import check_jobs, one_blas_thread
-from phasecast.base.progress import track
+from phasecast.base.parallel import map_runs, one_blas_thread
 from phasecast.conceptor.published import PublishedStore, Recipe
 from phasecast.conceptor.signals import Signal, window_errors
 from phasecast.experiments.conceptor_metrics import Mixture, draw_mixtures
@@ -95,12 +93,7 @@ def reproduce(seeds: int = 10, quick: bool = False, n_jobs: int | None = 1) -> d
         "load": [Trial(name, seed, load, few) for name in RESERVOIRS for load in loads for seed in range(seeds)],
     }
     tables, trials = _network_tables(), [trial for part in parts.values() for trial in part]
-    results = {}
-    with track("Running the trials", len(trials)) as report, one_blas_thread():
-        parallel = joblib.Parallel(check_jobs(n_jobs), prefer="threads", return_as="generator")
-        for trial, records in zip(trials, parallel(map(joblib.delayed(run_trial), trials)), strict=True):
-            results[trial] = records
-            report(1)
+    results = {trials[i]: records for i, records in map_runs(run_trial, trials, n_jobs, "Running the trials")}
     frames = {name: pd.DataFrame([row for trial in part for row in results[trial]]) for name, part in parts.items()}
     main, threshold = frames["table"], frames["threshold"]
     threshold["threshold"] = (threshold["threshold_factor"] * threshold["reservoir"].map(THRESHOLDS)).round(6)

@@ -11,6 +11,7 @@ from phasecast.forecast.families import (
     PolynomialForecaster,
 )
 from phasecast.forecast.many import ManyForecasts, forecast_many
+from phasecast.forecast.models.coevolved import CoevolvedForecaster
 from phasecast.forecast.models.conceptor import ConceptorForecaster
 from phasecast.forecast.models.last_value import LastValueForecaster
 from phasecast.forecast.models.linear import LinearForecaster
@@ -22,6 +23,7 @@ __all__ = [
     "AnalogueForecaster",
     "AutoForecaster",
     "Backtest",
+    "CoevolvedForecaster",
     "ConceptorForecaster",
     "DirectForecaster",
     "FlowForecaster",

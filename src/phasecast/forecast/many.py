@@ -15,7 +15,6 @@ from phasecast.base.checks import check_count, check_real
 from phasecast.base.errors import InputError
 from phasecast.base.files import PathLike
 from phasecast.base.parallel import map_runs
-from phasecast.base.progress import track
 from phasecast.base.seeds import as_seed
 from phasecast.base.series import unpack
 from phasecast.forecast.auto import AutoForecaster
@@ -84,12 +83,11 @@ def forecast_many(
         outcomes |= {name: result for name, key in keys.items() if (result := kept.get(key))}
         waiting = [name for name in frames if name not in outcomes]
         work = partial(_forecast_one, template, horizon, level, covariates)
-        with track("Forecasting", len(waiting)) as report:
-            for number, outcome in map_runs(work, [frames[name] for name in waiting], n_jobs, prefer="processes"):
-                outcomes[waiting[number]] = outcome
-                if isinstance(outcome, bytes):
-                    kept.put(keys[waiting[number]], outcome)
-                report(1)
+        runs = map_runs(work, [frames[name] for name in waiting], n_jobs, "Forecasting", prefer="processes")
+        for number, outcome in runs:
+            outcomes[waiting[number]] = outcome
+            if isinstance(outcome, bytes):
+                kept.put(keys[waiting[number]], outcome)
 
     tables, failures, trusted = [], {}, {}
     for name in long_frame:

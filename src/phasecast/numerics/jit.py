@@ -56,17 +56,22 @@ class _NoCache(NullCache):
 @overload
 def kernel(function: Function) -> Function: ...
 @overload
-def kernel(*, inline: bool = False, reorder: bool = False) -> Callable[[Function], Function]: ...
-def kernel(function: Function | None = None, *, inline: bool = False, reorder: bool = False) -> Any:
+def kernel(*, inline: bool = False, reorder: bool = False, borrow: bool = False) -> Callable[[Function], Function]: ...
+def kernel(
+    function: Function | None = None, *, inline: bool = False, reorder: bool = False, borrow: bool = False
+) -> Any:
     """Compile a function on first use and keep the result on disk. Write `@kernel` or `@kernel(...)`.
 
     `inline` merges it into its callers, so that their loops over it vectorise. `reorder` lets sums be taken in any
-    order, which a reduction needs to vectorise. NaN and infinity keep their meaning either way.
+    order, which a reduction needs to vectorise. NaN and infinity keep their meaning either way. `borrow` drops the
+    counting of references to arrays, which dominates short calls; such a kernel can neither make nor return an array.
     """
     if function is None:
-        return partial(kernel, inline=inline, reorder=reorder)
+        return partial(kernel, inline=inline, reorder=reorder, borrow=borrow)
     liberties = {"contract", "reassoc"} if reorder else {"contract"}
-    dispatcher = numba.njit(function, nogil=True, error_model="numpy", fastmath=liberties, forceinline=inline)
+    dispatcher = numba.njit(
+        function, nogil=True, error_model="numpy", fastmath=liberties, forceinline=inline, _nrt=not borrow
+    )
     try:
         dispatcher._cache = _DiskCache(function)
     except RuntimeError:  # no folder is writable

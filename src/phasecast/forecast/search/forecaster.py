@@ -21,7 +21,7 @@ from phasecast.forecast.predictor import Predictor
 from phasecast.forecast.recordings import Recordings
 from phasecast.forecast.search.contest import Contest
 from phasecast.forecast.search.space import Space
-from phasecast.forecast.search.strategy import Strategy
+from phasecast.forecast.search.strategy import Strategy, default_allowance
 from phasecast.forecast.search.traits import Traits
 from phasecast.forecast.search.weighting import Weighting, choose
 
@@ -136,7 +136,7 @@ class SearchingForecaster(Forecaster):
 
         # A model for the longest valid time is often asked to continue a short history.
         space = Space.of(data, traits, horizon, by_error, as_seed(self.random_state), self._fixed())
-        allowance = self.budget * (1200 + 0.75 * min(samples, 10_000))
+        allowance = self.budget * default_allowance(samples)
         with track("Searching", allowance) as report:
             strategy = Strategy(contest, space, allowance, self.n_jobs, report)
             if families:

@@ -11,6 +11,7 @@ from phasecast.forecast.models.reservoir import Echo
 from phasecast.forecast.models.seasonal import Seasonal
 from phasecast.forecast.recipe import Recipe
 from phasecast.forecast.recordings import Recordings
+from phasecast.forecast.search.networks import Coevolution, Regimes
 from phasecast.forecast.search.traits import Traits
 from phasecast.forecast.warping import Warped
 from phasecast.forecast.windows.analogues import Analogue
@@ -18,7 +19,18 @@ from phasecast.forecast.windows.fitting import Direct, Kernel, Polynomial
 from phasecast.forecast.windows.view import View
 from phasecast.numerics.monomials import monomial_count
 
-FAMILIES = ("linear", "seasonal", "direct", "analogue", "kernel", "polynomial", "reservoir", "flow")
+FAMILIES = (
+    "linear",
+    "seasonal",
+    "direct",
+    "analogue",
+    "kernel",
+    "polynomial",
+    "reservoir",
+    "flow",
+    "conceptor",
+    "coevolved",
+)
 _MAX_WINDOW_VALUES = 800
 _MAX_BLOCK_VALUES = 600
 _MAX_TERMS = 800
@@ -59,6 +71,8 @@ class Space:
             "polynomial": self.polynomials(),
             "reservoir": self.reservoirs(),
             "flow": self.whole_flows() + self.hidden_flows(),
+            "conceptor": [Regimes(self.seed)],
+            "coevolved": [Coevolution(self.seed)],
         }
         return guesses[family]
 

@@ -14,10 +14,16 @@ from phasecast.forecast.search.space import Space
 from phasecast.forecast.trials import capped
 
 _WAVE = 4  # recipes tried side by side: fixed, so that the result does not depend on the number of cores
-_FIXED_FAMILIES = ("last value", "linear", "seasonal", "flow")
+_FIXED_FAMILIES = ("last value", "linear", "seasonal", "flow", "conceptor", "coevolved")
+_NETWORKS_BUDGET = 2  # below it, those two gain less than the trials that they displace
 _LINEAR_FAMILIES = ("last value", "linear", "seasonal", "direct")
 _EXACT = 1e-9
 _DETERMINISTIC = 1e-3
+
+
+def default_allowance(samples: int) -> float:
+    """The work that a budget of 1 buys."""
+    return 1200 + 0.75 * min(samples, 10_000)
 
 
 class Strategy:
@@ -50,6 +56,8 @@ class Strategy:
             if self._nonlinear_gain() > (1.4 if contest.by_error else 1.1):
                 self._identify(share=0.8)
                 self.attempt(space.reservoirs(), share=0.9)
+        if self.allowance >= _NETWORKS_BUDGET * default_allowance(len(contest.data.values)):
+            self.attempt(space.first_guesses("conceptor") + space.first_guesses("coevolved"))
         self.evolve()
 
     def search_families(self, families: Sequence[str]) -> None:

@@ -109,9 +109,8 @@ def growth(counts, peer_python):
             table.to_csv(Path(folder) / "series.csv", index=False)
             command = [peer_python, "-W", "ignore", "-c", PEER, folder, str(HORIZON), str(joblib.cpu_count())]
             seconds = float(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
-            print(
-                f"| {count:,} | AutoARIMA | {seconds:.1f} | {nrmse(np.load(Path(folder) / 'forecasts.npy'), values):.3f} | |"
-            )
+            error = nrmse(np.load(Path(folder) / "forecasts.npy"), values)
+        print(f"| {count:,} | AutoARIMA | {seconds:.1f} | {error:.3f} | |")
 
 
 def main():

@@ -1,7 +1,7 @@
 """Score AutoForecaster beside the baselines and the tuned peers, on one thread. A lead above 1 is a win.
 
-With --data, the series and the peers' scores come from that folder: chaos/*.npy, measured/index.json with a CSV for each
-of its entries, and peer_scores.json. Without it, chaotic series are generated and the peer is run beside ours.
+With --data, the series and the peers' scores come from that folder: chaos/*.npy, measured/index.json with a CSV
+for each entry, and peer_scores.json. Without it, chaotic series are generated and the peer is run beside ours.
 """
 
 import argparse
@@ -65,10 +65,8 @@ def report(suite, args):
     leads = (ratios if measured else 1 / ratios).drop(columns="phasecast").apply(gmean)
     print(f"lead over the best peer, {leads.idxmin()}: {leads.min():.2f}")
     if run_peer:
-        shares = table["fit s"] / table["peer fit s"]
-        print(
-            f"fit time over the peer's: {table['fit s'].sum() / table['peer fit s'].sum():.2f}, at most {shares.max():.2f}"
-        )
+        shares, total = table["fit s"] / table["peer fit s"], table["fit s"].sum() / table["peer fit s"].sum()
+        print(f"fit time over the peer's: {total:.2f}, at most {shares.max():.2f}")
     if measured:
         print(f"90% intervals cover {table['coverage'].mean():.1%}, and at least {table['coverage'].min():.1%}")
         print(f"error over the last value's: at most {1 / ratios['last value'].min():.3f}")

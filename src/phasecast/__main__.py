@@ -1,3 +1,4 @@
-from phasecast.cli import main
+from phasecast.cli import run
 
-raise SystemExit(main())
+if __name__ == "__main__":
+    raise SystemExit(run())

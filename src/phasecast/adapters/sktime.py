@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from phasecast.forecast import AutoForecaster, Forecaster, LastValueForecaster, LinearForecaster
+from phasecast.forecast.auto import AutoForecaster
+from phasecast.forecast.contract import Forecaster
+from phasecast.forecast.models.last_value import LastValueForecaster
+from phasecast.forecast.models.linear import LinearForecaster
 
 try:
     from sktime.forecasting.base import BaseForecaster, ForecastingHorizon

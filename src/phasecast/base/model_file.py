@@ -11,7 +11,7 @@ import hashlib
 import io
 import json
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -32,9 +32,16 @@ def storable(tag: str) -> Callable[[Class], Class]:
 
     def register(cls: Class) -> Class:
         _classes[tag], _tags[cls] = cls, tag
+        if dataclasses.is_dataclass(cls):
+            cls.__getstate__ = _fields  # type: ignore[method-assign, assignment]
         return cls
 
     return register
+
+
+def _fields(instance: Any) -> dict[str, Any]:
+    """What a pickle holds of a dataclass: its fields, and not what has been cached from them."""
+    return {field.name: getattr(instance, field.name) for field in dataclasses.fields(instance)}
 
 
 def require_shapes(owner: str, **arrays: tuple[Any, tuple[int, ...]]) -> None:
@@ -53,8 +60,14 @@ def write_model(model: object, path: PathLike) -> None:
         np.savez(file, header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays)
 
 
-def read_model(path: PathLike) -> Any:
-    """The object in a model file. The modules that define its classes must have been imported."""
+def read_model(
+    path: PathLike, imports: Iterable[object] = (), stand_in: Callable[[str], Any] = lambda tag: None
+) -> Any:
+    """The object in a model file.
+
+    For a class that is not known yet, `imports` is advanced until it is. `stand_in` may give, for a tag, an empty
+    object that receives the learned attributes in the estimator's place.
+    """
     content = io.BytesIO(Path(path).read_bytes())
     try:
         with zipfile.ZipFile(content) as archive:
@@ -72,7 +85,7 @@ def read_model(path: PathLike) -> Any:
             )
         if header["sha256"] != _digest(header["model"], arrays):
             raise ValueError("its checksum does not match")
-        return _decode(header["model"], arrays, path)
+        return _Decoder(path, arrays, iter(imports), stand_in).decode(header["model"])
     except ModelFileError:
         raise
     except Exception as error:  # damaged bytes can fail anywhere in zipfile, NumPy, json or a constructor
@@ -116,25 +129,35 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
     return {"object": _tags[type(value)], "arguments": each(value.get_params(deep=False)), "learned": each(learned)}
 
 
-def _decode(tree: Any, arrays: Mapping[str, Any], path: PathLike) -> Any:
-    def each(fields: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: _decode(field, arrays, path) for name, field in fields.items()}
+@dataclasses.dataclass
+class _Decoder:
+    path: PathLike
+    arrays: Mapping[str, Any]
+    imports: Iterator[object]
+    stand_in: Callable[[str], Any]
 
-    match tree:
-        case list():
-            return [_decode(item, arrays, path) for item in tree]
-        case {"tuple": items}:
-            return tuple(_decode(items, arrays, path))
-        case {"dict": pairs}:
-            return dict(_decode(pairs, arrays, path))
-        case {"array": name}:
-            return np.array(arrays[name], order="C")
-        case {"object": tag, "arguments": arguments, "learned": learned}:
-            if tag not in _classes:
-                raise ModelFileError(f"{path} holds a {tag!r}, which needs a newer phasecast. Upgrade phasecast.")
-            model = _classes[tag](**each(arguments))
-            vars(model).update({name: field for name, field in each(learned).items() if name.endswith("_")})
-            if hasattr(model, "_check_learned"):
-                model._check_learned()
-            return model
-    return tree
+    def decode(self, tree: Any) -> Any:
+        match tree:
+            case list():
+                return [self.decode(item) for item in tree]
+            case {"tuple": items}:
+                return tuple(self.decode(items))
+            case {"dict": pairs}:
+                return dict(self.decode(pairs))
+            case {"array": name}:
+                return np.require(self.arrays[name], requirements=["C", "W"])
+            case {"object": tag, "arguments": arguments, "learned": learned}:
+                model = self.stand_in(tag) or self._class(tag)(**self._each(arguments))
+                vars(model).update({name: field for name, field in self._each(learned).items() if name.endswith("_")})
+                if hasattr(model, "_check_learned"):
+                    model._check_learned()
+                return model
+        return tree
+
+    def _each(self, fields: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: self.decode(field) for name, field in fields.items()}
+
+    def _class(self, tag: str) -> type:
+        if tag in _classes or any(tag in _classes for _ in self.imports):
+            return _classes[tag]
+        raise ModelFileError(f"{self.path} holds a {tag!r}, which needs a newer phasecast. Upgrade phasecast.")

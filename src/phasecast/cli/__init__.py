@@ -1,5 +1,6 @@
 """The command line. Commands import the library when they run, so that help needs no numerical library."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -34,6 +35,15 @@ reproduce = App(name="reproduce", help="Rerun a paper's tables and figures.")
 reproduce.command(conceptors)
 reproduce.command(coevolution)
 app.command(reproduce)
+
+
+def run() -> int:
+    """`main`, for a process that ends with it."""
+    # Importing creates a million lasting objects. Sweeping them as they come, and again at exit, takes half a second.
+    gc.set_threshold(500_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -39,26 +39,23 @@ def forecast(
     check_count("--horizon", horizon)
     check_real("--level", level, above=0, below=1)
     check_targets([output, save], [file, load])
-    if load and choice != ModelOptions(jobs=choice.jobs):
+    if load and (save or choice != ModelOptions(jobs=choice.jobs)):
         raise InputError(
-            "--load refits nothing, so it cannot be combined with --model, --objective, --budget or --seed."
+            "--load refits nothing, so it cannot be combined with --save, --model, --objective, --budget or --seed."
         )
 
-    import phasecast as pc
-    from phasecast.forecast.contract import MAX_HORIZON
+    from phasecast.base.model_file import write_model
+    from phasecast.forecast.fitted import MAX_HORIZON
+    from phasecast.loading import load_fitted
     from phasecast.tables import forecast_table, write_csv
 
     check_count("--horizon", horizon, maximum=MAX_HORIZON)
-    model = pc.load(load) if load else choice.build(horizon)
-    if not isinstance(model, pc.Forecaster):
-        raise InputError(f"{load} holds a {type(model).__name__}, which is not a forecaster.")
     frame = reading.read(file)
-    if not load:
-        model.fit(frame)
+    model = load_fitted(load) if load else choice.build(horizon).fit(frame)
     table = forecast_table(model.predict(horizon, frame), *model.predict_interval(horizon, level, frame))
     notify(model.summary())
     with data_stream(output) as stream:
         write_csv(table, stream)
         stream.flush()
         if save:
-            model.save(save)
+            write_model(model, save)

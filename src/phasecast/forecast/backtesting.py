@@ -15,7 +15,7 @@ from phasecast.forecast.contract import Forecaster
 from phasecast.forecast.inputs import Data, unpack_recordings
 from phasecast.forecast.models.last_value import LastValueForecaster
 from phasecast.forecast.models.linear import LinearForecaster
-from phasecast.forecast.predictor import MAX_CONTEXT
+from phasecast.forecast.predictors.base import MAX_CONTEXT
 from phasecast.forecast.scores import rmse_by_lead, valid_steps
 from phasecast.forecast.trust import Trust
 

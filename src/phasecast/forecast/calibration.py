@@ -8,7 +8,7 @@ import numpy as np
 from phasecast.base.arrays import Array
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.forecast.intervals import ErrorBands
-from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.recordings import Recordings
 from phasecast.forecast.scaling import RECENT, tamed
 from phasecast.forecast.scores import mean_known

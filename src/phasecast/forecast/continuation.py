@@ -8,7 +8,7 @@ from phasecast.base.arrays import Array, bridge_gaps, complete_rows
 from phasecast.base.errors import InputError
 from phasecast.forecast.covariates import bring_forward
 from phasecast.forecast.outliers import drop_wild, wild_jumps
-from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.scaling import RECENT, Scaling
 
 _FILLED_GAPS = 20

@@ -1,9 +1,10 @@
 """Prediction intervals from backtest errors."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
-from scipy import optimize, special
+import scipy  # loads each subpackage on first use
 
 from phasecast.base.arrays import Array, spread_evenly
 from phasecast.base.model_file import require_shapes, storable
@@ -12,7 +13,7 @@ from phasecast.forecast.scores import lead_bands
 
 # The stored levels, by the half-width of a normal interval: 0.2 to 2.6 standard deviations is 16% to 99%.
 _SIGMAS = np.linspace(0.2, 2.6, 13)
-_LEVELS = special.erf(_SIGMAS / np.sqrt(2))
+_LEVELS = np.array([2 * NormalDist().cdf(sigma) - 1 for sigma in _SIGMAS])
 _SPREAD_SAMPLES = 20_000
 
 
@@ -48,14 +49,14 @@ class ErrorBands:
                 stretches = max(min(tested_samples / band.stop, len(known) / (band.stop - band.start)), 1)
                 widths.append(np.quantile(known, _LEVELS, axis=0) * (1 + _SIGMAS[:, None] / (2 * stretches)))
                 bands.append(band)
-        rising = np.apply_along_axis(lambda by_lead: optimize.isotonic_regression(by_lead).x, 0, np.array(widths))
+        rising = np.apply_along_axis(lambda by_lead: scipy.optimize.isotonic_regression(by_lead).x, 0, np.array(widths))
         leads = np.array([(band.start + 1 + band.stop) / 2 for band in bands])
         return cls(leads, np.maximum.accumulate(rising, axis=1), spread, bands[-1].stop)
 
     def half_widths(self, horizon: int, level: float, widening: Array, first_lead: int) -> Array:
         """(horizon, channels), each channel's times its `widening`. They never shrink with the lead."""
         leads = np.arange(first_lead, first_lead + horizon)
-        sigma = float(np.sqrt(2) * special.erfinv(level))
+        sigma = -NormalDist().inv_cdf((1 - level) / 2)
         widths = _at_level(self.widths, sigma) * widening
         half = np.column_stack([np.interp(leads, self.leads, channel) for channel in widths.T])
         untested = leads > self.tested_leads

@@ -18,7 +18,8 @@ from phasecast.base.parallel import map_runs
 from phasecast.base.seeds import as_seed
 from phasecast.base.series import unpack
 from phasecast.forecast.auto import AutoForecaster
-from phasecast.forecast.contract import MAX_HORIZON, Forecaster
+from phasecast.forecast.contract import Forecaster
+from phasecast.forecast.fitted import MAX_HORIZON
 from phasecast.forecast.long_form import forecast_table, split_covariates
 
 _TIME_NAMES = ("time", "t", "date", "datetime", "timestamp", "ds")

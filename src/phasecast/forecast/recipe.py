@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
-from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.recordings import Recordings
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from phasecast.base.arrays import Array, Indices, spread_evenly
-from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.recordings import Recordings
 from phasecast.forecast.scores import TOLERANCE, distances, valid_steps
 

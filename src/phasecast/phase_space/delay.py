@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
-from scipy import ndimage, special
+import scipy
 
 from phasecast.base.arrays import Array, run_lengths
 from phasecast.base.checks import check_choice, check_count
@@ -73,7 +73,7 @@ def _mutual_information(signal: Array) -> Callable[[int], float]:
         if not len(cells):
             return np.nan
         counts = np.bincount(cells, minlength=_BINS**2).reshape(_BINS, _BINS)
-        joint = ndimage.gaussian_filter(counts / len(cells), bandwidth)
-        return float(special.rel_entr(joint, np.outer(joint.sum(axis=1), joint.sum(axis=0))).sum())
+        joint = scipy.ndimage.gaussian_filter(counts / len(cells), bandwidth)
+        return float(scipy.special.rel_entr(joint, np.outer(joint.sum(axis=1), joint.sum(axis=0))).sum())
 
     return information

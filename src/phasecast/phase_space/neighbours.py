@@ -1,7 +1,7 @@
 """Nearest neighbours in phase space that are not merely neighbours in time."""
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from phasecast.base.arrays import Array, Indices
 
@@ -32,7 +32,7 @@ def nearest_neighbours(
 
     Returns the rows and their distances, which are −1 and infinite where there is none.
     """
-    tree = KDTree(points[distinct])
+    tree = scipy.spatial.KDTree(points[distinct])
     rows, distances = np.full(len(queries), -1), np.full(len(queries), np.inf)
     pending, count = np.arange(len(queries)), 4
     while len(pending):

@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.spatial import KDTree
-from scipy.spatial.distance import pdist
 
 from phasecast.base.arrays import Array, Indices, spread_evenly
 from phasecast.base.checks import check_count, check_real, is_auto
@@ -73,7 +72,7 @@ def phase_space_network(
     else:
         radius = check_real("threshold", threshold, above=0)
 
-    earlier, later = KDTree(points).query_pairs(radius, p=1, output_type="ndarray").T
+    earlier, later = scipy.spatial.KDTree(points).query_pairs(radius, p=1, output_type="ndarray").T
     distances = np.abs(points[earlier] - points[later]).sum(axis=1)
     weights = sparse.csr_array((distances, (later, earlier)), shape=(nodes, nodes))
     weights.eliminate_zeros()
@@ -92,6 +91,8 @@ def _decorrelation_lag(samples: Array) -> int:
 
 
 def _quantile_threshold(points: Array, share: float) -> float:
-    distances = pdist(points[spread_evenly(np.arange(len(points)), _QUANTILE_NODES)], "cityblock")
+    distances = scipy.spatial.distance.pdist(
+        points[spread_evenly(np.arange(len(points)), _QUANTILE_NODES)], "cityblock"
+    )
     distances = distances[distances > 1e-9 * distances.max()]  # the repeats of a periodic signal make no links
     return float(np.quantile(distances, min(share, 1.0))) * (1 + 1e-12) if len(distances) else 0.0

@@ -1,7 +1,7 @@
 """One signal made ready for an estimate, and its time scales."""
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from phasecast.base.arrays import Array, bridge_gaps, centre_and_spread
 from phasecast.base.errors import InputError
@@ -35,10 +35,10 @@ def fullest_stretch(signal: Array, length: int) -> Array:
 
 def autocorrelation(signal: Array, max_lag: int) -> Array:
     """The autocorrelation at lags 0 to `max_lag`, over the pairs in which both samples are present."""
-    size = fft.next_fast_len(len(signal) + max_lag + 1, real=True)
+    size = scipy.fft.next_fast_len(len(signal) + max_lag + 1, real=True)
     present = ~np.isnan(signal)
     centred = np.where(present, signal - signal[present].mean(), 0.0)
-    products, pairs = fft.irfft(np.abs(fft.rfft([centred, present], size)) ** 2, size)[:, : max_lag + 1]
+    products, pairs = scipy.fft.irfft(np.abs(scipy.fft.rfft([centred, present], size)) ** 2, size)[:, : max_lag + 1]
     covariance = products / np.maximum(pairs, 1)
     return covariance / max(covariance[0], np.finfo(np.float64).tiny)
 
@@ -47,5 +47,5 @@ def mean_period(signal: Array) -> float:
     """The reciprocal of the power spectrum's mean frequency, in samples."""
     bridged = signal.copy()
     bridge_gaps(bridged[:, None])
-    power = np.abs(fft.rfft((bridged - bridged.mean()) * np.hanning(len(signal))))[1:] ** 2
-    return float(power.sum() / (power @ fft.rfftfreq(len(signal))[1:])) if power.any() else float(len(signal))
+    power = np.abs(scipy.fft.rfft((bridged - bridged.mean()) * np.hanning(len(signal))))[1:] ** 2
+    return float(power.sum() / (power @ scipy.fft.rfftfreq(len(signal))[1:])) if power.any() else float(len(signal))

@@ -1,8 +1,8 @@
 """Who is linked to whom."""
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.spatial.distance import cdist
 
 from phasecast import systems
 from phasecast.base.checks import check_choice, check_count
@@ -104,14 +104,20 @@ def _cortex(units: int, links: int, rng: np.random.Generator) -> Links:
     """
     positions = rng.uniform(size=(units, 2))
     angles = 2 * np.pi * (np.arange(_PIONEERS) + 0.5) / _PIONEERS
-    pioneer = cdist(positions, 0.5 + 0.35 * np.column_stack([np.cos(angles), np.sin(angles)])).argmin(axis=1)
+    pioneer = scipy.spatial.distance.cdist(
+        positions, 0.5 + 0.35 * np.column_stack([np.cos(angles), np.sin(angles)])
+    ).argmin(axis=1)
     births, peaks = np.arange(units) / units, (np.arange(_PIONEERS) + 1) / (_PIONEERS + 1)
     openness = np.exp(-0.5 * ((births[:, None] - peaks) / 0.2) ** 2)
 
     def affinity(rows: np.ndarray) -> np.ndarray:
         younger = np.maximum(rows[:, None], np.arange(units))
         windows = openness[younger, pioneer[rows, None]] * openness[younger, pioneer]
-        return np.exp(-6 * cdist(positions[rows], positions)) * windows * (rows[:, None] != np.arange(units))
+        return (
+            np.exp(-6 * scipy.spatial.distance.cdist(positions[rows], positions))
+            * windows
+            * (rows[:, None] != np.arange(units))
+        )
 
     blocks = np.array_split(np.arange(units), units // 200 + 1)  # no units × units array
     gain = links * units / sum(affinity(rows).sum() for rows in blocks)

@@ -1,6 +1,6 @@
 """A polynomial differential equation as a predictor."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from phasecast.base.arrays import Array
 from phasecast.base.checks import check_count
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.forecast.flows.kernels import Field, integrate, kalman_filter
-from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.predictors.base import Predictor
 from phasecast.numerics.monomials import monomial_count, monomial_derivatives, monomial_factors
 
 MAX_PRECISION = 4
@@ -27,7 +27,7 @@ class Filtered(NamedTuple):
 @storable("flow")
 @dataclass(frozen=True, eq=False)
 class Flow(Predictor):
-    """ds/dt = `coefficients` @ monomials(s), with time in samples. The first `channels` of s are what is observed.
+    """ds/dt = `coefficients` @ monomials(s). The first `channels` of s are what is observed.
 
     A forecast starts from the state that a Kalman filter finds in the history. That filter allows each variable a
     `disturbance` variance a step, and each observation one of `noise`.
@@ -38,13 +38,15 @@ class Flow(Predictor):
     channels: int
     disturbance: Array
     noise: float
-    precision: int = 0  # 0 is one fourth-order step a sample; p is 2^(p − 1) eighth-order steps
+    stride: int = 1  # the unit of time, in samples. The filter reads one sample a unit
+    precision: int = 0  # 0 is one fourth-order step a unit; p is 2^(p − 1) eighth-order steps
 
     def __post_init__(self) -> None:
         shape = self.states, monomial_count(self.states, self.degree)
         if self.coefficients.shape != shape or not 0 < self.channels <= self.states:
             require_shapes("the flow", coefficients=(None, shape))
         require_shapes("the flow", disturbance=(self.disturbance, (self.states,)))
+        check_count("stride", self.stride)
         check_count("precision", self.precision, minimum=0, maximum=MAX_PRECISION)
 
     @property
@@ -58,11 +60,11 @@ class Flow(Predictor):
 
     @property
     def context(self) -> int:
-        return 1 if self.sees_whole_state else _CONTEXT
+        return 1 if self.sees_whole_state else _CONTEXT * self.stride
 
     @property
     def min_history(self) -> int:
-        return min(self.context, _CONTEXT // 5)
+        return max(self.context // 6, 1)
 
     @cached_property
     def field(self) -> Field:
@@ -81,15 +83,20 @@ class Flow(Predictor):
         return Filtered(path, surprises[0], surprises[1], slopes)
 
     def run(self, states: Array, steps: int) -> Array:
-        """The observed variables for `steps` samples after each of `states`."""
+        """The observed variables for `steps` units of time after each of `states`."""
         paths = np.full((len(states), steps, self.channels), np.nan)
         integrate(self.field, np.array(states.reshape(len(states), self.states), np.float64, order="C"), paths)
         return paths
 
     def forecast(self, histories: Array, horizon: int) -> Array:
         if self.sees_whole_state:
-            return self.run(histories[:, -1], horizon)
-        return self.run(np.array([self.filter(history[-_CONTEXT:]).path[-1] for history in histories]), horizon)
+            return self._by_sample.run(histories[:, -1], horizon)
+        thinned = histories[:, :: -self.stride][:, :_CONTEXT][:, ::-1]
+        return self._by_sample.run(np.array([self.filter(history).path[-1] for history in thinned]), horizon)
+
+    @cached_property
+    def _by_sample(self) -> "Flow":
+        return replace(self, coefficients=self.coefficients / self.stride, stride=1)
 
     def __str__(self) -> str:
         hidden = self.states - self.channels

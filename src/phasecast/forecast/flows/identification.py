@@ -11,7 +11,7 @@ from phasecast.base.seeds import stream
 from phasecast.forecast.flows.descent import Descent
 from phasecast.forecast.flows.flow import Flow
 from phasecast.forecast.flows.starts import field_from_path, invent_states, whiten_hidden
-from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.recipe import Recipe
 from phasecast.forecast.recordings import Recordings
 from phasecast.numerics.monomials import monomial_count
@@ -48,11 +48,11 @@ class Identification(Recipe):
         return (250 + 3.2 * size) * (1.6 if self.noise else 1.0)
 
     def variants(self, data: Recordings) -> list[Predictor]:
-        record = _longest_record(data)
+        record = _longest_record(data, self._stride(data))
         if self.states < data.channels or self.states * monomial_count(self.states, self.degree) > MAX_COEFFICIENTS:
             raise InputError("A flow needs a variable for each channel, and a limited number of coefficients.")
         observed = record[-(_NOISY_STRETCH if self.noise else _CLEAN_STRETCH) :]
-        descents = [Descent(flow, 2.0 if self.noise else 0.5) for flow in self._guesses(observed)]
+        descents = [Descent(flow, 2.0 if self.noise else 0.5) for flow in self._guesses(observed, self._stride(data))]
         for kept, steps, share in _ROUNDS if len(descents) > 1 else ((1, 4, 1.0),) * 3:
             descents = descents[:kept]
             for descent in descents:
@@ -66,21 +66,26 @@ class Identification(Recipe):
 
     def final(self, data: Recordings, variant: int, tried: Predictor) -> Predictor:
         assert isinstance(tried, Flow)
-        return self._polished(tried, _longest_record(data))
+        return self._polished(tried, _longest_record(data, tried.stride))
 
-    def _guesses(self, observed: Array) -> list[Flow]:
+    def _stride(self, data: Recordings) -> int:
+        """A finely sampled series is thinned, so that a stretch of affordable length holds enough swings."""
+        samples = data.longest.stop - data.longest.start
+        return max(min(int(self.period / (100 if self.noise else 40)), samples // _CLEAN_STRETCH, 50), 1)
+
+    def _guesses(self, observed: Array, stride: int) -> list[Flow]:
         """Flows, the most self-consistent first."""
         channels, rng = observed.shape[1], stream(self.seed, "hidden variables")
         smooth = observed.copy()
         bridge_gaps(smooth)
         if self.noise:
-            smooth = ndimage.gaussian_filter1d(smooth, self.period / 25, axis=0)
+            smooth = ndimage.gaussian_filter1d(smooth, self.period / stride / 25, axis=0)
         guesses = []
         for _ in range(_GUESSES if self.states > channels else 1):
-            states = invent_states(smooth, self.states, self.period, rng)[len(smooth) // 15 : -5]
+            states = invent_states(smooth, self.states, self.period / stride, rng)[len(smooth) // 15 : -5]
             guesses.append(field_from_path(whiten_hidden(states, channels), self.degree))
         guesses.sort(key=lambda guess: guess[1])
-        flows = (Flow(guess, self.degree, channels, np.ones(self.states), 1.0) for guess, _ in guesses)
+        flows = (Flow(guess, self.degree, channels, np.ones(self.states), 1.0, stride) for guess, _ in guesses)
         return [self._filtered(flow, self.gentle) for flow in flows]
 
     def _filtered(self, flow: Flow, gentle: bool) -> Flow:
@@ -109,10 +114,10 @@ class Identification(Recipe):
         return descent.flow
 
 
-def _longest_record(data: Recordings) -> Array:
-    """The longest recording, with NaN in its gaps."""
+def _longest_record(data: Recordings, stride: int) -> Array:
+    """Every `stride`-th sample of the longest recording, with NaN in its gaps."""
     part = data.longest
     record = np.where(data.observed[part, None], data.values[part], np.nan)
     if np.count_nonzero(data.observed[part]) < MIN_SAMPLES:
         raise InputError(f"A differential equation needs a recording of at least {MIN_SAMPLES} samples to learn from.")
-    return record
+    return record[::stride]

@@ -1,7 +1,7 @@
 """First guesses at a flow: invent the hidden variables, and regress the velocities on them."""
 
 import numpy as np
-from scipy import signal
+import scipy
 
 from phasecast.base.arrays import Array
 from phasecast.numerics import Ridge
@@ -52,6 +52,6 @@ def invent_states(observed: Array, states: int, period: float, rng: np.random.Ge
                 drive = terms @ mixture
             # A variable that is unstable by itself integrates the future rather than the past.
             order = slice(None, None, -1 if rng.random() < 0.15 else 1)
-            column = signal.lfilter([1, 1], [1, -np.exp(-1 / memory)], (drive - drive.mean())[order])[order]
+            column = scipy.signal.lfilter([1, 1], [1, -np.exp(-1 / memory)], (drive - drive.mean())[order])[order]
         columns.append((column - column.mean()) / (column.std() + 1e-30))
     return np.array(columns).T

@@ -19,7 +19,7 @@ from phasecast.evolution.recipes import MIN_ROWS, train_on_residual
 from phasecast.evolution.search import DEFAULT_ISLANDS, Search
 from phasecast.forecast.contract import Forecaster
 from phasecast.forecast.models.linear import Autoregression
-from phasecast.forecast.predictor import MAX_CONTEXT, Predictor
+from phasecast.forecast.predictors.base import MAX_CONTEXT, Predictor
 from phasecast.forecast.recordings import Recordings
 from phasecast.forecast.trials import Trials, capped
 from phasecast.numerics import kernel

@@ -17,8 +17,9 @@ from phasecast.base.seeds import Seed, as_seed
 from phasecast.conceptor.regimes import WASHOUT, Regimes, RegimeSearch
 from phasecast.forecast.contract import Forecaster
 from phasecast.forecast.inputs import Data, unwrap
-from phasecast.forecast.models.reservoir import EchoState, ReadoutTraining, wire
-from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.models.reservoir import ReadoutTraining, wire
+from phasecast.forecast.predictors.base import Predictor
+from phasecast.forecast.predictors.echo_state import EchoState
 from phasecast.forecast.recordings import Recordings
 from phasecast.reservoir import MAX_UNITS, TOPOLOGIES, Reservoir, recurrent_weights
 

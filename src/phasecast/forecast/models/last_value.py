@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from phasecast.base.model_file import storable
 from phasecast.forecast.contract import Forecaster
-from phasecast.forecast.models.persistence import Persistence
-from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.predictors.base import Predictor
+from phasecast.forecast.predictors.persistence import Persistence
 from phasecast.forecast.recipe import Recipe
 from phasecast.forecast.recordings import Recordings
 

@@ -8,7 +8,7 @@ import numpy as np
 from phasecast.base.checks import check_count, is_auto
 from phasecast.base.model_file import storable
 from phasecast.forecast.contract import Forecaster
-from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.recipe import Recipe
 from phasecast.forecast.recordings import Recordings
 from phasecast.forecast.windows.regression import WindowRegression

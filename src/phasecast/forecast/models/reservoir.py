@@ -8,12 +8,13 @@ import numpy as np
 
 from phasecast.base.arrays import Array, Mask
 from phasecast.base.checks import check_choice, check_count, check_real, is_auto
-from phasecast.base.model_file import require_shapes, storable
+from phasecast.base.model_file import storable
 from phasecast.base.progress import track
 from phasecast.base.seeds import Seed, as_seed, stream
 from phasecast.base.series import Series
 from phasecast.forecast.contract import Forecaster
-from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.predictors.base import Predictor
+from phasecast.forecast.predictors.echo_state import EchoState
 from phasecast.forecast.recipe import Recipe
 from phasecast.forecast.recordings import Recordings
 from phasecast.forecast.trials import Trials, capped, graded_valid_steps
@@ -25,39 +26,9 @@ from phasecast.reservoir import MAX_UNITS, TOPOLOGIES, Links, Reservoir, recurre
 
 RIDGES = 10.0 ** np.arange(-24, 3, 2.0)
 _MAX_WARM_UP = 300
-_FORGOTTEN = 1e-13
-
-
-@storable("echo state")
-@dataclass(frozen=True, eq=False)
-class EchoState(Predictor):
-    """A reservoir and its readout, run in closed loop after `warm_up` driven steps."""
-
-    reservoir: Reservoir
-    readout: Array
-    limits: Array
-    warm_up: int
-    ridge: float
-
-    def __post_init__(self) -> None:
-        units, channels = self.reservoir.units, self.reservoir.channels
-        check_count("warm_up", self.warm_up)
-        require_shapes(
-            "the network", readout=(self.readout, (channels, units + channels + 1)), limits=(self.limits, (2, channels))
-        )
-
-    @property
-    def context(self) -> int:
-        return self.warm_up
-
-    def forecast(self, histories: Array, horizon: int) -> Array:
-        return self.reservoir.generate(histories[:, -self.warm_up :], self.readout, horizon, self.limits)
-
-    def _steered(self, histories: Array, known: Array) -> Array:
-        return self.reservoir.generate(histories[:, -self.warm_up :], self.readout, known.shape[1], self.limits, known)
-
-    def __str__(self) -> str:
-        return f"reservoir of {self.reservoir.units} units, ridge {self.ridge:.0e}"
+_FORGOTTEN, _HARMLESS = 1e-13, 1e-3
+# What "auto" stands for, with one channel and with several. One channel is not the whole state, so it needs a memory.
+_USUAL = {"spectral_radius": (0.9, 0.4), "leak": (0.5, 1.0), "input_scale": (1.0, 0.3)}
 
 
 class ReadoutTraining:
@@ -65,7 +36,10 @@ class ReadoutTraining:
 
     def __init__(self, reservoir: Reservoir, data: Recordings, solver: str = "qr") -> None:
         self.reservoir, self.data = reservoir, data
-        self.warm_up = _forgetting_time(reservoir, data)
+        # Two states that start far apart show how long the reservoir takes to forget its start.
+        inputs = data.values[: max(min(_MAX_WARM_UP, data.length // 4), 1)]
+        self._apart = reservoir.drive(inputs) - reservoir.drive(inputs, np.ones(reservoir.units))
+        self.warm_up = _steps_to_fall(self._apart, _FORGOTTEN)
         self.usable = data.usable(self.warm_up)
         self.regression = Ridge(reservoir.units + data.channels + 1, data.channels, solver)
 
@@ -91,17 +65,17 @@ class ReadoutTraining:
 
     def predictor(self, ridge: float, solution: Array | None = None) -> EchoState:
         solution = self.regression.solve(ridge) if solution is None else solution
-        return EchoState(self.reservoir, np.array(solution.T, order="C"), self.data.limits, self.warm_up, float(ridge))
+        least = min(_steps_to_fall(self._apart @ solution[: self.reservoir.units], _HARMLESS), self.warm_up)
+        readout = np.array(solution.T, order="C")
+        return EchoState(self.reservoir, readout, self.data.limits, self.warm_up, least, float(ridge))
 
     def path(self, ridges: Array) -> list[EchoState]:
         return list(map(self.predictor, ridges, self.regression.path(ridges)))
 
 
-def _forgetting_time(reservoir: Reservoir, data: Recordings) -> int:
-    """The number of driven steps after which two states that began far apart agree to rounding error."""
-    inputs = data.values[: max(min(_MAX_WARM_UP, data.length // 4), 1)]
-    apart = np.abs(reservoir.drive(inputs) - reservoir.drive(inputs, np.ones(reservoir.units))).max(axis=1)
-    return min(int(np.count_nonzero(apart > _FORGOTTEN)) + 2, len(inputs))
+def _steps_to_fall(differences: Array, limit: float) -> int:
+    above = np.flatnonzero(np.abs(differences).max(axis=1) > limit)
+    return min(int(above.max(initial=0)) + 2, len(differences))
 
 
 def wire(
@@ -138,7 +112,7 @@ class Echo(Recipe):
 
 @storable("ReservoirForecaster")
 class ReservoirForecaster(Forecaster):
-    """An echo state network, run in closed loop. The defaults suit clean chaos; `AutoForecaster` tunes them.
+    """An echo state network, run in closed loop. `AutoForecaster` tunes the settings that are fixed here.
 
     Parameters
     ----------
@@ -148,7 +122,9 @@ class ReservoirForecaster(Forecaster):
         whose forecasts of the last quarter stay valid for longest, and then learns from that quarter too.
     solver : "qr", or "cholesky", which takes half the time and loses half the digits.
     spectral_radius, leak : how long the reservoir remembers. Raise the first or lower the second for a longer memory.
+        "auto" is 0.9 and 0.5 for one channel, and 0.4 and 1 for several.
     input_scale, bias_scale : the bounds of the uniform input weights and biases. Inputs are standardised.
+        "auto" is 1 for one channel, and 0.3 for several.
     source, threshold : for "phase-space", a series or the name of a system, and the distance within which two of its
         points are linked. "auto" is the quantile of the distances that gives `links` links a unit.
     """
@@ -162,9 +138,9 @@ class ReservoirForecaster(Forecaster):
         topology: str = "random",
         ridge: float | Literal["auto"] = "auto",
         solver: str = "qr",
-        spectral_radius: float = 0.4,
-        leak: float = 1.0,
-        input_scale: float = 0.3,
+        spectral_radius: float | Literal["auto"] = "auto",
+        leak: float | Literal["auto"] = "auto",
+        input_scale: float | Literal["auto"] = "auto",
         bias_scale: float = 1.0,
         links: int = 10,
         source: str | Series = "lorenz",
@@ -188,18 +164,22 @@ class ReservoirForecaster(Forecaster):
         check_count("units", self.units, minimum=2, maximum=MAX_UNITS)
         check_choice("topology", self.topology, TOPOLOGIES)
         check_choice("solver", self.solver, SOLVERS)
-        check_real("leak", self.leak, above=0, at_most=1)
-        for name in ("spectral_radius", "input_scale", "bias_scale"):
-            check_real(name, getattr(self, name), at_least=0)
+        check_real("bias_scale", self.bias_scale, at_least=0)
+        check_real("leak", self._settings(1)["leak"], above=0, at_most=1)
         if not is_auto(self.ridge):
             check_real('ridge, if not "auto",', self.ridge, at_least=0)
+
+    def _settings(self, signals: int) -> dict[str, float]:
+        given = {name: getattr(self, name) for name in _USUAL if not is_auto(getattr(self, name))}
+        usual = {name: values[signals > 1] for name, values in _USUAL.items()}
+        return usual | {name: check_real(name, value, at_least=0) for name, value in given.items()}
 
     def _train(self, data: Recordings) -> EchoState:
         seed = as_seed(self.random_state)
         links = recurrent_weights(
             self.topology, self.units, links=self.links, source=self.source, threshold=self.threshold, random_state=seed
         )
-        reservoir = wire(links, data.channels, self.spectral_radius, self.input_scale, self.bias_scale, self.leak, seed)
+        reservoir = wire(links, data.channels, bias_scale=self.bias_scale, seed=seed, **self._settings(data.signals))
         training = ReadoutTraining(reservoir, data, self.solver)
         with track("Training the reservoir", int(training.usable.sum())) as report:
             if not isinstance(self.ridge, str):

@@ -8,7 +8,7 @@ import numpy as np
 from phasecast.base.arrays import Array
 from phasecast.base.errors import InputError
 from phasecast.base.parallel import map_threads
-from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.recipe import Recipe
 from phasecast.forecast.recordings import Recordings
 from phasecast.forecast.scores import mean_known, rmse_by_lead

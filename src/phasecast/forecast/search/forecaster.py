@@ -5,19 +5,20 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted
 
 from phasecast.base.checks import check_choice, check_count, check_real, is_auto
 from phasecast.base.errors import InputError
 from phasecast.base.parallel import check_jobs, map_threads, one_blas_thread
 from phasecast.base.progress import track
 from phasecast.base.seeds import Seed, as_seed
-from phasecast.forecast.blend import Blend
 from phasecast.forecast.calibration import MAX_TESTED_LEADS, Calibration
-from phasecast.forecast.contract import MAX_HORIZON, Forecaster
+from phasecast.forecast.contract import Forecaster
+from phasecast.forecast.fitted import MAX_HORIZON
+from phasecast.forecast.leaderboard import leaderboard
 from phasecast.forecast.models.linear import Autoregression
-from phasecast.forecast.models.persistence import Persistence
-from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.predictors.base import Predictor
+from phasecast.forecast.predictors.blend import Blend
+from phasecast.forecast.predictors.persistence import Persistence
 from phasecast.forecast.recordings import Recordings
 from phasecast.forecast.search.contest import Contest
 from phasecast.forecast.search.space import Space
@@ -28,7 +29,6 @@ from phasecast.forecast.search.weighting import Weighting, choose
 Objective = Literal["auto", "error", "valid-time"]
 _MAX_SAMPLES = 16_000  # the search reads the end of a longer series
 _MAX_TUNED_LEADS = 600
-_LEADERBOARD = ("model", "family", "NRMSE", "valid steps", "weight")
 
 
 class SearchingForecaster(Forecaster):
@@ -37,9 +37,6 @@ class SearchingForecaster(Forecaster):
     family: ClassVar[str | None] = None
     # The options that fix a setting of every recipe unless they are "auto", and the largest value of each.
     settings: ClassVar[dict[str, int]] = {}
-
-    fallback_calibration_: Calibration
-    objective_: str
 
     def __init__(
         self, horizon: int | None, *, objective: Objective, budget: float, random_state: Seed, n_jobs: int | None
@@ -53,19 +50,8 @@ class SearchingForecaster(Forecaster):
     @property
     def leaderboard_(self) -> pd.DataFrame:
         """The models tried, the best first, with their scores on held-back data and their weights in the forecast."""
-        check_is_fitted(self)
-        return pd.DataFrame(getattr(self, "standings_", []), columns=list(_LEADERBOARD))
-
-    def _findings(self) -> list[str]:
-        board = self.leaderboard_
-        if board.empty:
-            return []
-        best = board.drop_duplicates("family").set_index("family")
-        best["weight"] = board.groupby("family")["weight"].sum()
-        formats = {"NRMSE": "{:.3g}".format, "valid steps": "{:,.0f}".format, "weight": "{:.0%}".format}
-        table = best.drop(columns="model").rename_axis(None).to_string(formatters=formats, col_space=8)
-        heading = f"Tried {len(board)} models for {self.objective_}. The best of each family on held-back data:"
-        return [heading, *(f"  {line}" for line in table.splitlines())]
+        self._require_fit()
+        return leaderboard(self.standings_)
 
     def _families(self) -> Sequence[str] | None:
         return [self.family] if self.family else None
@@ -146,10 +132,6 @@ class SearchingForecaster(Forecaster):
         if not contest.entries:
             raise InputError("The series is too short for this model, or its settings are too large.")
         return contest, choose(contest, strategy.is_deterministic())
-
-    def _calibration_for(self, predictor: Predictor) -> Calibration:
-        standing_in = isinstance(self.predictor_, Blend) and predictor is self.predictor_.fallback
-        return self.fallback_calibration_ if standing_in else super()._calibration_for(predictor)
 
 
 def _fallback(data: Recordings) -> Predictor:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from phasecast.base.errors import InputError
 from phasecast.forecast.models import coevolved
 from phasecast.forecast.models.conceptor import ConceptorForecaster
-from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.recipe import Recipe
 from phasecast.forecast.recordings import Recordings
 

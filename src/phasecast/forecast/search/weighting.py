@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from phasecast.base.arrays import Array, Indices
-from phasecast.forecast.blend import combine, weights_by_lead
+from phasecast.forecast.predictors.blend import combine, weights_by_lead
 from phasecast.forecast.search.contest import Contest, Entry
 from phasecast.forecast.trials import capped
 

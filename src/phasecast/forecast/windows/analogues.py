@@ -1,6 +1,7 @@
 """The method of analogues (Lorenz 1969): what followed the most similar windows will follow again."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -10,10 +11,10 @@ from phasecast.base.arrays import Array, Indices
 from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError
 from phasecast.base.model_file import require_shapes, storable
-from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.recipe import Recipe
 from phasecast.forecast.recordings import Recordings
-from phasecast.forecast.windows.view import View, examples, training_times
+from phasecast.forecast.windows.view import View, training_times
 
 _MAX_LIBRARY = 20_000
 _SLOPE_RIDGE = 0.03
@@ -35,7 +36,6 @@ class Analogues(Predictor):
     mapping: Array  # from a flattened window to its coordinates, and then to each channel's level
     library: Array  # (samples, channels)
     times: Indices  # where in the library each window ends
-    mapped: Array  # (times, coordinates + channels)
     leads: int
     recall: int
     neighbours: int
@@ -46,9 +46,10 @@ class Analogues(Predictor):
         require_shapes(
             "the analogues",
             mapping=(self.mapping, (len(self.mapping), self.min_history * self.channels)),
-            points=(self.mapped, (len(self.times), len(self.mapping))),
         )
-        if self.times.min() < 0 or self.times.max() + check_count("leads", self.leads) >= len(self.library):
+        if self.times.min() < self.min_history - 1 or self.times.max() + check_count("leads", self.leads) >= len(
+            self.library
+        ):
             raise InputError("An analogue lies outside its library.")
 
     @property
@@ -90,11 +91,18 @@ class Analogues(Predictor):
         window, length = self.min_history, histories.shape[1]
         times = np.arange(window - 1, length - self.leads)
         if not self.recall or len(times) < max(4 * self.neighbours, self.leads):
-            return self.library[None], self.times, self.mapped[None]
-        size = fft.next_fast_len(length, real=True)
-        filters = fft.rfft(self.mapping.reshape(-1, window, self.channels)[:, ::-1], size, axis=1)
-        filtered = fft.irfft(np.einsum("ofc,kfc->okf", fft.rfft(histories, size, axis=1), filters), size)
-        return histories, times, filtered[:, :, window - 1 : length - self.leads].mT
+            return self.library[None], self.times, self._mapped
+        return histories, times, self._map(histories)[:, window - 1 : length - self.leads]
+
+    @cached_property
+    def _mapped(self) -> Array:
+        return self._map(self.library[None])[:, self.times]
+
+    def _map(self, series: Array) -> Array:
+        """The mapping of the window that ends at each time of each series (count, length, channels)."""
+        size = fft.next_fast_len(series.shape[1], real=True)
+        filters = fft.rfft(self.mapping.reshape(len(self.mapping), -1, self.channels)[:, ::-1], size, axis=1)
+        return fft.irfft(np.einsum("ofc,kfc->okf", fft.rfft(series, size, axis=1), filters), size).mT
 
     def _weights(self, offsets: Array) -> Array:
         """Weights that sum to one, for neighbours (origins, neighbours, coordinates) at these offsets."""
@@ -132,9 +140,7 @@ class Analogue(Recipe):
         view = self.view
         times = training_times(data, view.window, self.leads, len(data.values))[-_MAX_LIBRARY:]
         mapping = np.concatenate([view.coordinates(data, times)[0], view.level_matrix(data.channels, 1)])
-        mapped = np.concatenate([windows @ mapping.T for windows, _ in examples(data, times, view.window, 0)])
-        library = data.values[times[0] : times[-1] + self.leads + 1].copy()
-        one = Analogues(
-            f"analogues, {view}", mapping, library, times - times[0], mapped, self.leads, self.recall, 1, False
-        )
+        first = times[0] + 1 - view.window
+        library = data.values[first : times[-1] + self.leads + 1].copy()
+        one = Analogues(f"analogues, {view}", mapping, library, times - first, self.leads, self.recall, 1, False)
         return [replace(one, neighbours=min(count, len(times) - 1), sloped=sloped) for count, sloped in _VARIANTS]

@@ -8,7 +8,7 @@ from scipy import linalg
 from phasecast.base.arrays import Array, Indices, spread_evenly
 from phasecast.base.errors import InputError
 from phasecast.base.seeds import stream
-from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.recipe import Recipe
 from phasecast.forecast.recordings import Recordings
 from phasecast.forecast.windows.regression import Features, WindowRegression

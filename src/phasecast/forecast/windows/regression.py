@@ -8,7 +8,7 @@ import numpy as np
 from phasecast.base.arrays import Array
 from phasecast.base.checks import check_choice, check_count
 from phasecast.base.model_file import require_shapes, storable
-from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.windows.kernels import Basis, expand, iterate
 from phasecast.numerics.monomials import monomial_count, monomial_factors
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from phasecast.base.arrays import Array
 from phasecast.base.model_file import storable
-from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.predictors.base import Predictor
 
 
 @storable("persistence")

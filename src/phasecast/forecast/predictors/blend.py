@@ -6,7 +6,7 @@ import numpy as np
 
 from phasecast.base.arrays import Array
 from phasecast.base.model_file import require_shapes, storable
-from phasecast.forecast.predictor import Predictor
+from phasecast.forecast.predictors.base import Predictor
 
 _LEAST_KEPT = 0.2
 _NAMED = 3

@@ -1,0 +1,165 @@
+"""What a fitted forecaster can do. It needs no scikit-learn, so that a saved model starts quickly."""
+
+from collections.abc import Hashable, Iterator
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from phasecast.base.arrays import Array
+from phasecast.base.checks import check_count, check_real
+from phasecast.base.errors import InputError
+from phasecast.base.model_file import require_shapes
+from phasecast.base.series import Series, unpack
+from phasecast.forecast import covariates
+from phasecast.forecast.calibration import CHECKED_SAMPLES, Calibration
+from phasecast.forecast.continuation import Continuation, continue_series
+from phasecast.forecast.inputs import Data, by_name, unwrap, with_exog
+from phasecast.forecast.leaderboard import Standings, describe_search
+from phasecast.forecast.origin import Origin, align_channels, as_rows
+from phasecast.forecast.predictors.base import Predictor
+from phasecast.forecast.scaling import Scaling
+from phasecast.forecast.trust import Trust
+
+MAX_HORIZON = 10_000_000
+
+
+class Fitted:
+    """The learned state of every forecaster, and the half of the contract that only reads it or moves its origin."""
+
+    predictor_: Predictor
+    calibration_: Calibration | None
+    scaling_: Scaling
+    wild_jumps_: Array
+    origins_: dict[Hashable, Origin]
+    columns_: tuple[object, ...]
+    exog_columns_: covariates.Names
+    gaps_: int
+    outliers_: int
+    # Only a search sets these.
+    standings_: Standings = ()
+    objective_: str
+    fallback_calibration_: Calibration
+
+    def predict(self, horizon: int, history: Data | None = None, exog: Data | None = None) -> Any:
+        """The next `horizon` samples after the origin or, if given, after `history`. The model is not changed.
+
+        `exog` covers the horizon or, with a history, that history and then the horizon.
+        """
+        continuations = self._continuations(horizon, history, exog)
+        return unwrap({name: self._express(made.ahead, origin) for name, origin, made in continuations})
+
+    def predict_interval(
+        self, horizon: int, level: float = 0.9, history: Data | None = None, exog: Data | None = None
+    ) -> tuple[Any, Any]:
+        """Lower and upper bounds that hold each future sample with probability `level`.
+
+        They come from the errors of a backtest on the last quarter of the training data, which runs on first use. They
+        widen where the latest samples were harder to forecast than those. Past the leads that the backtest could
+        reach, they are at least as far apart as the series' own spread.
+        """
+        level = check_real("level", level, above=0, below=1)
+        lower, upper = {}, {}
+        for name, origin, made in self._continuations(horizon, history, exog):
+            calibration = self._calibration_for(made.predictor)
+            widening = calibration.widening(made.predictor, made.history[: len(made.history) - made.trailing_gap])
+            half = calibration.bands.half_widths(horizon, level, widening, 1 + made.trailing_gap)
+            lower[name], upper[name] = (self._express(made.ahead + sign * half, origin) for sign in (-1, 1))
+        return unwrap(lower), unwrap(upper)
+
+    def update(self, new_samples: Data, exog: Data | None = None) -> Self:
+        """Move the origin on over samples that follow it, and their covariates. No weight changes."""
+        self._check_exog(exog)
+        named, moved = by_name(new_samples), {}
+        if not named.keys() <= self.origins_.keys():
+            wanted = "one series" if None in self.origins_ else f"a dict with keys among {list(self.origins_)}"
+            raise InputError(f"update takes {wanted}, as fit did.")
+        for name, new, drivers in with_exog(named, exog):
+            rows = as_rows(new, self.columns_, self._signals)
+            if self.exog_columns_:
+                driven = covariates.beside(rows, drivers, self.exog_columns_)
+                rows = (
+                    pd.concat([rows, driven], axis=1) if isinstance(rows, pd.DataFrame) else np.hstack([rows, driven])
+                )
+            moved[name] = self.origins_[name].extended(rows, self._context)
+        self.origins_ = self.origins_ | moved
+        return self
+
+    def describe(self) -> str:
+        """What was fitted, in a few words."""
+        self._require_fit()
+        return "the series is constant" if self._is_constant else str(self.predictor_)
+
+    def summary(self) -> str:
+        """A few lines on the model, the best of those it was chosen from, and how far to trust it."""
+        lines = [f"Model: {self.describe()}."]
+        if self.standings_:
+            lines.append(describe_search(self.standings_, self.objective_))
+        if self.outliers_:
+            lines.append(f"Wild samples, left out as gaps: {self.outliers_:,}.")
+        return "\n".join(lines if self._is_constant else [*lines, str(self.trust())])
+
+    def trust(self) -> Trust:
+        """How many steps ahead the forecast beats the naive baselines on held-back data. Print it for a sentence."""
+        self._require_fit()
+        return self._calibration_for(self.predictor_).trust
+
+    @property
+    def _signals(self) -> int:
+        return self.scaling_.channels - len(self.exog_columns_)
+
+    @property
+    def _is_constant(self) -> bool:
+        return bool(self.scaling_.constant[: self._signals].all())
+
+    @property
+    def _context(self) -> int:
+        return max(self.predictor_.context, CHECKED_SAMPLES)
+
+    def _check_learned(self) -> None:
+        channels = self.scaling_.channels
+        require_shapes("the model", jumps=(self.wild_jumps_, (channels,)))
+        assert self.calibration_ is not None
+        counts = {origin.recent.shape[1] for origin in self.origins_.values()}
+        if counts != {channels} or self.calibration_.bands.spread.shape[1] != self._signals:
+            raise InputError("Its parts disagree on the number of channels.")
+
+    def _check_exog(self, exog: Data | None) -> None:
+        self._require_fit()
+        if exog is None and self.exog_columns_:
+            raise InputError("This model was fitted with covariates, so it needs their values in exog (--exog).")
+        if exog is not None and not self.exog_columns_:
+            raise InputError("This model was fitted without covariates, so it cannot use exog (--exog).")
+
+    def _continuations(
+        self, horizon: int, history: Data | None, exog: Data | None
+    ) -> Iterator[tuple[Hashable, Origin, Continuation]]:
+        self._check_exog(exog)
+        horizon, names = check_count("horizon", horizon, maximum=MAX_HORIZON), self.exog_columns_
+        for name, start, drivers in with_exog(self.origins_ if history is None else by_name(history), exog):
+            series = None if history is None else start
+            origin = start if history is None else self._origin_of(series, drivers)
+            known = np.empty((horizon, 0))
+            if names:
+                known = covariates.future(drivers, names, origin.layout, series, horizon)
+            yield name, origin, continue_series(self.predictor_, self.scaling_, self.wild_jumps_, origin.recent, known)
+
+    def _origin_of(self, history: Series, exog: Series | None) -> Origin:
+        samples, layout = unpack(history, "the history")
+        samples = align_channels(samples, layout.columns, self.columns_, self._signals, "the history")
+        if self.exog_columns_:
+            samples = np.hstack([samples, covariates.past(history, exog, self.exog_columns_, spare_rows=True)])
+        return Origin.at_end_of(samples, layout, self._context)
+
+    def _express(self, scaled: Array, origin: Origin) -> Series:
+        """Scaled values in the units, kind and column order of the series behind `origin`."""
+        values, layout = self.scaling_.restore(scaled, origin.recent), origin.layout
+        return layout.continuation(align_channels(values, self.columns_, layout.columns, self._signals, "the model"))
+
+    def _require_fit(self) -> None:
+        """An estimator may not be fitted yet."""
+
+    def _calibration_for(self, predictor: Predictor) -> Calibration:
+        assert self.calibration_ is not None
+        standing_in = predictor is getattr(self.predictor_, "fallback", None)
+        return self.fallback_calibration_ if standing_in else self.calibration_

@@ -38,7 +38,8 @@ def flow_step(flow, state):
 def kalman_filter(flow, observed):
     """The filtered states and the innovations of one observed channel, with Jacobians by central differences."""
     state, covariance, path, innovations = np.zeros(flow.states), np.eye(flow.states), [], []
-    for value in observed[:, 0]:
+    for step, value in enumerate(observed[:, 0], start=1):
+        disturbance = flow.disturbance + 1e-4 * 0.8**step + flow.noise * 0.95**step
         innovations.append(value - state[0])
         if not np.isnan(value):
             gain = covariance[:, 0] / (covariance[0, 0] + flow.noise)
@@ -46,5 +47,5 @@ def kalman_filter(flow, observed):
         path.append(state)
         nudges = 1e-5 * np.eye(flow.states)
         jacobian = np.array([flow_step(flow, state + h) - flow_step(flow, state - h) for h in nudges]).T / 2e-5
-        state, covariance = flow_step(flow, state), jacobian @ covariance @ jacobian.T + np.diag(flow.disturbance)
+        state, covariance = flow_step(flow, state), jacobian @ covariance @ jacobian.T + np.diag(disturbance)
     return np.array(path), np.array(innovations)

@@ -31,9 +31,9 @@ class Fit:
 class Descent:
     """Improves one flow. `power` is 2 for Gaussian noise; clean data wants less, since a few errors dwarf the rest."""
 
-    def __init__(self, flow: Flow, power: float) -> None:
+    def __init__(self, flow: Flow, power: float, rounds: int = 0) -> None:
         self.flow, self.power = flow, power
-        self.loss, self.damping, self.rounds = np.inf, _FIRST_DAMPING, 0
+        self.loss, self.damping, self.rounds = np.inf, _FIRST_DAMPING, rounds
 
     def improve(self, observed: Array, steps: int, tune_filter: bool = False) -> "Descent":
         """Take up to `steps` steps on `observed`."""

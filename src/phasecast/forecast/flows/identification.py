@@ -22,7 +22,8 @@ MAX_COEFFICIENTS = 400
 # Each round of the tournament: the descents that go on, their steps, and the share of the stretch that they see.
 _ROUNDS = ((24, 4, 0.5), (10, 8, 0.5), (5, 12, 0.5), (3, 16, 1.0), (1, 25, 1.0))
 _GUESSES = 80
-_CLEAN_STRETCH, _NOISY_STRETCH, _LONGEST_STRETCH = 600, 1200, 4000
+_FAINT = 1e-3
+_CLEAN_STRETCH, _NOISY_STRETCH, _LONGEST_STRETCH = 600, 1200, 3000
 
 
 @dataclass(frozen=True)
@@ -60,13 +61,25 @@ class Identification(Recipe):
                     descent.flow = self._filtered(descent.flow, gentle=False)
                 descent.improve(observed[: max(int(share * len(observed)), MIN_SAMPLES)], steps, bool(self.noise))
                 if descent.loss < np.log(EXACT):
-                    return [self._polished(descent.flow, record)]
+                    return self._finished(descent.flow, record)
             descents.sort(key=lambda descent: descent.loss)
-        return [self._polished(descents[0].flow, record)]
+        return self._finished(descents[0].flow, record)
 
     def final(self, data: Recordings, variant: int, tried: Predictor) -> Predictor:
         assert isinstance(tried, Flow)
-        return self._polished(tried, _longest_record(data, tried.stride))
+        polish = _polish_on_noisy if self.noise or variant else _polish_on_clean
+        return polish(tried, _longest_record(data, tried.stride)).flow
+
+    def _finished(self, flow: Flow, record: Array) -> list[Predictor]:
+        """A second variant allows for noise too faint to be seen beforehand, such as that of values cut to six digits."""
+        if self.noise:
+            return [_polish_on_noisy(flow, record).flow]
+        polished = _polish_on_clean(self._filtered(flow, gentle=False), record)
+        misfit = np.exp(polished.loss)
+        if not EXACT / 10 < misfit < _FAINT:
+            return [polished.flow]
+        faint = replace(polished.flow, noise=misfit**2 / 4, disturbance=np.full(flow.states, misfit**2 / 40))
+        return [polished.flow, _polish_on_noisy(faint, record).flow]
 
     def _stride(self, data: Recordings) -> int:
         """A finely sampled series is thinned, so that a stretch of affordable length holds enough swings."""
@@ -100,18 +113,23 @@ class Identification(Recipe):
         disturbance[: flow.channels] = 0.01
         return replace(flow, disturbance=disturbance * 1e-4, noise=1e-7)
 
-    def _polished(self, flow: Flow, record: Array) -> Flow:
-        descent = Descent(flow if self.noise else self._filtered(flow, gentle=False), 2.0 if self.noise else 1.0)
-        descent.rounds = 1
-        observed = record[-(_LONGEST_STRETCH if self.noise else 1200) :]
-        descent.improve(observed, 5, bool(self.noise))
-        # Each digit gained on true equations is worth two more Lyapunov times.
-        for _ in range(8 if descent.loss < np.log(1000 * EXACT) else 1):
-            earlier = descent.loss
-            descent.improve(observed, 10 if earlier < np.log(1000 * EXACT) else 3, bool(self.noise))
-            if descent.loss > earlier - 0.1:
-                break
-        return descent.flow
+
+def _polish_on_noisy(flow: Flow, record: Array) -> Descent:
+    descent = Descent(flow, 2.0, rounds=1)
+    for steps in (4, 2, 2):
+        descent.improve(record[-_LONGEST_STRETCH:], steps, tune_filter=True)
+    return descent
+
+
+def _polish_on_clean(flow: Flow, record: Array) -> Descent:
+    observed = record[-2 * _CLEAN_STRETCH :]
+    descent = Descent(flow, 1.0, rounds=1).improve(observed, 5)
+    # Each digit gained on true equations is worth two more Lyapunov times.
+    for _ in range(5 if descent.loss < np.log(1000 * EXACT) else 0):
+        earlier = descent.loss
+        if descent.improve(observed, 10).loss > earlier - 0.1:
+            break
+    return descent
 
 
 def _longest_record(data: Recordings, stride: int) -> Array:

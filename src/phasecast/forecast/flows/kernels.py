@@ -104,7 +104,10 @@ def kalman_filter(
     covariance, product, column = np.zeros((states, states)), np.empty((states, states)), np.empty(states)
     for i in range(states):
         covariance[i, i] = 1.0
+    # A filter that trusts the flow from the start may lock on to a wrong state, so at first the disturbance is larger.
+    doubt, slow_doubt = 1e-4, noise
     for t in range(len(observed)):
+        doubt, slow_doubt = (0.8 * doubt, 0.95 * slow_doubt) if t < 1000 else (0.0, 0.0)
         for channel in range(observed.shape[1]):
             innovation, variance = observed[t, channel] - bundle[channel, 0], covariance[channel, channel] + noise
             surprises[0, t, channel], surprises[1, t, channel] = innovation, variance
@@ -135,7 +138,7 @@ def kalman_filter(
                     product[i, j] += bundle[i, 1 + k] * covariance[k, j]
         for i in range(states):
             for j in range(i + 1):
-                entry = disturbance[i] * (i == j)
+                entry = (disturbance[i] + doubt + slow_doubt) * (i == j)
                 for k in range(states):
                     entry += product[i, k] * bundle[j, 1 + k]
                 covariance[i, j] = covariance[j, i] = entry if bounded else 0.01 * (i == j)

@@ -100,7 +100,7 @@ class Echo(Recipe):
     seed: int
 
     def work(self, samples: int, channels: int) -> float:
-        return regression_work(samples, self.units, channels, self.clean) + 0.25 * self.units
+        return regression_work(samples, self.units, channels, self.clean) + (0.15 if self.clean else 0.35) * self.units
 
     def variants(self, data: Recordings) -> list[Predictor]:
         links = recurrent_weights("random", self.units, links=3, random_state=self.seed)

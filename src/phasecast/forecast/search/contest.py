@@ -32,7 +32,7 @@ class Entry:
 class Contest:
     """Each fold holds back one quarter of every recording, the last one first, and trains on the rest."""
 
-    def __init__(self, data: Recordings, folds: int, origins: int, horizon: int, by_error: bool) -> None:
+    def __init__(self, data: Recordings, folds: int, origins: int, horizon: int, focus: int, by_error: bool) -> None:
         self.data, self.by_error, self.horizon = data, by_error, horizon
         splits = [data.holding_back(3 - fold) for fold in range(folds)]
         # The last quarter is the most like the future, so it has twice the origins of another.
@@ -41,7 +41,7 @@ class Contest:
         self.trials = [trials for trials in self.trials if len(trials.origins)]
         self._training = [trials.data.head() for trials in self.trials]
         self.futures = np.concatenate([trials.futures for trials in self.trials] or [np.empty((0, horizon, 1))])
-        self.focus = horizon  # the leads that rank the entries by error
+        self.focus = focus  # the leads that rank the entries by error
         self.entries: list[Entry] = []
         self.tried: set[Recipe] = set()
 
@@ -80,12 +80,21 @@ class Contest:
         """Rank by the leads that something can forecast: beyond them errors are noise, and reward only damping."""
         best = np.min([rmse_by_lead(capped(entry.forecasts, self.futures)) for entry in self.entries], axis=0)
         skilful = np.cumsum(np.nan_to_num(1 - (best / (rmse_by_lead(self.futures) + 1e-300)) ** 2) - 0.1).argmax()
-        if 3 * (skilful + 2) < self.horizon:
+        if 3 * (skilful + 2) < self.focus:
             self.focus = 2 * int(skilful + 2)
             self.entries = [replace(entry, error=self.scores(entry.forecasts)[0]) for entry in self.entries]
 
+    def final(self, entry: Entry) -> Predictor:
+        """The entry trained on all the data, unless that has made its closed loop unstable."""
+        tried, trials = entry.predictors[0], self.trials[0]
+        refitted = entry.recipe.final(self.data, entry.variant, tried)
+        if self.by_error:
+            return refitted
+        steps = self.scores(trials.forecasts(refitted), trials.futures)[1]
+        return refitted if steps > 0.85 * entry.valid_steps else tried
+
     def _attempt(self, recipe: Recipe) -> Entry:
-        variants = list(zip(*(recipe.variants(training) for training in self._training), strict=True))
+        variants = list(zip(*(recipe.variants(training) for training in self._training), strict=False))
         contenders = list(range(len(variants)))
         if len(variants) > 2:
             # A few origins are enough to drop most variants.

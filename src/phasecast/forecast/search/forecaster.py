@@ -77,7 +77,7 @@ class SearchingForecaster(Forecaster):
         with one_blas_thread():
             contest, weighting = self._search(data)
             entries = weighting.entries
-            members = map_threads(lambda e: e.recipe.final(data, e.variant, e.predictors[0]), entries, self.n_jobs)
+            members = map_threads(contest.final, entries, self.n_jobs)
             fallback = _fallback(data)
 
             def blend(members: list[Predictor]) -> Blend:
@@ -111,18 +111,20 @@ class SearchingForecaster(Forecaster):
         traits, samples, families = Traits.of(data), len(data.values), self._families()
         undecided = self.objective == "auto" and self.horizon is not None
         by_error = self.objective == "error" or (undecided and not traits.clean)
-        wanted = self.horizon or (_MAX_TUNED_LEADS if traits.clean else max(round(6 * traits.period), 20))
-        horizon = max(min(wanted, _MAX_TUNED_LEADS, data.held_back_length * 2 // 3), 1)
+        longest = max(min(_MAX_TUNED_LEADS, data.held_back_length * 2 // 3), 1)
+        focus = min(self.horizon or (longest if traits.clean else max(round(6 * traits.period), 20)), longest)
+        # Only long trials tell precise models apart by their valid time.
+        horizon = longest if traits.clean and not by_error else focus
         values = (15_000 if traits.clean else 30_000) / np.sqrt(data.channels / (3 if traits.clean else 1))
-        origins = int(np.clip(values / horizon, 24, 240 if by_error else 80))
+        origins = int(np.clip(values / horizon, 32, 240 if by_error else 80))
         folds = 1 if not by_error or traits.clean or samples > 3500 else 2 if samples > 2500 else 3
-        contest = Contest(data, folds, origins, horizon, by_error)
+        contest = Contest(data, folds, origins, horizon, focus, by_error)
         if not contest.trials:
             raise InputError("The recordings are too short, or have too many gaps, to hold any back for a test.")
 
         # A model for the longest valid time is often asked to continue a short history.
-        space = Space.of(data, traits, horizon, by_error, as_seed(self.random_state), self._fixed())
-        allowance = self.budget * default_allowance(samples)
+        space = Space.of(data, traits, focus, by_error, as_seed(self.random_state), self._fixed())
+        allowance = self.budget * default_allowance(samples, folds)
         with track("Searching", allowance) as report:
             strategy = Strategy(contest, space, allowance, self.n_jobs, report)
             if families:

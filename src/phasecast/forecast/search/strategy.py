@@ -21,9 +21,9 @@ _EXACT = 1e-9
 _DETERMINISTIC = 1e-3
 
 
-def default_allowance(samples: int) -> float:
+def default_allowance(samples: int, folds: int) -> float:
     """The work that a budget of 1 buys."""
-    return 1200 + 0.75 * min(samples, 10_000)
+    return 1100 + 500 * (folds - 1) + 0.7 * min(samples, 8500)
 
 
 class Strategy:
@@ -38,14 +38,17 @@ class Strategy:
     def search_all(self, may_switch: bool) -> None:
         """If `may_switch`, the objective follows from whether the series proves deterministic."""
         space, traits, contest = self.space, self.space.traits, self.contest
-        self.attempt([LastValue(), Autoregression()], share=np.inf)
+        self.attempt([LastValue(), Autoregression()], share=np.inf, until_solved=False)
         if not traits.clean:
             self.attempt(space.seasonals()[:1], share=np.inf)
         if not traits.flowing:  # a map is rough, however clean it is
             self.attempt(space.probes())
         if traits.clean or self.is_deterministic():
             contest.by_error &= not may_switch
-            self._identify(share=0.6)
+            self._identify(share=0.7)
+            if self.is_solved() and space.channels > 1:
+                # A simulation may be a flow only to its integrator's error, and yet a map to the last digit.
+                self.attempt(space.polynomials()[:2], share=0.8, until_solved=False)
             self.attempt(_interleave(space.reservoirs(), space.polynomials(), space.smooth_kernels()), share=0.8)
             self.attempt([*space.seasonals()[:1], *space.analogues()[:4:2]], share=0.85)
         if not self.is_deterministic():
@@ -56,7 +59,7 @@ class Strategy:
             if self._nonlinear_gain() > (1.4 if contest.by_error else 1.1):
                 self._identify(share=0.8)
                 self.attempt(space.reservoirs(), share=0.9)
-        if self.allowance >= _NETWORKS_BUDGET * default_allowance(len(contest.data.values)):
+        if self.allowance >= _NETWORKS_BUDGET * default_allowance(len(contest.data.values), len(contest.trials)):
             self.attempt(space.first_guesses("conceptor") + space.first_guesses("coevolved"))
         self.evolve()
 
@@ -84,14 +87,16 @@ class Strategy:
         errors = np.nan_to_num(np.abs(capped(best.forecasts, self.contest.futures)))
         return bool(errors[:, 0].mean() < _EXACT and best.valid_steps > min(self.contest.horizon / 2, 20))
 
-    def attempt(self, recipes: Iterable[Recipe], share: float = 1.0, wave: int = _WAVE) -> None:
+    def attempt(
+        self, recipes: Iterable[Recipe], share: float = 1.0, wave: int = _WAVE, until_solved: bool = True
+    ) -> None:
         """Try those of the recipes that fit in this share of the allowance."""
         waiting = [
             recipe for recipe in dict.fromkeys(map(self.space.pinned, recipes)) if recipe not in self.contest.tried
         ]
         if self.space.driven:  # these cannot use covariates, and analogues are slow a step at a time
             waiting = [recipe for recipe in waiting if recipe.family not in ("flow", "seasonal", "analogue")]
-        while waiting and (share == np.inf or not self.is_solved()):
+        while waiting and not (until_solved and self.is_solved()):
             batch: list[Recipe] = []
             while waiting and len(batch) < wave:
                 recipe = waiting.pop(0)

@@ -50,7 +50,7 @@ def choose(contest: Contest, deterministic: bool) -> Weighting:
 def for_valid_time(contest: Contest) -> Weighting:
     """The best entry or, where others come close, the median of the best few."""
     ranked = sorted(contest.entries, key=lambda entry: -entry.valid_steps)
-    close = [entry for entry in ranked if entry.valid_steps > 0.6 * ranked[0].valid_steps]
+    close = [entry for entry in ranked if entry.valid_steps > 0.75 * ranked[0].valid_steps]
 
     def merit(count: int) -> float:
         # The best entry was partly lucky on these origins, and a larger group less so.

@@ -28,7 +28,7 @@ def regression_work(samples: int, features: int, targets: int, clean: bool) -> f
     """The work of the rows, of the path of ridges, and of the trials."""
     rows, width = 0.75 * min(samples, MAX_ROWS), features + targets
     solving = (rows * width**2 * 6e-8 + features**3 * 4e-7) * (1 if clean else 0.5)
-    return 4 + solving + rows * width * 5e-6 + features * (0.08 if clean else 0.04)
+    return 4 + solving + rows * width * 5e-6 + features * 0.03
 
 
 def _describe(model: str, view: View, leads: int) -> str:
@@ -106,7 +106,9 @@ class Kernel(Recipe):
     seed: int = 0
 
     def work(self, samples: int, channels: int) -> float:
-        return 8 + regression_work(samples, self.centres, self.leads * channels, self.clean) * 1.3
+        return 8 + regression_work(samples, self.centres, self.leads * channels, self.clean) * (
+            1.0 if self.clean else 1.2
+        )
 
     def variants(self, data: Recordings) -> list[Predictor]:
         times = training_times(data, self.view.window, self.leads, MAX_ROWS)

@@ -9,9 +9,12 @@ import pandas as pd
 from phasecast.base.arrays import Indices
 from phasecast.base.errors import InputError
 from phasecast.base.model_file import storable
+from phasecast.base.spacing import Grid, find_grid, usual_interval
 
 _DAY = pd.Timedelta(days=1)
-_RESAMPLE = "Resample it to an even step first (--resample, or pandas' resample)."
+_RESAMPLE = "Average it to an even step first (--resample {}, or pandas' resample)."
+_CLOCK_UNITS = {"D": "day", "h": "hour", "min": "minute", "s": "second", "ms": "ms", "us": "µs", "ns": "ns"}
+_CALENDAR_UNITS = {"B": "business day", "W": "week", "M": "month", "Q": "quarter", "Y": "year"}
 
 
 @storable("timeline")
@@ -73,19 +76,32 @@ class Timeline:
         if self.kind == "month":
             return _counted(self.step, "month")
         step = pd.tseries.frequencies.to_offset(self.step, is_period=self.kind == "period")
-        words = {"B": "business day", "D": "day", "W": "week", "M": "month", "Q": "quarter", "Y": "year", "h": "hour"}
-        code = step.name.split("-")[0]
-        return _counted(step.n, words[code[0]]) if code == "B" or code[0] in "DWMQYh" else f"{step.n} {code}"
+        code = step.rule_code.split("-")[0]
+        if code in _CLOCK_UNITS:
+            count, code = _in_largest_unit(step.n * pd.Timedelta(1, code))
+            return _counted(count, _CLOCK_UNITS[code])
+        unit = _CALENDAR_UNITS.get(code if code == "B" else code.removeprefix("B").removesuffix("S").removesuffix("E"))
+        return _counted(step.n, unit) if unit else f"{step.n} {code}"
+
+    def step_size(self) -> tuple[float, str]:
+        """The step as a number and the name of its unit, such as (15, "minute"). Plain numbers have no name."""
+        if self.kind == "number":
+            return float(self.step), ""
+        count, unit = self.describe_step().split(" ", 1)
+        size, unit = float(count), unit.removesuffix("s") if len(unit) > 2 else unit
+        seconds = {"ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
+        return (size * seconds[unit], "second") if unit in seconds else (size, unit)
 
 
 def place(index: pd.Index) -> tuple[Indices, Timeline]:
     """Each label's position on an even grid, and that grid. `index` is in rising order; skipped positions are gaps."""
     kind = _kind_of(index)
     if kind == "number":
-        positions, step = _on_grid(index.to_numpy(), index)
+        grid = _on_grid(index.to_numpy(), index)
+        step = _simplest_step(grid)
         if pd.api.types.is_integer_dtype(index) and step == int(step):
-            return positions, Timeline(kind, int(index[-1]), int(step), index.name)
-        return positions, Timeline(kind, float(index[-1]), float(f"{step:.12g}"), index.name)
+            return grid.positions, Timeline(kind, int(index[-1]), int(step), index.name)
+        return grid.positions, Timeline(kind, float(index[-1]), step, index.name)
     if kind == "period":
         _refuse_repeats(index)
         ordinals = (index.asi8 - index.asi8[0]) // index.freq.n
@@ -95,7 +111,10 @@ def place(index: pd.Index) -> tuple[Indices, Timeline]:
         return positions, Timeline(kind, _plain(index[-1]), frequency, index.name)
     positions, date_step = _on_calendar(index) or _on_clock(index)
     kind = "date" if isinstance(date_step, str) else "month"
-    return positions, Timeline(kind, _plain(index[-1]), date_step, index.name, _zone_of(index), index.unit)
+    unit = index.unit
+    if isinstance(date_step, str) and date_step.endswith(("ms", "us", "ns")):  # the step may be finer than the labels
+        unit = max(unit, date_step[-2:], key=list(_CLOCK_UNITS).index)
+    return positions, Timeline(kind, _plain(index[-1]), date_step, index.name, _zone_of(index), unit)
 
 
 def _kind_of(index: pd.Index) -> str:
@@ -107,8 +126,14 @@ def _plain(label: Any) -> Any:
     return label.item() if isinstance(label, np.generic) else label if isinstance(label, int) else str(label)
 
 
-def _counted(count: int, unit: str) -> str:
-    return f"{count} {unit}{'s' if count > 1 else ''}"
+def _counted(count: float, unit: str) -> str:
+    return f"{count:.10g} {unit}{'s' if count != 1 and len(unit) > 2 else ''}"
+
+
+def _in_largest_unit(step: pd.Timedelta) -> tuple[float, str]:
+    """A duration in the largest unit that it fills a whole number of times; below a minute, fractions will do."""
+    counts = ((step / pd.Timedelta(1, code), code) for code in _CLOCK_UNITS)
+    return next((count, code) for count, code in counts if count >= 1 and (code[-1] == "s" or count.is_integer()))
 
 
 def _zone_of(index: pd.DatetimeIndex) -> str | None:
@@ -123,7 +148,7 @@ def _number_labels(last: float, step: float, offsets: Indices) -> pd.Index:
     if isinstance(last, int) and isinstance(step, int):
         return pd.RangeIndex(last + offsets[0] * step, last + (offsets[-1] + 1) * step, step)
     # Rounding far below the step turns 0.30000000000000004 back into 0.3.
-    return pd.Index(np.round(last + offsets * step, 7 - int(np.floor(np.log10(step)))))
+    return pd.Index(np.round(last + offsets * step, 7 - int(np.floor(np.log10(step)))) + 0.0)
 
 
 def _refuse_repeats(index: pd.Index) -> None:
@@ -138,20 +163,21 @@ def _on_calendar(index: pd.DatetimeIndex) -> tuple[Indices, str | int] | None:
     """Positions and step where the dates go by months, days or trading days; None where they go by the clock."""
     if index.freq is not None and not index.freqstr.startswith("<"):  # a hand-built offset has no name to store
         return np.arange(len(index)), index.freqstr
-    clock = index.tz_localize(None)
-    if len(index) < 2:
+    if len(index) < 2 or index[-1] - index[0] < (len(index) - 1) * _DAY / 2:
         return None
-    if (clock[1:] - clock[:-1]).min() >= 27 * _DAY and (by_months := _on_months(clock)):
+    clock = index.tz_localize(None)
+    if (clock[1:] - clock[:-1]).min() >= 25 * _DAY and (by_months := _on_months(clock)):
         return by_months
     time_of_day = clock - clock.normalize()
     if time_of_day.nunique() > 1:
         return None
     _refuse_repeats(index)
     days = ((clock - clock[0]) // _DAY).to_numpy()
-    if len(days) > 5 and np.median(np.diff(days)) == 1 and clock.dayofweek.max() < 5:
+    if len(days) > 5 and np.median(np.diff(days)) == 1 and clock.day_of_week.max() < 5:
         return _on_trading_days(clock), "B"
-    positions, step = _on_grid(days, index)
-    return (positions, f"{int(step)}D") if step == int(step) else None
+    grid = _on_grid(days, index)
+    step = _simplest_step(grid)
+    return (grid.positions, f"{int(step)}D") if step == int(step) else None
 
 
 def _on_months(clock: pd.DatetimeIndex) -> tuple[Indices, str | int] | None:
@@ -160,10 +186,16 @@ def _on_months(clock: pd.DatetimeIndex) -> tuple[Indices, str | int] | None:
     same_day = np.ptp(clock.day) <= 4 or np.ptp(clock.days_in_month - clock.day) <= 4
     if not same_day or np.diff(months).min() < 1:
         return None
-    positions, step = _on_grid(months, clock)
-    count = round(step)
+    grid = _on_grid(months, clock)
+    count = round(grid.step)
     anchor = "MS" if clock.is_month_start.all() else "ME" if clock.is_month_end.all() else None
-    return positions, f"{count}{anchor}" if anchor else count
+    if anchor is None and count == 1:  # the first or last trading day, which a holiday moves now and then
+        anchors = {"BMS": pd.offsets.BMonthBegin(), "BME": pd.offsets.BMonthEnd()}
+        anchor = next((name for name, day in anchors.items() if np.mean(clock.map(day.is_on_offset)) > 0.8), None)
+        anchor = anchor if clock.day_of_week.max() < 5 else None
+    # A holiday may have moved the latest date, which a named frequency cannot count from.
+    named = anchor and pd.tseries.frequencies.to_offset(anchor).is_on_offset(clock[-1])
+    return grid.positions, f"{count}{anchor}" if named else count
 
 
 def _on_trading_days(clock: pd.DatetimeIndex) -> Indices:
@@ -176,41 +208,45 @@ def _on_trading_days(clock: pd.DatetimeIndex) -> Indices:
 def _on_clock(index: pd.DatetimeIndex | pd.TimedeltaIndex) -> tuple[Indices, str]:
     if len(index) < 2:
         raise InputError("One time gives no step: pass at least two samples.")
-    positions, ticks = _on_grid(index.asi8, index)
-    step = pd.Timedelta(max(round(ticks), 1), index.unit)
-    in_hours = step % pd.Timedelta(hours=1) == pd.Timedelta(0)
-    return positions, f"{step // pd.Timedelta(hours=1)}h" if in_hours else pd.tseries.frequencies.to_offset(
-        step
-    ).freqstr
+    grid = _on_grid(index.asi8, index)
+    nanoseconds = _simplest_step(grid) * pd.Timedelta(1, index.unit).value
+    step = pd.Timedelta(max(round(nanoseconds), 1), "ns")
+    codes = (code for code in _CLOCK_UNITS if code != "D" and not step % pd.Timedelta(1, code))
+    code = next(codes)
+    return grid.positions, f"{step // pd.Timedelta(1, code)}{code}"
 
 
-def _on_grid(times: Any, labels: pd.Index) -> tuple[Indices, float]:
-    """Positions and step of rising numbers that are even but for gaps, or even but for jitter."""
+def _simplest_step(grid: Grid) -> float:
+    """The step with the fewest digits that the times allow: jitter turns 60 seconds into 60.0003."""
+    slack = max(min(2 * grid.jitter, 1.0) / max(grid.positions[-1], 1), 1e-12) * grid.step
+    rounded = (float(f"{grid.step:.{digits}g}") for digits in range(1, 18))
+    return next(step for step in rounded if abs(step - grid.step) <= slack)
+
+
+def _on_grid(times: Any, labels: pd.Index) -> Grid:
+    """The grid of rising numbers, or an error that shows where they leave it."""
     if len(times) < 2:
-        return np.zeros(1, np.int64), 1.0
+        return Grid(np.zeros(1, np.int64), 1.0, 0.0)
     elapsed = (times - times[0]).astype(np.float64)
-    intervals = np.diff(elapsed)
-    if not elapsed[-1]:
+    grid = find_grid(elapsed)
+    if grid is None:
         _refuse_repeats(labels)
-    usual = np.quantile(intervals[intervals > 0], 0.25, method="lower")
-    usual = np.mean(intervals[np.abs(intervals / usual - 1) < 0.5])
-    strides = np.round(intervals / usual).astype(np.int64)
-    positions = np.concatenate([[0], np.cumsum(strides)])
-    step = elapsed[-1] / positions[-1]
-    if strides.min() >= 1 and np.abs(elapsed / step - positions).max() < 0.3:
-        if positions[-1] > 10 * len(times) + 1000:
-            widest = int(strides.argmax())
-            raise InputError(
-                f"Over 90% of the times are absent, such as all between {labels[widest]} and {labels[widest + 1]}. "
-                f"Check those two, or keep one stretch (--start, --stop). {_RESAMPLE}"
-            )
-        return positions, float(step)
+        steps = np.diff(elapsed) / usual_interval(np.diff(elapsed))
+        odd = int((np.abs(steps - np.maximum(np.round(steps), 1)) + 1e-6 * steps).argmax())
+        raise InputError(f"The sampling is uneven, as between {labels[odd]} and {labels[odd + 1]}. {_remedy(labels)}")
+    if grid.positions[-1] > 10 * len(times) + 1000:
+        widest = int(np.diff(grid.positions).argmax())
+        raise InputError(
+            f"Over 90% of the times are absent, such as all between {labels[widest]} and {labels[widest + 1]}. "
+            "Check those two, or keep one stretch (--start, --stop)."
+        )
+    return grid
 
-    # An exact clock cannot blame jitter for a repeated or misplaced time.
-    exact = np.mean(np.abs(intervals[intervals > 0] / np.median(intervals[intervals > 0]) - 1) < 1e-3) > 0.9
-    positions, step = np.arange(len(times)), elapsed[-1] / (len(times) - 1)
-    if not exact and np.abs(elapsed / step - positions).max() < min(4.0, 0.5 + len(times) / 500):
-        return positions, float(step)
-    _refuse_repeats(labels)
-    odd = int(np.abs(intervals / usual - np.maximum(strides, 1)).argmax())
-    raise InputError(f"The sampling is uneven, as between {labels[odd]} and {labels[odd + 1]}. {_RESAMPLE}")
+
+def _remedy(labels: pd.Index) -> str:
+    """Suggests a round step that leaves few steps empty."""
+    wide = pd.Series(labels[1:] - labels[:-1]).quantile(0.9)
+    if not isinstance(wide, pd.Timedelta):
+        return _RESAMPLE.format(f"{float(f'{wide:.1g}'):g}")
+    code = next(code for code in _CLOCK_UNITS if wide >= pd.Timedelta(1, code))
+    return _RESAMPLE.format(f"{float(f'{wide / pd.Timedelta(1, code):.1g}'):g}{code}")

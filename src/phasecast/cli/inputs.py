@@ -1,7 +1,7 @@
 """The options of every command that reads a series."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
@@ -22,14 +22,39 @@ class FileOptions:
     time: str | None = None
     "The column that holds the time. A column of dates is found without it."
 
+    missing: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)] = None
+    "A value or word that marks a gap; repeat it for several. none says that a value in doubt is a measurement."
+
+    date_format: str | None = None
+    "How dates are written, such as %d/%m/%Y, or unix, unix-ms or excel for numbers that stand for dates."
+
+    resample: str | None = None
+    "Average to this even step: 15min, 1D or 1month for dates, or a number where the times are numbers."
+
+    start: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    "The first time to keep. Without a time column, rows count from 0."
+
+    stop: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
+    "The last time to keep."
+
+    decimal: Literal[".", ","] | None = None
+    "The decimal mark, where 1,234 could be read either way."
+
+    sheet: str | None = None
+    "The sheet of a workbook in which several hold data."
+
+    def keywords(self) -> dict[str, Any]:
+        """These options as `read_series` and `read_long_table` take them."""
+        options = asdict(self)
+        return {"columns": options.pop("column"), **options}
+
     def read(self, file: str) -> "pd.DataFrame":
         """The series in `file`. Says on standard error what was read."""
-        from phasecast.base.timeline import place
-        from phasecast.tables import read_series
+        from phasecast.tables import describe_series, read_series
 
-        frame = read_series(file, self.column, self.time)
-        names, gaps = ", ".join(map(repr, frame.columns)), int(frame.isna().any(axis=1).sum())
-        notify(f"Read {names}: {len(frame):,} rows, step {place(frame.index)[1].describe_step()}, {gaps:,} gaps.")
+        frame = read_series(file, **self.keywords())
+        for line in [f"Read {describe_series(frame)}.", *frame.attrs["notes"]]:
+            notify(line)
         return frame
 
 

@@ -1,60 +1,226 @@
-"""Read a series from a delimited text file."""
+"""Read one series, or a long table of many, from a user's file."""
 
-import io
-import sys
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
 
-import charset_normalizer
+import numpy as np
 import pandas as pd
 
+from phasecast.base.arrays import Array, Indices, Mask
+from phasecast.base.checks import check_choice
 from phasecast.base.errors import InputError
 from phasecast.base.files import PathLike
 from phasecast.base.series import in_time_order
 from phasecast.base.timeline import place
+from phasecast.tables.cells import GAP_WORDS
+from phasecast.tables.columns import ColumnName, find_column, signal_columns
+from phasecast.tables.fills import Marker, Missing, blank_fills
+from phasecast.tables.grid import on_even_grid, resampled, within
+from phasecast.tables.numbers import parse_numbers
+from phasecast.tables.sources import open_table
+from phasecast.tables.table import Column
+from phasecast.tables.times import find_time
 
-Column = str | int
+Columns = ColumnName | Sequence[ColumnName] | None
+Markers = Marker | Iterable[Marker] | None
 
 
 def read_series(
-    path: PathLike, columns: Column | Sequence[Column] | None = None, time: Column | None = None
+    path: PathLike,
+    columns: Columns = None,
+    time: ColumnName | None = None,
+    missing: Markers = None,
+    date_format: str | None = None,
+    resample: Any = None,
+    *,
+    start: Any = None,
+    stop: Any = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
 ) -> pd.DataFrame:
-    """The named columns of a CSV, TSV or whitespace file, indexed by time and in order; a gap is NaN.
+    """The signals in a file, indexed by time, in order, with a row for each step. A gap is NaN.
 
-    A column is a name or a position from 1. The path "-" is standard input.
+    The file is delimited or fixed-width text, a spreadsheet, Parquet or .npy, compressed or not; "-" is standard input.
+    `attrs["notes"]` of the result says what was decided on the way. What is ambiguous raises an `InputError`.
+
+    Parameters
+    ----------
+    columns, time
+        Names, or positions from 1. One column of numbers, and a column of times, are found without them.
+    missing
+        Values or words that mark a gap. "none" says that a value in doubt is a measurement.
+    date_format
+        Such as "%d/%m/%Y", or "unix", "unix-ms" or "excel" for numbers that stand for dates.
+    resample
+        Average to this step: "15min", "1D" or "1month" for dates, or a number where the times are numbers.
+    start, stop
+        Keep the times from one to the other, both included. Without a time column, rows count from 0.
+    decimal
+        "." or ",", where 1,234 could be read either way.
+    sheet
+        The sheet of a workbook in which several hold data.
     """
-    data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-    text = str(charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best() or "")
-    if not text.strip():
-        raise InputError(f"{path} is empty, or is not text.")
-    first = text.partition("\n")[0]
-    separator = next((mark for mark in "\t;," if mark in first), r"\s+")
-    cells = pd.read_csv(io.StringIO(text), sep=separator, header=None, dtype=str)
-    if pd.to_numeric(cells.iloc[0], errors="coerce").isna().all():
-        cells = cells.iloc[1:].set_axis(cells.iloc[0].tolist(), axis=1)
-    else:
-        cells.columns = [str(position + 1) for position in cells.columns]
+    with _naming(path):
+        rows = _Rows(path, None, columns, time, Missing.of(missing), date_format, decimal, sheet)
+        return rows.series(slice(None), resample, start, stop)
 
-    def find(column: Column) -> str:
-        if column in cells.columns:
-            return str(column)
-        if str(column).isdigit() and 1 <= int(column) <= cells.shape[1]:
-            return str(cells.columns[int(column) - 1])
-        raise InputError(f"{path} has no column {column!r}. Its columns are {', '.join(cells.columns)}.")
 
-    dated = [name for name in cells if cells[name].head(20).str.match(r"\d{4}-\d\d").all()]
-    time_name = find(time) if time is not None else next(iter(dated), None)
-    wanted = [columns] if isinstance(columns, str | int) else columns
-    names = [find(column) for column in wanted] if wanted else [name for name in cells if name != time_name]
-    if not wanted and len(names) > 1:
-        raise InputError(f"{path} has several columns: {', '.join(names)}. Choose with --column.")
+def read_long_table(
+    path: PathLike,
+    id: ColumnName,
+    columns: Columns = None,
+    time: ColumnName | None = None,
+    missing: Markers = None,
+    date_format: str | None = None,
+    resample: Any = None,
+    *,
+    start: Any = None,
+    stop: Any = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+) -> dict[Hashable, pd.DataFrame | InputError]:
+    """For each value of the `id` column, in order of appearance, what `read_series` gives for its rows.
+
+    A series that cannot be read has its error in its place; only a fault of the whole file is raised. Ids from text
+    are strings, as written. Rows with values but no id are reported under "".
+    """
+    found: dict[Hashable, pd.DataFrame | InputError] = {}
+    with _naming(path):
+        rows = _Rows(path, id, columns, time, Missing.of(missing), date_format, decimal, sheet)
+    for key, members in rows.groups():
+        try:
+            if key == "":
+                raise InputError(f"{rows.where(members[0])} has no id.")
+            found[key] = rows.series(members, resample, start, stop)
+        except InputError as error:
+            found[key] = error.with_traceback(None)
+    return found
+
+
+def describe_series(frame: pd.DataFrame) -> str:
+    """Which columns, how many rows, which step and how many gaps a series that was read has."""
+    names, gaps = ", ".join(map(repr, frame.columns)), int(frame.isna().any(axis=1).sum())
+    step = place(frame.index)[1].describe_step() if len(frame) > 1 else "unknown"
+    untimed = isinstance(frame.index, pd.RangeIndex) and frame.index.name is None
+    first, last = frame.index[[0, -1]].astype(str)
+    span = "" if untimed else f" from {first} to {last}"
+    return f"{names}: {len(frame):,} rows{span}, step {step}, {gaps:,} gap{'' if gaps == 1 else 's'}"
+
+
+@contextmanager
+def _naming(path: PathLike) -> Iterator[None]:
     try:
-        frame = cells[names].astype(float).reset_index(drop=True)
-        if time_name is not None:
-            frame.index = pd.Index((pd.to_datetime if time_name in dated else pd.to_numeric)(cells[time_name]))
-    except ValueError as error:
-        raise InputError(f"{path} has text where a number or a date should be: {error}") from error
-    frame = in_time_order(frame, str(path))
-    positions, timeline = place(frame.index)
-    length = int(positions[-1]) + 1
-    return frame.set_axis(positions).reindex(range(length)).set_axis(timeline.labels(1 - length, length))
+        yield
+    except InputError as error:
+        raise InputError(f"{'Standard input' if path == '-' else path}: {error}") from error.__cause__
+
+
+@dataclass(frozen=True)
+class _Signal:
+    column: Column
+    values: Array
+    faulty: Mask
+
+
+class _Rows:
+    """A file's rows, parsed once. A bad cell raises only when a series that holds it is asked for."""
+
+    def __init__(
+        self,
+        path: PathLike,
+        id: ColumnName | None,
+        columns: Columns,
+        time: ColumnName | None,
+        missing: Missing,
+        date_format: str | None,
+        decimal: str | None,
+        sheet: str | None,
+    ) -> None:
+        if decimal is not None:
+            check_choice("--decimal", decimal, (".", ","))
+        table = open_table(path, sheet)
+        names = [] if columns is None else np.array(columns, object).ravel()
+        chosen = list({column.position: column for column in (find_column(table, name) for name in names)}.values())
+        self._ids = [] if id is None else [find_column(table, id)]
+        named_time = None if time is None else find_column(table, time)
+        roles = [column.position for column in [*self._ids, *chosen, named_time] if column]
+        if len(set(roles)) < len(roles):
+            raise InputError("One column cannot be two of the signal, the time and the id.")
+        clock = find_time(table, named_time, [*self._ids, *chosen], date_format, long=id is not None)
+        self._time_columns = clock.columns if clock else []
+        chosen = chosen or signal_columns(table, [*self._ids, *self._time_columns], dated=clock is not None)
+
+        verbatim = [*self._ids, *(self._time_columns if date_format else [])]
+        self._cells = table.load([*chosen, *self._time_columns], verbatim, decimal)
+        self._times = clock.index(table, self._cells, decimal) if clock else None
+        self._signals = [
+            _Signal(c, *parse_numbers(self._cells[c.position], decimal or table.decimal_mark(c), missing.words))
+            for c in chosen
+        ]
+        self._missing, self._row_word, self._notes = missing, table.row_word, table.notes
+
+    def where(self, row: int) -> str:
+        return f"{self._row_word.title()} {self._cells.index[row]:,}"
+
+    def groups(self) -> Iterator[tuple[Hashable, Indices]]:
+        """Each id, and its rows."""
+        ids = self._cells[self._ids[0].position].astype(object).fillna("")
+        codes, keys = pd.factorize(ids.map(lambda key: key.strip() if isinstance(key, str) else key))
+        members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+        for key, rows in zip(keys.tolist(), members, strict=True):
+            if len(rows := rows[self._has_value(rows)] if key == "" else rows):
+                yield key, rows
+
+    def series(self, members: Indices | slice, resample: Any, start: Any, stop: Any) -> pd.DataFrame:
+        rows = np.arange(len(self._cells)) if isinstance(members, slice) else members
+        times = pd.RangeIndex(len(rows)) if self._times is None else self._times[members]
+        if times.hasnans:
+            self._check_undated(rows[times.isna()])
+            rows, times = rows[times.notna()], times.dropna()
+            times = times.astype(np.int64) if times.dtype.kind == "f" and not (times % 1).any() else times
+        if start is not None or stop is not None:
+            keep = within(times, start, stop)
+            rows, times = rows[keep], times[keep]
+        notes, signals = list(self._notes), {}
+        for signal in self._signals:
+            name = signal.column.name
+            name = f"{name} ({signal.column.position + 1})" if name in signals else name
+            signals[name] = self._values(signal, rows, notes)
+        frame = in_time_order(pd.DataFrame(signals, times, copy=False), "the file")
+        frame = on_even_grid(frame) if resample is None else resampled(frame, resample)
+        frame.attrs["notes"] = notes
+        return frame
+
+    def _has_value(self, rows: Indices) -> Mask:
+        return np.any([~np.isnan(signal.values[rows]) | signal.faulty[rows] for signal in self._signals], axis=0)
+
+    def _text(self, row: int, column: Column) -> str:
+        cell = self._cells[column.position].iloc[row]
+        return cell.decode(errors="replace") if isinstance(cell, bytes) else "" if pd.isna(cell) else str(cell).strip()
+
+    def _check_undated(self, rows: Indices) -> None:
+        """Only empty rows may lack a time."""
+        for row in rows[self._has_value(rows)][:1]:
+            text = " ".join(self._text(row, column) for column in self._time_columns).strip()
+            if text.lower() in GAP_WORDS:
+                raise InputError(f"{self.where(row)} has a value but no time. Give it one, or remove it.")
+            raise InputError(
+                f"{self.where(row)} has {text[:40]!r} where a time should be. "
+                "Correct it, or describe the dates with --date-format, as in '%d/%m/%Y'."
+            )
+
+    def _values(self, signal: _Signal, rows: Indices, notes: list[str]) -> Array:
+        name = signal.column.name
+        if (faulty := rows[signal.faulty[rows]]).size:
+            text = self._text(faulty[0], signal.column)[:40]
+            raise InputError(
+                f"{self.where(faulty[0])} has {text!r} in column {name!r}, which is not a finite number. "
+                f"Correct it or, if it marks a gap, pass --missing {text!r}."
+            )
+        values = signal.values[rows]
+        notes += blank_fills(values, name, self._missing)
+        if np.isnan(values).all():
+            raise InputError(f"Column {name!r} has no values: every row is a gap.")
+        return values

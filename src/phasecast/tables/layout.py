@@ -1,0 +1,217 @@
+"""Where the samples lie in a text file: the separator, the header, and the first and last rows."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+
+from phasecast.base.errors import InputError
+from phasecast.tables.cells import Kind, kind_of
+from phasecast.tables.table import SAMPLE_ROWS, Column, check_size
+
+SPACES = " "
+_SEPARATORS = ("\t", ";", "|", ",", SPACES)
+COMMENT = r"[ \t]*(?:#(?!N/?[AV]|DIV/|VALUE!|NUM!|REF!|NULL!|NAME\?|##+[,;\t])|%|//|!)"
+_TOTAL = re.compile(r"\W*(grand |sub)?(totals?|sum|summe|gesamt|mean|average|avg|min|max|count|std|median)\b", re.I)
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|units?:?|utc|ts|rn|avg|smp|[-/:. ymdhs]{6,}|[-=_ ]*|.*[°%²³].*|deg.*|[a-zµ]{1,4}/[a-z\d^]{1,3}"
+    r"|[kmµunhcd]?(?:s|m|v|a|g|l|w|wh|pa|hz|k|c|f|n|t|bar|ohm)|sec(?:ond)?s?|min|hours?|days|volts?|pp[mb]|bpm|db"
+    r"|a\.?u\.?|counts|usd|eur|mmhg|celsius|kelvin|met(?:er|re)s?",
+    re.I,
+)
+_TYPED = (Kind.NUMBER, Kind.DATE, Kind.CLOCK)
+
+Shape = tuple[Kind, ...]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quote: str = '"'
+
+    def split(self, line: str) -> list[str]:
+        if self.separator == SPACES:
+            line = line.replace("\t", " ").strip()
+        try:
+            cells = next(csv.reader([line], delimiter=self.separator, quotechar=self.quote, skipinitialspace=True), [])
+        except csv.Error:
+            cells = [line]
+        return [cell.strip() for cell in cells]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`shape` is the kinds of cell in the commonest row of samples, and `first` counts the lines above the samples."""
+
+    dialect: Dialect
+    shape: Shape
+    first: int
+    columns: list[Column]
+    headed: bool
+
+    def is_footer(self, line: str, after_blank: bool) -> bool:
+        """Whether a line at the end is a total or a note. A damaged sample is neither, and must be reported."""
+        cells = self.dialect.split(line)
+        if not any(cells) or _is_comment(line) or _TOTAL.match(next(filter(None, cells))):
+            return not _is_sample(cells, self.shape) or _TOTAL.match(cells[0]) is not None
+        kinds = list(map(kind_of, cells))
+        if Kind.DATE in self.shape and _padded(kinds, self.shape)[self.shape.index(Kind.DATE)] == Kind.EMPTY:
+            return True
+        wordy = len(self.shape) > 1 or after_blank or len(line.split()) > 1
+        return wordy and kinds[0] == Kind.TEXT and not _starts_like(cells, self.shape)
+
+
+def find_layout(head: list[str], spread: list[str], separator: str | None) -> Layout:
+    """The layout of a file from its first lines and from some that are spread over the whole of it."""
+    spread = [line for line in spread if line.strip() and not _is_comment(line)]
+    quote = "'" if sum(bool(re.search(r"(^|[,;\t ])'[^']*'([,;\t ]|$)", line)) for line in spread) else '"'
+    quote = '"' if any('"' in line for line in spread) else quote
+    dialects = [Dialect(mark, quote) for mark in ([separator] if separator else _SEPARATORS)]
+    used = [d for d in dialects if d is dialects[-1] or 2 * sum(d.separator in line for line in spread) >= len(spread)]
+    dialect, shape = max(((d, _commonest_shape(d, spread)) for d in used), key=lambda pair: _merit(*pair))
+    if not any(kind in _TYPED for kind in shape):
+        raise InputError("No rows of numbers were found in it. It must be a table, with a row for each time.")
+    head = _whole_rows(head, dialect)
+    rows = [[] if _is_comment(line) else dialect.split(line) for line in head]
+    first = _first_sample(rows, shape)
+    if dialect.separator == "," and _is_one_decimal_column(rows, first, shape):
+        return find_layout(head, spread, ";")
+    body = [row for row in rows[first : first + SAMPLE_ROWS] if any(row)]
+    alike = [row for row in [*body, *map(dialect.split, spread)] if _is_sample(row, shape)]
+    width = Counter(map(len, alike)).most_common(1)[0][0]
+    headers = _header_rows(head[:first], dialect, shape, width)
+    width = max([width, *map(len, headers[:1])])
+    kinds = [_column_kind([row[i] for row in alike if i < len(row)]) for i in range(width)]
+    columns = []
+    for i, kind in enumerate(kinds):
+        name, *aliases = [row[i] if i < len(row) else "" for row in headers] or [""]
+        sample = [row[i] if i < len(row) else "" for row in body]
+        columns.append(Column(i, name or str(i + 1), kind, sample, tuple(filter(None, aliases))))
+    return Layout(dialect, shape, first, columns, bool(headers))
+
+
+def _is_comment(line: str) -> bool:
+    return re.match(COMMENT, line) is not None
+
+
+def _whole_rows(lines: list[str], dialect: Dialect) -> list[str]:
+    """The lines, with a row whose quoted cell runs over several moved to the first of them."""
+    lines = list(lines)
+    odd = [i for i, line in enumerate(lines) if line.count(dialect.quote) % 2 and not _is_comment(line)]
+    for opening, closing in zip(odd[::2], odd[1::2], strict=False):
+        if re.search(rf"(^|{re.escape(dialect.separator)}){dialect.quote}[^{dialect.quote}]*$", lines[opening]):
+            lines[opening : closing + 1] = [" ".join(lines[opening : closing + 1])] + [""] * (closing - opening)
+    return lines
+
+
+def _padded(kinds: list[Kind], shape: Shape) -> list[Kind]:
+    return kinds + [Kind.EMPTY] * (len(shape) - len(kinds))
+
+
+def _commonest_shape(dialect: Dialect, lines: list[str]) -> Shape:
+    rows = [dialect.split(line) for line in lines]
+    check_size("columns", max(map(len, rows), default=0))
+    shapes = Counter(tuple(map(kind_of, row)) for row in rows)
+    # A row of settings has a number too, but starts with its name.
+    weights = {
+        shape: count * sum(kind in _TYPED for kind in shape) ** 2 / (4 if shape[:1] == (Kind.TEXT,) else 1)
+        for shape, count in shapes.items()
+    }
+    return max(weights, key=weights.__getitem__, default=())
+
+
+def _merit(dialect: Dialect, shape: Shape) -> tuple[bool, bool, bool]:
+    """Tabs, semicolons and bars only ever separate. Commas and spaces also occur inside numbers, dates and names."""
+    return any(kind in _TYPED for kind in shape), dialect.separator in "\t;|", Kind.TEXT not in shape
+
+
+def _is_sample(cells: list[str], shape: Shape) -> bool:
+    """Whether a row has a number, a date or nothing wherever most rows have one, and not nothing everywhere."""
+    found = [(kind, usual) for kind, usual in zip(map(kind_of, cells), shape, strict=False) if usual in _TYPED]
+    whole = len(found) == sum(kind in _TYPED for kind in shape)
+    fitting = all(kind in (usual, Kind.EMPTY) for kind, usual in found)
+    return whole and fitting and any(kind != Kind.EMPTY for kind, _ in found)
+
+
+def _starts_like(cells: list[str], shape: Shape) -> bool:
+    lead = next(i for i, kind in enumerate(shape) if kind in _TYPED)
+    return len(cells) > lead and kind_of(cells[lead]) == shape[lead]
+
+
+def _first_sample(rows: list[list[str]], shape: Shape) -> int:
+    first = next((i for i, row in enumerate(rows) if _is_sample(row, shape)), None)
+    if first is None:
+        raise InputError(f"No rows of numbers were found in its first {len(rows):,} lines.")
+    row = rows[first]
+    # pandas heads unnamed columns with their numbers, and the index with nothing.
+    if row[:2] == ["", "0"] or (row == list(map(str, range(max(len(row), 2)))) and _all_decimals(rows[first + 1 :])):
+        return first + 1
+    if (
+        not row[0] and shape[0] == Kind.DATE and not (first and any(rows[first - 1]))
+    ):  # a header of years or of channel numbers
+        return first + 1
+    # A row with a gap or a damaged cell is still a sample, and must not pass for a header.
+    while first and (row := rows[first - 1]):
+        gaps = any(row) and all(kind_of(cell) == Kind.EMPTY and "--" not in cell for cell in row)
+        partial = _starts_like(row, shape) and (len(row) >= len(shape) or shape[0] == Kind.DATE)
+        if not (gaps or partial):
+            break
+        first -= 1
+    return first
+
+
+def _all_decimals(rows: list[list[str]]) -> bool:
+    return all("." in cell for row in rows[:5] for cell in row)
+
+
+def _is_one_decimal_column(rows: list[list[str]], first: int, shape: Shape) -> bool:
+    """Whether 12,05 is one number rather than two: the header has one name, or a fraction starts with a zero."""
+    body = [row for row in rows[first : first + SAMPLE_ROWS] if any(row)]
+    pairs = [row for row in body if len(row) > 1]
+    if len(shape) != 2 or not all(re.fullmatch(r"[-+]?\d+,\d+([eE][-+]?\d+)?", ",".join(row)) for row in pairs):
+        return False
+    if all(int(after[0]) - int(before[0]) == 1 for before, after in pairwise(pairs)):
+        return False
+    header = rows[first - 1] if first else []
+    return len(header) == 1 or (not header and any(re.match(r"0\d", row[1]) for row in pairs))
+
+
+def _column_kind(cells: list[str]) -> Kind:
+    kinds = Counter(kind for kind in map(kind_of, cells) if kind != Kind.EMPTY)
+    # Settings that stand beside the first rows are no column of samples.
+    return (
+        Kind.TEXT if kinds[Kind.TEXT] > 0.2 * kinds.total() else max(kinds, key=kinds.__getitem__, default=Kind.EMPTY)
+    )
+
+
+def _header_rows(lines: list[str], dialect: Dialect, shape: Shape, width: int) -> list[list[str]]:
+    """The rows that stand over the columns, with the row of names first. Titles and settings do not span them."""
+    needed = [i for i, kind in enumerate(shape) if kind in _TYPED]
+    lines = [line for line in lines if line.strip(" \t,;|#%")]
+    plain = [line for line in lines if not _is_comment(line)][-4:]
+    commented = [re.sub(COMMENT, "", line, count=1) for line in lines[-3:] if _is_comment(line)]
+    for candidates, exact in ((plain, dialect.separator == SPACES), (commented, True)):
+        rows = [_names(line, dialect, shape) for line in reversed(candidates)]
+        rows = [row for row in rows if (len(row) == width if exact else len(row) > needed[-1]) and row[needed[-1]]]
+        if exact and width == 1 and candidates is commented:
+            rows = [row for row in rows if len(row[0].split()) == 1]
+        if rows:
+            names = next((row for row in rows if not all(map(_UNIT.fullmatch, row))), rows[-1])
+            return [names, *(row for row in rows if row is not names)]
+    return []
+
+
+def _names(line: str, dialect: Dialect, shape: Shape) -> list[str]:
+    """A header line's cells. Between spaces, a name may hold a space itself, or head both a date and its time."""
+    cells = dialect.split(line)
+    if dialect.separator != SPACES or len(cells) == len(shape):
+        return cells
+    if len(shape) == 1:
+        return [line.strip()]
+    for cells in (re.split(r"\s{2,}|\t", line.strip()), re.split(r"\s+(?![(\[])", line.strip())):
+        if Kind.CLOCK in shape and len(cells) == len(shape) - 1:
+            cells.insert(shape.index(Kind.CLOCK), "")
+        if len(cells) == len(shape):
+            break
+    return cells

@@ -42,8 +42,9 @@ class Missing:
 
 def blank_fills(values: Array, name: str, missing: Missing) -> list[str]:
     """Turn fill values into NaN in place, and return a note on each that was not named. Refuses one in doubt."""
+    named = np.array(missing.numbers)
     with np.errstate(over="ignore"):
-        values[np.isin(values, [missing.numbers, np.float32(missing.numbers)])] = np.nan
+        values[np.isin(values, [named, named.astype(np.float32)])] = np.nan
     ordered = np.sort(values[~np.isnan(values)])
     if not len(ordered):
         return []

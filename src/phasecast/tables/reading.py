@@ -141,7 +141,7 @@ class _Rows:
         if decimal is not None:
             check_choice("--decimal", decimal, (".", ","))
         table = open_table(path, sheet)
-        names = [] if columns is None else np.array(columns, object).ravel()
+        names = np.array([] if columns is None else columns, object).ravel()
         chosen = list({column.position: column for column in (find_column(table, name) for name in names)}.values())
         self._ids = [] if id is None else [find_column(table, id)]
         named_time = None if time is None else find_column(table, time)

@@ -1,0 +1,48 @@
+"""The estimates behind an analysis, and their charts."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from phasecast.analysis.estimate import SlopeEstimate
+from phasecast.analysis.reconstruction import Reconstruction
+from phasecast.analysis.surrogates import SurrogateTest
+from phasecast.phase_space.signal import fullest_stretch
+
+if TYPE_CHECKING:
+    from phasecast.plots.charts import Chart
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    space: Reconstruction
+    exponent: SlopeEstimate
+    correlation: SlopeEstimate
+    test: SurrogateTest
+    embedding_notes: dict[str, str]
+
+    def charts(self, dt: float, unit: str) -> list["Chart"]:
+        """A chart for each curve that could be computed."""
+        from phasecast.plots import analysis as draw
+
+        space, exponent, correlation, test = self.space, self.exponent, self.correlation, self.test
+        cycles = min(max(15 * space.theiler, 600), 4000) if space.theiler else len(space.signal)
+        charts = [
+            draw.attractor(fullest_stretch(space.signal, max(cycles, 10_000)), space.delay, space.stride, space.smooth),
+            draw.recurrences(
+                fullest_stretch(space.signal, cycles), space.delay, space.dimension, dt * space.stride, unit
+            ),
+        ]
+        if len(exponent.x):
+            charts.append(draw.divergence(exponent.x, exponent.curves[0], exponent.fit_range, exponent.value, unit))
+        if len(correlation.x) > 4:
+            curves = dict(zip(correlation.dimensions, correlation.curves, strict=True))
+            charts.append(draw.local_slopes(correlation.x, curves, correlation.fit_range, correlation.value))
+        if (search := space.delay_search) and np.isfinite(search.curve).sum() > 1:
+            charts.append(draw.delay_curve(search.curve, search.delay or 0, space.stride))
+        if space.dimension_search and len(space.dimension_search.false_share):
+            charts.append(draw.false_neighbours(space.dimension_search.false_share))
+        if test.error is not None:
+            charts.append(draw.surrogates(test.error, test.surrogate_errors))
+        return charts

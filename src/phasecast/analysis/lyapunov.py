@@ -1,0 +1,159 @@
+"""The largest Lyapunov exponent, from the parting of nearest neighbours (Rosenstein, Collins and De Luca 1993)."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from phasecast.analysis.estimate import BLOCKS, SlopeEstimate, interval_around, slope
+from phasecast.analysis.reconstruction import MIN_VECTORS, Reconstruction
+from phasecast.base.arrays import Array, Indices, spread_evenly
+from phasecast.numerics import kernel
+from phasecast.phase_space.embedding import delay_vectors
+from phasecast.phase_space.neighbours import nearest_neighbours, quantisation_step, twins
+
+_PAIRS = 4000
+_POINTS = 80
+_MIN_RISE = 1.0  # in natural logarithms
+_CLEAN_RISE = 1.2
+_TOO_SHORT = SlopeEstimate(None, "Too few stretches without a gap are long enough to follow neighbours.")
+
+
+def fit_exponent(space: Reconstruction, dt: float) -> SlopeEstimate:
+    """The exponent per unit of `dt`. The curve is the mean logarithm of the neighbours' distance, against time."""
+    dimension = space.dimension + 2 if space.smooth else min(space.dimension + 1, max(space.dimension - 1, 3))
+    window = (dimension - 1) * space.delay
+    pairs = _neighbour_pairs(space, dimension) if space.has_vectors(dimension) else np.empty((0, 2), np.int64)
+    steps = _steps_to_saturation(space, dimension, pairs) if len(pairs) >= MIN_VECTORS else None
+    if steps is None:
+        return _TOO_SHORT
+    pairs = pairs[pairs.max(axis=1) + steps[-1] + window + 1 < len(space.signal)]
+    sums, counts = _follow(space, dimension, pairs, steps)
+    seen = counts.sum(axis=0) >= MIN_VECTORS / 2
+    # Until the window has passed, the vectors still hold the samples for which they were chosen.
+    settled = int(np.searchsorted(steps[seen], window))
+    if np.count_nonzero(seen) < settled + 3:
+        return _TOO_SHORT
+    times = steps[seen] * (dt * space.stride)
+    estimate = _fit_curve(times, sums[:, seen], counts[:, seen], settled, space.smooth)
+    return replace(estimate, dimensions=(dimension,))
+
+
+def _fit_curve(times: Array, sums: Array, counts: Array, settled: int, smooth: bool) -> SlopeEstimate:
+    curve = sums.sum(axis=0) / counts.sum(axis=0)
+    rise = float(curve[settled:].max() - curve[settled])
+    unfitted = SlopeEstimate(None, "", x=times, curves=curve[None], rise=rise)
+    if rise < _MIN_RISE:
+        apart = curve[settled] > -1.5
+        return replace(unfitted, note="Neighbours part at once, as in noise." if apart else "Neighbours hardly part.")
+
+    def between(low: float, high: float) -> slice:
+        """At least three points that cover these shares of the rise."""
+        first, last = (settled + int(np.argmax(curve[settled:] >= curve[settled] + s * rise)) for s in (low, high))
+        return slice(max(min(first - 1, last - 2), 0), last + 1)
+
+    def rate(part: slice) -> float:
+        return float(slope(times[part], curve[part]))
+
+    # At the foot of the curve noise dominates, and at its top the attractor's size.
+    body = between(0.08, 0.6)
+    middle = (body.start + body.stop - 1) // 2
+    rates = [rate(slice(body.start, middle + 1)), rate(slice(middle, body.stop))]
+    unsteady = replace(unfitted, note="Neighbours part, but not at a steady exponential rate.")
+    if rates[1] < 0.5 * rates[0]:
+        return unsteady
+    start = _clean_start(times, curve, rate(body)) if smooth else None
+    # Noise and saturation each only flatten the curve, so its steepest stretch is the least affected.
+    fitted = start or max((between(low, low + 0.35) for low in np.linspace(0.05, 0.4, 8)), key=rate)
+    value = rate(fitted)
+    with np.errstate(invalid="ignore"):
+        left_out = (sums.sum(axis=0) - sums) / (counts.sum(axis=0) - counts)
+    low, high = interval_around(value, slope(times[fitted], left_out[:, fitted]), max(abs(r - value) for r in rates))
+    if low <= 0:
+        return unsteady
+    if not start:  # the distance at the foot may be all noise, whose square adds to the true distance's
+        high /= max(1 - np.exp(2 * (curve[settled] - curve[fitted].mean())), 0.5)
+    note = f"Neighbours part exponentially, by a factor of {np.exp(np.ptp(curve[fitted])):.1f} over the fitted range."
+    span = float(times[fitted][0]), float(times[fitted][-1])
+    return replace(unfitted, value=value, interval=(low, float(high)), fit_range=span, note=note)
+
+
+def _clean_start(times: Array, curve: Array, rate: float) -> slice | None:
+    """The curve's start, if it is straight and near the later `rate`: the smallest distances are the least biased."""
+    start = slice(0, max(int(np.argmax(curve >= curve[0] + _CLEAN_RISE)), 3) + 1)
+    early = slope(times[start], curve[start])
+    straight = np.ptp(curve[start] - early * times[start]) < 0.15
+    return start if straight and 0.75 < early / rate < 1.3 else None
+
+
+def _neighbour_pairs(space: Reconstruction, dimension: int) -> Indices:
+    """Pairs of start times, in rising order of the first."""
+    vectors, times = delay_vectors(space.signal, dimension, space.delay)
+    queries = spread_evenly(np.arange(len(vectors)), _PAIRS)
+    # Only a signal with few levels, or an exactly periodic one, repeats vectors often enough to slow the search.
+    repeats = len(np.unique(np.round(vectors[:_PAIRS] @ np.sqrt(np.arange(2, dimension + 2)), 8))) < 0.9 * len(queries)
+    distinct = np.unique(twins(vectors)) if repeats else np.arange(len(vectors))
+    rows = nearest_neighbours(vectors, times, distinct, queries, space.theiler)[0]
+    pairs = np.column_stack([times[queries], times[rows]])[rows >= 0]
+    return pairs[pairs.min(axis=1) > 0]
+
+
+def _steps_to_saturation(space: Reconstruction, dimension: int, pairs: Indices) -> Indices | None:
+    """Even steps that run a little past the time at which the neighbours have finished parting."""
+    window = (dimension - 1) * space.delay
+    limit = len(space.signal) // 6
+    if limit < window + 3:
+        return None
+    trial = window + np.unique(np.geomspace(1, limit - window, 48).astype(np.int64)) - 1
+    sums, counts = (total.sum(axis=0) for total in _follow(space, dimension, pairs[::2].copy(), trial))
+    trial, curve = trial[counts > 10], sums[counts > 10] / counts[counts > 10]
+    if not len(trial):
+        return None
+    # Phases drift apart for long after the exponential growth has ended, so look for the bend, not for the top.
+    doubled = np.interp(2 * trial, trial, curve)
+    bent = (curve - curve[0] > _MIN_RISE) & (doubled - curve < 0.4 * (curve - curve[0]))
+    end = trial[bent.argmax()] if bent.any() else trial[np.argmax(curve >= curve.max() - 0.1 * np.ptp(curve))]
+    end = min(max(round(1.5 * end), 3 * window, window + 10), limit)
+    return np.unique(np.linspace(0, end, _POINTS).round().astype(np.int64))
+
+
+def _follow(space: Reconstruction, dimension: int, pairs: Indices, steps: Indices) -> tuple[Array, Array]:
+    sums, counts = np.zeros((2, BLOCKS, len(steps)))
+    floor = (quantisation_step(space.signal[:20_000]) / 4) ** 2
+    _log_distances(space.signal, pairs, steps, dimension, space.delay, space.smooth, floor, sums, counts)
+    return sums, counts
+
+
+@kernel
+def _log_distances(
+    signal: Array,
+    pairs: Indices,
+    steps: Indices,
+    dimension: int,
+    delay: int,
+    across: bool,
+    floor: float,
+    sums: Array,
+    counts: Array,
+) -> None:
+    """Adds the logarithm of each pair's RMS distance after each step to its block.
+
+    With `across`, only the part of the distance across the flow counts: the part along it neither grows nor shrinks.
+    """
+    for pair in range(len(pairs)):
+        block = pair * len(sums) // len(pairs)
+        for column in range(len(steps)):
+            i, j = pairs[pair, 0] + steps[column], pairs[pair, 1] + steps[column]
+            if max(i, j) + (dimension - 1) * delay + 1 >= len(signal):
+                break
+            square = along = speed = 0.0
+            for lag in range(0, dimension * delay, delay):
+                gap = signal[i + lag] - signal[j + lag]
+                square += gap * gap
+                if across:
+                    flow = signal[i + lag + 1] - signal[i + lag - 1] + signal[j + lag + 1] - signal[j + lag - 1]
+                    along += gap * flow
+                    speed += flow * flow
+            square = (square - along * along / (speed + 1e-300)) / dimension
+            if not np.isnan(square):
+                sums[block, column] += 0.5 * np.log(max(square, floor))
+                counts[block, column] += 1

@@ -1,0 +1,147 @@
+"""What `analyze` returns."""
+
+import textwrap
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from phasecast.analysis.evidence import Evidence
+from phasecast.analysis.verdict import Verdict
+from phasecast.plots.notebook import html_summary
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from phasecast.plots.charts import Chart
+
+_NO_HORIZON = {
+    "periodic": "Nothing limits the prediction of the periodic part.",
+    "stochastic": "Only chaos has a horizon of its own. A backtest shows how far correlations carry a forecast.",
+    "undecided": "It needs an exponent. A backtest measures how far a forecast holds.",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis:
+    """A diagnosis. Each estimate is a plain number, or None with the reason in `notes`. Times are in `time_unit`."""
+
+    verdict: Verdict
+    reason: str
+    samples: int
+    gaps: int
+    dt: float
+    time_unit: str
+    evidence: Evidence
+    delay: int | None = None  # in samples
+    dimension: int | None = None
+    period: float | None = None  # of a periodic signal's strongest line
+
+    @property
+    def lyapunov(self) -> float | None:
+        """The largest Lyapunov exponent, in natural logarithms per time unit."""
+        return self.evidence.exponent.value
+
+    @property
+    def correlation_dimension(self) -> float | None:
+        return self.evidence.correlation.value
+
+    @property
+    def nonlinearity_p(self) -> float | None:
+        """The chance that linear noise, however monotonically distorted, is as predictable as this signal."""
+        return self.evidence.test.p
+
+    @property
+    def horizon(self) -> float | None:
+        """The time in which the most similar states in the record part to half the signal's standard deviation."""
+        return None if self.lyapunov is None else self._growth / self.lyapunov
+
+    @property
+    def _growth(self) -> float:
+        # Where neighbours start far apart, the exponent itself was measured over a growth by e.
+        return max(float(np.log(0.5) - self.evidence.exponent.curves[0, 0]), 1.0)
+
+    @property
+    def intervals(self) -> dict[str, tuple[float, float] | None]:
+        """The 95% intervals of the exponent, the correlation dimension and the horizon."""
+        rates = self.evidence.exponent.interval
+        horizons = rates and (self._growth / rates[1], self._growth / rates[0])
+        return {"lyapunov": rates, "correlation_dimension": self.evidence.correlation.interval, "horizon": horizons}
+
+    @property
+    def notes(self) -> dict[str, str]:
+        """For each estimate, how it was found or why there is none."""
+        found = "The time in which the most similar states in the record part to half a standard deviation."
+        return self.evidence.embedding_notes | {
+            "lyapunov": self.evidence.exponent.note,
+            "correlation_dimension": self.evidence.correlation.note,
+            "nonlinearity_p": self.evidence.test.note,
+            "horizon": _NO_HORIZON.get(self.verdict, found),
+        }
+
+    @property
+    def finding(self) -> str:
+        """The verdict in one sentence."""
+        if self.horizon is not None:
+            return f"The signal is chaotic, and predictable for about {self._duration(self.horizon, 2)}."
+        if self.period is not None:
+            return f"The signal is periodic, with a main period of {self._duration(self.period, 4)}."
+        if self.verdict == "stochastic":
+            return "The signal is stochastic: there is no sign of chaos."
+        return "It is undecided whether the signal is chaotic."
+
+    def _duration(self, time: float, digits: int) -> str:
+        words = f"{_rounded(time, digits)} {self.time_unit}s"
+        return words if self.dt == 1 else f"{words} ({_rounded(time / self.dt, digits)} samples)"
+
+    def rows(self) -> list[tuple[str, str, str]]:
+        """For each estimate, its name, its value with unit and interval, and its note."""
+        quantities = {
+            "delay": ("Delay", " sample" if self.delay == 1 else " samples"),
+            "dimension": ("Embedding dimension", ""),
+            "lyapunov": ("Largest Lyapunov exponent", f" per {self.time_unit}"),
+            "correlation_dimension": ("Correlation dimension", ""),
+            "nonlinearity_p": ("Nonlinearity test, p", ""),
+            "horizon": ("Predictability horizon", f" {self.time_unit}s"),
+        }
+        rows = []
+        for name, (label, unit) in quantities.items():
+            value, interval = getattr(self, name), self.intervals.get(name)
+            text = "none" if value is None else f"{value if isinstance(value, int) else _rounded(value)}{unit}"
+            text += f" ({_rounded(interval[0])} to {_rounded(interval[1])})" if interval else ""
+            rows.append((label, text, self.notes[name]))
+        return rows
+
+    def to_dict(self) -> dict[str, Any]:
+        """The results as plain values, ready for JSON."""
+        names = ["verdict", "finding", "reason", *self.notes, "period", "intervals", "notes"]
+        return {name: getattr(self, name) for name in [*names, "dt", "time_unit", "samples", "gaps"]}
+
+    def __repr__(self) -> str:
+        lines = [self.finding, *textwrap.wrap(self.reason, 100), ""]
+        for label, text, note in self.rows():
+            shown = f"none. {note}" if text == "none" else text
+            lines += textwrap.wrap(shown, 100, initial_indent=f"{label:27}", subsequent_indent=" " * 27)
+        return "\n".join([*lines, "", self.footnote])
+
+    @property
+    def footnote(self) -> str:
+        return f"From {self.samples:,} samples with {self.gaps:,} gaps. Brackets hold 95% intervals."
+
+    def _repr_html_(self) -> str:
+        return html_summary(self.finding, [self.reason, self.footnote], ["", "Value", "Note"], self.rows())
+
+    def charts(self) -> list["Chart"]:
+        """The attractor, a recurrence plot, and the curve behind each estimate."""
+        return self.evidence.charts(self.dt, self.time_unit)
+
+    def plot(self) -> "Figure":
+        """The charts as one matplotlib figure."""
+        from phasecast.plots.charts import as_figure
+
+        return as_figure(self.charts())
+
+
+def _rounded(value: float, digits: int = 3) -> str:
+    rounded = float(f"{value:.{digits}g}")
+    return f"{rounded:,.0f}" if 1000 <= abs(rounded) < 1e9 else f"{rounded:g}"

@@ -1,0 +1,25 @@
+"""The --report option."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from phasecast.base.files import replacing
+
+Report = Annotated[Path | None, Parameter(help="Also write a self-contained HTML page to this file.")]
+
+
+@contextmanager
+def writing_report(path: Path | None, page: Callable[[], str]) -> Iterator[None]:
+    """Draft the page first and put it in place last, so that a failure on either side changes no file."""
+    if path is None:
+        yield
+        return
+    html = page().encode(errors="replace")
+    with replacing(path) as file:
+        file.write(html)
+        file.flush()
+        yield

@@ -1,0 +1,42 @@
+"""Forecasters and backtests as figures, and in a notebook. matplotlib is imported only when one is drawn."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from phasecast.plots.notebook import html_summary
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from phasecast.forecast.backtesting import Backtest
+    from phasecast.forecast.origin import Origin
+
+
+def forecast_figure(origin: "Origin", forecast: list[object], level: float, errors: pd.DataFrame) -> "Figure":
+    """`forecast` holds the forecast from `origin`, and its lower and upper bounds."""
+    from phasecast.plots.charts import as_figure
+    from phasecast.plots.forecast import error_chart, forecast_charts
+
+    past, channels = origin.recent.shape
+    ahead = np.reshape(np.array(forecast, np.float64), (3, -1, channels))
+    timeline, length = origin.layout.timeline, past + ahead.shape[1]
+    times = timeline.labels(1 - past, length) if timeline else pd.RangeIndex(1 - past, 1 - past + length, name="step")
+    names = [name for name in origin.layout.columns if name is not None] or [f"signal {i + 1}" for i in range(channels)]
+    middle, lower, upper = (pd.DataFrame(values, times[past:], names) for values in ahead)
+    charts = forecast_charts(pd.DataFrame(origin.recent, times[:past], names), middle, lower, upper, level)
+    return as_figure([*charts, error_chart(errors)] if len(errors) else charts)
+
+
+def backtest_figure(result: "Backtest") -> "Figure":
+    from phasecast.plots.charts import as_figure
+    from phasecast.plots.forecast import error_chart
+
+    return as_figure([error_chart(result.errors)])
+
+
+def backtest_html(result: "Backtest") -> str:
+    title, *_, coverage, trust = repr(result).splitlines()
+    rows = [(name, *map("{:.4g}".format, scores)) for name, scores in result.summary.iterrows()]
+    return html_summary(title, [coverage, trust], ["", *result.summary.columns], rows)

@@ -1,0 +1,54 @@
+"""A chart is drawn once for a page, which shows each alone, and for `.plot()`, which sets them in one figure."""
+
+import io
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from phasecast.plots.style import panels
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str
+    draw: Callable[[Axes], None]
+
+
+def as_figure(charts: Sequence[Chart]) -> Figure:
+    """The charts side by side, two to a row."""
+    columns = min(len(charts), 2)
+    figure, grid = panels(-(-len(charts) // columns), columns, size=(5.6, 3.6))
+    for chart, axes in zip(charts, grid, strict=False):
+        chart.draw(axes)
+        axes.set_title(plain(chart.title), loc="left", parse_math=False)
+    for axes in grid[len(charts) :]:
+        axes.remove()
+    # A notebook shows a figure that pyplot does not know only if it can picture itself.
+    figure._repr_png_ = lambda: _saved(figure, "png")  # type: ignore[attr-defined]
+    return figure
+
+
+def as_svg(chart: Chart, size: tuple[float, float]) -> bytes:
+    """One chart without its title. The browser sets the text, so any script shows."""
+    figure, (axes,) = panels(size=size)
+    chart.draw(axes)
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "phasecast"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        return _saved(figure, "svg", {"Date": None, "Creator": None})
+
+
+def _saved(figure: Figure, kind: str, metadata: dict[str, None] | None = None) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format=kind, metadata=metadata, dpi=160 if kind == "svg" else "figure")
+    return file.getvalue()
+
+
+def plain(text: object) -> str:
+    """A user's text, fit for a label. Set it with parse_math=False, or dollar signs start a formula."""
+    printable = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    return printable if len(printable) <= 40 else f"{printable[:39]}…"

@@ -1,0 +1,89 @@
+"""Charts of a forecast and of its errors."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.ticker import MaxNLocator
+
+from phasecast.plots.charts import Chart, plain
+from phasecast.plots.style import COLOURS, GREY
+
+MAX_SIGNALS = 6
+_SHOWN = 5000
+_DENSE = 3000  # points, beyond which a picture is smaller than a path
+
+
+def forecast_charts(
+    observed: pd.DataFrame, forecast: pd.DataFrame, lower: pd.DataFrame, upper: pd.DataFrame, level: float
+) -> list[Chart]:
+    """For each of the first signals, its latest samples and the forecast with its band. They may overlap in time."""
+    observed = observed.iloc[-max(4 * len(forecast), 100) :]
+    frames = observed, forecast, lower, upper
+    return [
+        _forecast_chart(level, *(frame.iloc[:, position] for frame in frames))
+        for position in range(min(forecast.shape[1], MAX_SIGNALS))
+    ]
+
+
+def _forecast_chart(
+    level: float, observed: pd.Series, forecast: pd.Series, lower: pd.Series, upper: pd.Series
+) -> Chart:
+    def draw(axes: Axes) -> None:
+        ahead, dense, few = _axis(forecast.index), len(observed) + len(forecast) > _DENSE, len(forecast) < 15
+        axes.plot(_axis(observed.index), observed, color="#333333", linewidth=0.9, label="observed", rasterized=dense)
+        axes.plot(ahead, forecast, marker="." if few else "", linewidth=1.4, label="forecast", rasterized=dense)
+        band = axes.fill_between(ahead, lower, upper, color=COLOURS[0], alpha=0.2, label=f"{100 * level:g}% interval")
+        band.set(linewidth=6 if len(ahead) == 1 else 0, rasterized=dense)
+        _label(axes, forecast)
+        axes.margins(y=0.15)
+        axes.legend(frameon=False, ncols=3, fontsize="small", loc="upper left", borderaxespad=0.1, columnspacing=1)
+
+    caption = f"Each value is expected inside the band with a probability of {100 * level:g}%."
+    return Chart(f"Forecast of {forecast.name}", caption, draw)
+
+
+def series_chart(series: pd.Series) -> Chart:
+    """The latest samples of a signal."""
+    shown = series.iloc[-_SHOWN:]
+
+    def draw(axes: Axes) -> None:
+        axes.plot(_axis(shown.index), shown, linewidth=0.7, rasterized=len(shown) > _DENSE)
+        _label(axes, shown)
+
+    return Chart("The signal", "All of it." if len(shown) == len(series) else f"Its last {_SHOWN:,} samples.", draw)
+
+
+def _label(axes: Axes, series: pd.Series) -> None:
+    axes.set_ylabel(plain(series.name), parse_math=False)
+    if isinstance(series.index, pd.DatetimeIndex | pd.PeriodIndex):
+        locator = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
+        axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    else:
+        name = "seconds" if series.index.dtype.kind == "m" else series.index.name or "time"
+        axes.set_xlabel(plain(name), parse_math=False)
+
+
+def _axis(index: pd.Index) -> np.ndarray:
+    if isinstance(index, pd.PeriodIndex):
+        index = index.to_timestamp()
+    if isinstance(index, pd.DatetimeIndex):
+        return index.tz_localize(None).to_numpy()
+    return (index.total_seconds() if isinstance(index, pd.TimedeltaIndex) else index).to_numpy()
+
+
+def error_chart(errors: pd.DataFrame) -> Chart:
+    """The error at each lead. The first column is the model, and the others are baselines."""
+
+    def draw(axes: Axes) -> None:
+        styles = zip(errors, (COLOURS[0], GREY, COLOURS[1]), ("-", "--", ":"), strict=False)
+        for name, colour, line in styles:
+            axes.plot(errors[name], line, color=colour, marker="." if len(errors) < 15 else "", label=name)
+        # One baseline that runs away must not flatten the other curves.
+        top = min(errors.max().max(), 3 * errors.max().median())
+        axes.set(xlabel="steps ahead", ylabel="RMSE, in standard deviations", ylim=(0, 1.05 * top if top > 0 else 1))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        axes.legend(frameon=False, fontsize="small")
+
+    caption = "Errors on held-back data. The forecast is worth having where it lies below the baselines."
+    return Chart("Error against lead", caption, draw)

@@ -1,0 +1,133 @@
+"""What each page says, and in which order: the finding first."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from phasecast.analysis import Analysis, analyze
+from phasecast.base.errors import InputError
+from phasecast.base.series import Series
+from phasecast.forecast.backtesting import Backtest
+from phasecast.forecast.contract import Forecaster
+from phasecast.plots.forecast import MAX_SIGNALS, error_chart, forecast_charts, series_chart
+from phasecast.report.rendering import Section, Table, render
+from phasecast.tables import describe_series, forecast_table
+
+_LISTED_ROWS = 200
+
+
+def analysis_page(analysis: Analysis, series: Series, source: str = "") -> str:
+    """The HTML page of an analysis of `series`. `source` names the file that it came from."""
+    frame = _as_frame(series)
+    estimates, evidence = _analysis_sections(analysis, "Estimates", [analysis.footnote])
+    sections = [estimates, evidence, replace(_data_section(frame), charts=[series_chart(frame.iloc[:, 0])], wide=True)]
+    return render(_title("Analysis", frame, source), analysis.finding, [analysis.reason], sections)
+
+
+def forecast_page(
+    model: Forecaster, series: Series, horizon: int, level: float = 0.9, source: str = "", n_jobs: int | None = 1
+) -> str:
+    """The HTML page of a fitted model's forecast from the end of `series`, with an analysis of its first signal."""
+    frame = _as_frame(series)
+    forecast = model.predict(horizon, frame), *model.predict_interval(horizon, level, frame)
+    values = forecast_table(*forecast)
+    listed = "The forecast's values" if len(values) <= _LISTED_ROWS else f"The first {_LISTED_ROWS} values"
+    table = _table(values.head(_LISTED_ROWS), lambda value: f"{value:.6g}", listed)
+    charts = forecast_charts(frame, *forecast, level)
+    sections = [Section("Forecast", _cut_note(frame), [table], charts, wide=True)]
+    finding = "The series is constant, and so is its forecast."
+    if not model.scaling_.constant.all():
+        finding, errors = str(model.trust()), model.trust().errors
+        if len(errors):
+            sections.append(Section("How far it holds", charts=[error_chart(errors)], wide=True))
+    details = [f"{horizon:,} steps are forecast. Model: {model.describe()}."]
+    sections += [*_models_tried(model), *_diagnosis(frame, n_jobs), _data_section(frame)]
+    return render(_title("Forecast", frame, source), finding, details, sections)
+
+
+def backtest_page(result: Backtest, series: Series, source: str = "", n_jobs: int | None = 1) -> str:
+    """The HTML page of a backtest on `series`, with an analysis of its first signal."""
+    frame, horizon, model = _as_frame(series), len(result.errors), result.model
+    details = [
+        f"{result.origins:,} forecasts of {horizon:,} steps were scored. Their {100 * result.level:g}% intervals "
+        f"covered {result.coverage:.1%} of the values. Model: {model.describe()}."
+    ]
+    history, future = frame.iloc[:-horizon], frame.index[-horizon:]
+    last = model.predict(horizon, history), *model.predict_interval(horizon, result.level, history)
+    forecast, lower, upper = (part.set_axis(future) for part in last)
+    charts = forecast_charts(frame, forecast, lower, upper, result.level)
+    scores = _table(result.summary.rename_axis("").reset_index(), "{:.3g}".format)
+    units = "NRMSE is in standard deviations. Valid steps are those before the error first passes 0.4 of one."
+    sections = [
+        Section("The last stretch, forecast and observed", _cut_note(frame), charts=charts, wide=True),
+        Section("How far it holds", [units], [scores], [error_chart(result.errors)], wide=True),
+        *_models_tried(model),
+        *_diagnosis(frame, n_jobs),
+        _data_section(frame),
+    ]
+    return render(_title("Backtest", frame, source), str(result.trust), details, sections)
+
+
+def _as_frame(series: Series) -> pd.DataFrame:
+    if isinstance(series, dict):
+        raise InputError("A report shows one recording. Pass one of the series in the dict.")
+    return pd.DataFrame(series)
+
+
+def _title(kind: str, frame: pd.DataFrame, source: str) -> str:
+    """Only the file's name is shown: its folders are the author's own business."""
+    signals = f"{frame.shape[1]} signals" if frame.shape[1] > 3 else ", ".join(map(str, frame.columns))
+    name = "" if source in ("", "-") else f" in {Path(source).name}"
+    return f"{kind} of {'a signal' if signals == '0' else signals}{name}"
+
+
+def _cut_note(frame: pd.DataFrame) -> list[str]:
+    return [f"The first {MAX_SIGNALS} of {frame.shape[1]} signals are drawn."] if frame.shape[1] > MAX_SIGNALS else []
+
+
+def _table(frame: pd.DataFrame, number: Callable[[Any], str], folded: str = "") -> Table:
+    """The first column labels the rows, and keeps all its digits."""
+    numeric = [i for i, dtype in enumerate(frame.dtypes) if i and dtype.kind in "if"]
+    columns = [cells.map(number) if i in numeric else cells.astype(str) for i, (_, cells) in enumerate(frame.items())]
+    return Table(list(map(str, frame.columns)), list(zip(*columns, strict=True)), numeric, folded)
+
+
+def _models_tried(model: Forecaster) -> list[Section]:
+    board = getattr(model, "leaderboard_", None)
+    if board is None or board.empty:
+        return []
+    words = (
+        f"{len(board)} models were scored on held-back data. This is the best of each family, with the whole family's "
+        "weight in the forecast. NRMSE is in standard deviations."
+    )
+    best = board.assign(weight=board.groupby("family")["weight"].transform("sum")).drop_duplicates("family")
+
+    def table(models: pd.DataFrame, folded: str = "") -> Table:
+        shown = _table(models, lambda value: f"{value:,.0f}" if value >= 100 else f"{value:.3g}", folded)
+        weights = models["weight"].map("{:.0%}".format)
+        return replace(shown, rows=[(*row[:-1], weight) for row, weight in zip(shown.rows, weights, strict=True)])
+
+    return [Section("Models tried", [words], [table(best), table(board, "All the models")])]
+
+
+def _diagnosis(frame: pd.DataFrame, n_jobs: int | None) -> list[Section]:
+    heading = "What kind of signal it is" if frame.shape[1] == 1 else f"What kind of signal {frame.columns[0]} is"
+    try:
+        analysis = analyze(frame.iloc[:, 0], n_jobs=n_jobs)
+    except InputError as error:  # too short or constant: the forecast still stands
+        return [Section(heading, [f"It was not analyzed. {error}"])]
+    return _analysis_sections(analysis, heading, [f"{analysis.finding} {analysis.reason}", analysis.footnote])
+
+
+def _analysis_sections(analysis: Analysis, heading: str, paragraphs: list[str]) -> list[Section]:
+    return [
+        Section(heading, paragraphs, [Table(["Estimate", "Value", "Note"], analysis.rows())]),
+        Section("The evidence", charts=analysis.charts()),
+    ]
+
+
+def _data_section(frame: pd.DataFrame) -> Section:
+    return Section("The data", [f"{describe_series(frame)}.", *frame.attrs.get("notes", [])])

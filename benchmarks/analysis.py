@@ -114,7 +114,7 @@ def speed():
             "phasecast, finding the embedding too": partial(pc.estimate_correlation_dimension, x),
             "nolitisea": partial(d2, x, 5, 17, 160, eps=radii),
             "nolds, 10,000 points": partial(nolds.corr_dim, short, 5, lag=17, rvals=radii, fit="poly"),
-            "neurokit2, 10,000 points": partial(neurokit2.fractal_correlation, short, 17, 5, radius=radii),
+            "neurokit2, 10,000 points": partial(neurokit2.fractal_correlation, short, 17, 5, radius=len(radii)),
         },
     }
     for estimate, tools in work.items():

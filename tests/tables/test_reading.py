@@ -170,6 +170,8 @@ def test_single_signals(save, text, expected):
         ("a,b\n1,5\n2,3\n3,4\n", r"'a', 'b'\. Choose with --column"),
         ('d,x\n2020-01-01,"1,234"\n2020-01-02,"2,345"\n', "--decimal"),
         ("date,x\n01/02/2020,1\n01/03/2020,2\n", "'%d/%m/%Y' for day-first, or '%m/%d/%Y' for month-first"),
+        ("when,x\n2020-01-01 10:00 EST,1\n2020-01-01 12:00 EST,2\n", "--date-format"),
+        ("site,x\nA,1\nA,2\nA,5\nB,oops\n", "Line 5 has 'oops'"),
         ("date,x\n3 Mär 2020,1\n4 Mär 2020,2\n", "--date-format"),
     ],
 )
@@ -253,6 +255,39 @@ def test_forms_of_time(save, cells, last):
     frame = read_series(save("date,x\n" + "".join(f"{cell},{i}\n" for i, cell in enumerate(cells))))
     assert_values(frame, [0, 1, 2])
     assert str(frame.index[-1]) == str(pd.Timestamp(last))
+
+
+@pytest.mark.parametrize(
+    ("form", "given"),
+    [
+        ("%d.%m.%Y %H:%M:%S.%f", None),
+        ("%m/%d/%Y %I:%M:%S %p", None),
+        ("%d %b %Y %H:%M:%S", None),
+        ("%Y%m%dT%H%M%S", None),
+        ("%d%m%Y%H%M%S", "%d%m%Y%H%M%S"),
+        ("%H:%M:%S %d/%m/%y", "%H:%M:%S %d/%m/%y"),
+    ],
+)
+def test_times_of_day(save, form, given):
+    stamps = pd.date_range("2021-01-30 19:58:57", periods=300, freq="1013s")
+    frame = read_series(save("when,x\n" + rows(f"{{day:{form}}},{{value}}", range(300), stamps)), date_format=given)
+    assert list(frame.index) == list(stamps)
+
+
+@pytest.mark.parametrize(
+    ("text", "last"),
+    [
+        ("Year,Month,x\n2020,Nov,0\n2020,Dec,1\n2021,Jan,2\n", pd.Timestamp("2021-01-01")),
+        ("date,hour,x\n2020-01-01,22,0\n2020-01-01,23,1\n2020-01-02,0,2\n", pd.Timestamp("2020-01-02")),
+        ("1818;01;30;0\n1818;01;31;1\n1818;02;01;2\n", pd.Timestamp("1818-02-01")),
+        ("name,t,x\nMax,5,0\nMax,6,1\nMax,7,2\n", 7),
+        ('"x"\n"1" 0\n"2" 1\n"3" 2\n', 3),
+    ],
+)
+def test_times_in_several_columns_and_row_labels(save, text, last):
+    frame = read_series(save(text))
+    assert_values(frame, [0, 1, 2])
+    assert frame.index[-1] == last
 
 
 def test_a_clock_runs_past_midnight(save):

@@ -49,7 +49,7 @@ def analyze(
     fits: list[Callable[[], SlopeEstimate]] = [lambda: fit_exponent(space, dt), lambda: fit_dimension(space)]
     exponent, correlation = map_threads(lambda fit: fit(), fits, jobs)
     test, spectrum = surrogate_test(space, seed, jobs), describe_spectrum(space.signal)
-    verdict, reason = judge(exponent, test, spectrum, int(np.count_nonzero(~np.isnan(signal))))
+    verdict, reason = judge(exponent, test, spectrum, int(np.count_nonzero(~np.isnan(space.signal))))
     notes = {"delay": "As given.", "dimension": "As given."}
     if space.delay_search:
         delay, notes["delay"] = space.delay_search.delay and space.delay * space.stride, space.delay_search.note

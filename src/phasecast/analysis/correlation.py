@@ -22,6 +22,7 @@ _LOG_RADII = np.log(RADII)
 _MIN_BINS = 8  # a factor of over 3 in the radius
 _PAIRS_AT_START = 10_000  # fewer make the slope noisy, but a short series must make do with a share of its pairs
 _TOLERANCE = 0.08
+_BIAS = 0.06  # an uneven density lowers the slope by up to this share at every radius within reach
 
 
 def fit_dimension(space: Reconstruction) -> SlopeEstimate:
@@ -29,8 +30,8 @@ def fit_dimension(space: Reconstruction) -> SlopeEstimate:
 
     The curves are C(r), the share of pairs of points within r standard deviations of each other.
     """
-    # A flow's slope goes on rising until the window spans about two of its cycles.
-    lowest = space.dimension + (5 if space.smooth else 1)
+    # A flow's slope goes on rising until the window spans two or three of its cycles.
+    lowest = space.dimension + (7 if space.smooth else 1)
     dimensions = tuple(range(lowest, lowest + _EMBEDDINGS))
     if not space.has_vectors(dimensions[-1]):
         return SlopeEstimate(None, "Too few stretches without a gap are long enough to embed.")
@@ -50,7 +51,7 @@ def fit_dimension(space: Reconstruction) -> SlopeEstimate:
             left_out = slope(_LOG_RADII[fitted], np.log(np.maximum(totals - counts, 1))[:, :, fitted]).mean(axis=1)
             radii = float(RADII[fitted][0]), float(RADII[fitted][-1])
             note = f"The slope is steady from {radii[0]:.2g} to {radii[1]:.2g} standard deviations."
-            interval = interval_around(value, left_out, bend)
+            interval = interval_around(value, left_out, float(np.hypot(bend, _BIAS * value)))
             return replace(unfitted, value=value, interval=interval, fit_range=radii, note=note)
     return replace(unfitted, note="The slope settles over no range of radii, as in noise or a high dimension.")
 

@@ -27,7 +27,7 @@ class Evidence:
         from phasecast.plots import analysis as draw
 
         space, exponent, correlation, test = self.space, self.exponent, self.correlation, self.test
-        cycles = min(max(15 * space.theiler, 600), 4000) if space.theiler else len(space.signal)
+        cycles = min(max(3 * space.theiler, 600), 4000) if space.theiler else len(space.signal)
         charts = [
             draw.attractor(fullest_stretch(space.signal, max(cycles, 10_000)), space.delay, space.stride, space.smooth),
             draw.recurrences(

@@ -70,7 +70,9 @@ def reconstruct(signal: Array, delay: int | None = None, dimension: int | None =
     if dimension is None:
         dimension_search = estimate_dimension(signal, delay)
         dimension = min(dimension_search.dimension or (4 if smooth else 2), 6)
-    theiler = min(max(round(period), 2 * delay), len(signal) // 10)
+    cycle = min(max(round(period), 2 * delay), len(signal) // 10)
+    # In a narrow band the next few cycles look alike too, without any law behind it.
+    theiler = max(cycle, min(8 * cycle, len(signal) // 25))
     return Reconstruction(signal, delay, dimension, theiler, smooth, stride, delay_search, dimension_search)
 
 

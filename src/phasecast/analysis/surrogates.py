@@ -24,7 +24,7 @@ _NEIGHBOURS = 3
 
 @dataclass(frozen=True)
 class SurrogateTest:
-    """`p` is the chance that linear noise is as predictable as the signal. Errors are in standard deviations."""
+    """`p` is the chance that linear noise is as predictable as the signal. Errors are relative to a linear model's."""
 
     p: float | None
     note: str
@@ -33,8 +33,8 @@ class SurrogateTest:
 
     @property
     def gain(self) -> float:
-        """By what share the signal's error is below the surrogates' usual one."""
-        return 0.0 if self.error is None else 1 - self.error / max(float(np.median(self.surrogate_errors)), 1e-12)
+        """By what share the signal's error is below both the linear model's and the surrogates' usual one."""
+        return 0.0 if self.error is None else 1 - self.error / min(float(np.median(self.surrogate_errors)), 1.0)
 
 
 def surrogate_test(space: Reconstruction, seed: int, n_jobs: int | None) -> SurrogateTest:
@@ -42,7 +42,7 @@ def surrogate_test(space: Reconstruction, seed: int, n_jobs: int | None) -> Surr
     stride = max(1, min(space.delay // 3, len(space.signal) // 2000))
     delay, theiler = max(round(space.delay / stride), 1), space.theiler // stride
     signal = _with_matching_ends(fullest_stretch(space.signal[::stride], _LENGTH))
-    gaps, dimension = np.isnan(signal), min(max(space.dimension, 2), 5)
+    gaps, dimension = np.isnan(signal), min(max(space.dimension, 4 if space.smooth else 3), 5)
     if np.count_nonzero(run_lengths(~gaps) > dimension * delay) < MIN_VECTORS:
         return SurrogateTest(None, "Too few stretches without a gap are long enough to test.")
     # Ranks undo any monotonic distortion.
@@ -90,11 +90,17 @@ def _with_matching_ends(signal: Array) -> Array:
 
 
 def _prediction_error(signal: Array, windows: Indices, theiler: int) -> float:
-    """The mean error of predicting each window's last sample from the windows that are most like it."""
+    """The mean error of predicting each window's last sample from the windows most like it, over the linear error.
+
+    Surrogates of a very smooth signal come out rougher than it. That raises both errors, and leaves their ratio.
+    """
     points, following = signal[windows[:, :-1]], signal[windows[:, -1]]
     queries = spread_evenly(np.arange(len(points)), _QUERIES)
     found = KDTree(points, balanced_tree=False, compact_nodes=False).query(points[queries], k=4 * _NEIGHBOURS)[1]
     allowed = np.abs(windows[found, 0] - windows[queries, :1]) > theiler
     allowed &= allowed.cumsum(axis=1) <= _NEIGHBOURS
     predicted = (following[found] * allowed).sum(axis=1) / np.maximum(allowed.sum(axis=1), 1)
-    return float(np.abs(predicted - following[queries]).mean())
+    terms = np.column_stack([points, np.ones(len(points))])
+    linear = terms[queries] @ np.linalg.lstsq(terms.T @ terms, terms.T @ following)[0]
+    errors = np.abs([predicted, linear] - following[queries]).mean(axis=1)
+    return float((errors[0] + 1e-9) / (errors[1] + 1e-9))

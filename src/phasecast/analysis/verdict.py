@@ -10,8 +10,9 @@ Verdict = Literal["chaotic", "periodic", "stochastic", "undecided"]
 
 _SIGNIFICANCE = 0.05
 # Surrogates are never perfect, so a significant test also needs an effect that their flaws cannot explain.
-_CLEAR_GAIN, _SLIGHT_GAIN = 0.3, 0.1
+_CLEAR_GAIN, _SLIGHT_GAIN = 0.45, 0.1
 _MIN_SAMPLES = 250
+_MIN_CYCLES = 30
 DRIFT = "Most of the variance is in changes too slow to repeat within the record."
 
 
@@ -35,9 +36,11 @@ def judge(exponent: SlopeEstimate, test: SurrogateTest, spectrum: Spectrum, samp
         )
     if spectrum.line_share > 0.2 and exponent.rise < (0.55 if spectrum.line_share > 0.5 else 0.25):
         noise = "" if spectrum.line_share > 0.99 else ", with noise on top"
+        brief = spectrum.period is not None and samples < _MIN_CYCLES * spectrum.period
+        caution = " The record holds too few cycles to rule out weak chaos." if brief else ""
         return "periodic", (
             f"Sharp lines of the spectrum hold {spectrum.line_share:.0%} of the variance, and similar states stay "
-            f"together: the signal is periodic or quasi-periodic{noise}."
+            f"together: the signal is periodic or quasi-periodic{noise}.{caution}"
         )
     if test.p is None:
         return "undecided", test.note

@@ -109,7 +109,7 @@ def surrogates(error: float, surrogate_errors: Array) -> Chart:
         top = 1.15 * max(error, surrogate_errors.max(), 1e-3)
         axes.hist(surrogate_errors, bins=60, range=(0, top), color=GREY, label="surrogates")
         axes.axvline(error, color=COLOURS[1], linewidth=2, label="signal")
-        axes.set(xlabel="prediction error, in standard deviations", ylabel="count")
+        axes.set(xlabel="error of analogues / error of a linear model", ylabel="count")
         axes.legend(frameon=False, fontsize="small")
 
     caption = "Surrogates are noise with the signal's values and spectrum. A nonlinear signal lies to their left."

@@ -4,6 +4,8 @@ import re
 from enum import Enum
 from functools import lru_cache
 
+import pandas as pd
+
 
 class Kind(Enum):
     EMPTY, NUMBER, DATE, CLOCK, TEXT = range(5)
@@ -21,7 +23,8 @@ _NUMBER = re.compile(
     rf"\(?[-+−]?(?:{CURRENCY}\s?)?[-+−]?(?:{_DIGITS}|(?i:inf(?:inity)?))(?:\s?{CURRENCY}|{UNIT})?[-)]?"
 )
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_MONTH = rf"(?:{MONTHS})[a-z]{{0,6}}\.?"
 _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|\d{8}(?=[T ]\d)"
     rf"|\d\d?[-/ .]*{_MONTH}[-/ ,]*(?:\d{{4}}|\d\d)|{_MONTH}[-/ ]\d\d?(?:st|nd|rd|th)?,?[-/ ]\d{{4}}"
@@ -35,6 +38,15 @@ DATE = re.compile(
     rf"^{_WEEKDAY}(?P<day>{_DAY})(?:(?:T|_|,?\s+)(?P<clock>{_CLOCK}|(?<=T)\d{{6}})\s?(?P<zone>{_ZONE})?)?$", re.I
 )
 _TIME_OF_DAY = re.compile(rf"(?:\d+ days?,? )?{_CLOCK}", re.I)
+
+
+def cell_text(cell: object) -> str:
+    """A cell as it was written, after pandas has made it bytes, a number or a missing value."""
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace").strip()
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return "" if pd.isna(cell) else str(cell).strip()
 
 
 @lru_cache(maxsize=4096)

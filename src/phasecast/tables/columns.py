@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
@@ -22,7 +23,7 @@ def find_column(table: Table, wanted: ColumnName) -> Column:
     searches = [
         [] if isinstance(wanted, Integral) else [column for column in table.columns if column.name == name],
         by_position,
-        [column for column in table.columns if name in column.aliases or column.name == name],
+        [replace(column, name=name) for column in table.columns if name in (column.name, *column.aliases)],
         [column for column in table.columns if plain_name(column.name) == plain_name(name) != ""],
     ]
     found = next(filter(None, searches), [])

@@ -6,11 +6,14 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from phasecast.base.arrays import Indices
 from phasecast.base.errors import InputError
-from phasecast.tables.cells import DATE
+from phasecast.tables.cells import DATE, cell_text
 
-PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?")
+_DIGIT_WORTHS = [seconds * 10**6 for seconds in (36_000, 3600, 600, 60, 10, 1)] + [10**n for n in range(5, -1, -1)]
+_PLAIN_ISO = re.compile(rb"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?")
 _EPOCHS = {"unix": ("s", "unix"), "unix-ms": ("ms", "unix"), "excel": ("D", "1899-12-30")}
 _DAY_FORMATS = [
     *("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d", "%Y%m%d", "%Y-%m", "%m-%Y", "%Y%m"),
@@ -23,29 +26,66 @@ def parse_dates(cells: pd.Series, date_format: str | None) -> pd.DatetimeIndex:
     """Dates in the given format, or in the one format that fits all the cells."""
     if date_format in _EPOCHS:
         unit, origin = _EPOCHS[date_format]
-        dates = pd.to_datetime(pd.to_numeric(_text(cells), errors="coerce"), unit=unit, origin=origin, errors="coerce")
-        return pd.DatetimeIndex(dates).round("ms" if unit == "D" else "us")
-    if date_format is None and isinstance(cells.iloc[0], bytes) and (plain := _plain_iso(cells)) is not None:
-        return plain
-    text = _text(cells)
+        numbers = pd.to_numeric(cells, errors="coerce")
+        dates = pd.DatetimeIndex(pd.to_datetime(numbers, unit=unit, origin=origin, errors="coerce"))
+        return dates.round("ms" if unit == "D" else "us")
     if date_format is not None and "%" not in date_format:
         raise InputError(f"--date-format must be like '%d/%m/%Y', or one of {', '.join(_EPOCHS)}, not {date_format!r}.")
-    if date_format is not None and (whole := _by_format(text, date_format)).notna().any() and "%z" not in date_format:
-        return whole
-    codes, distinct = pd.factorize(text)
-    parts = pd.Series(distinct, dtype=object).str.extract(DATE)
-    parts["day"] = parts["day"].fillna(pd.Series(distinct, dtype=object))
-    if date_format is not None and "%z" in date_format:
-        date_format = re.split(r"[T ]*%[HI]", date_format)[0]
-    day_codes, days = pd.factorize(parts["day"])
-    dates = _days(pd.Series(days, dtype=object), date_format)[day_codes] + parse_clock(parts["clock"].fillna("0:00"))
-    return _in_zone(dates, parts["zone"])[codes]
+    raw = np.ascontiguousarray(cells.to_numpy(), np.bytes_) if isinstance(cells.iloc[0], bytes) else None
+    if raw is not None and date_format is None and (plain := _plain_iso(raw)) is not None:
+        return plain
+    day_format = day_part(date_format)
+    if date_format and day_format:
+        first = _distinct(cells.iloc[:20])[1].str.extract(DATE)["day"].astype(object)
+        if _by_format(first, day_format).isna().all():  # a form of the user's own
+            codes, text = _distinct(cells)
+            return _by_format(text, date_format)[codes]
+    cells, runs, elapsed = (None if raw is None else _without_clock(raw)) or (cells, slice(None), pd.Timedelta(0))
+    codes, text = _distinct(cells)
+    parts = text.str.extract(DATE)
+    day_codes, days = pd.factorize(parts["day"].fillna(text))
+    dates = _days(pd.Series(days, dtype=object), day_format)[day_codes] + parse_clock(parts["clock"].fillna("0:00"))
+    if parts["zone"].isna().all():
+        return dates[codes[runs]] + elapsed
+    offsets = pd.TimedeltaIndex(parts["zone"].map({zone: _offset(zone) for zone in parts["zone"].dropna().unique()}))
+    return _in_zone(dates[codes[runs]] + elapsed, offsets[codes[runs]])
+
+
+def day_part(date_format: str | None) -> str | None:
+    """A format without its time of day, which is read without one."""
+    return date_format and (re.split(r"[T_, ]*%[HI]", date_format)[0] or date_format)
+
+
+def _without_clock(raw: NDArray[np.bytes_]) -> tuple[pd.Series, Indices, pd.TimedeltaIndex] | None:
+    """Where every time of day has the same digits in the same place, it is plain arithmetic, and few days are left.
+
+    Returns the first cell of each day with its clock at zero, the day of each row, and each row's time of day.
+    """
+    match = DATE.match(raw[0].decode("ascii", "replace"))
+    if not (match and re.fullmatch(r"\d\d:\d\d(:\d\d(\.\d{1,6})?)?", match["clock"] or "")):
+        return None
+    letters, span = raw.view(np.uint8).reshape(len(raw), -1), range(*match.span("clock"))
+    places = [place for place in span if raw[0][place : place + 1].isdigit()]
+    if any((letters[:, place] != letters[0, place]).any() for place in span if place not in places):
+        return None
+    zeroed, microseconds = letters.copy(), np.zeros(len(raw), np.int64)
+    for place, worth, most in zip(places, _DIGIT_WORTHS, [2, 9, 5, 9, 5, *[9] * 7], strict=False):
+        digits = letters[:, place] - np.uint8(ord("0"))
+        if digits.max() > most:
+            return None
+        microseconds += digits * np.int64(worth)
+    zeroed[:, places] = ord("0")
+    days = zeroed.view(raw.dtype).ravel()
+    starts = np.append(True, days[1:] != days[:-1])
+    if any(re.search(rb"(?i)[ap]m", day) for day in days[starts]):
+        return None
+    return pd.Series(days[starts].tolist()), np.cumsum(starts) - 1, pd.TimedeltaIndex(microseconds.view("m8[us]"))
 
 
 def parse_clock(cells: pd.Series) -> pd.TimedeltaIndex:
     """Times of day, or times since a start."""
-    codes, distinct = pd.factorize(_text(cells))
-    parts = pd.Series(distinct, dtype=object).str.lower().str.extract(_CLOCK)
+    codes, text = _distinct(cells)
+    parts = text.str.lower().str.extract(_CLOCK)
     days, hours, minutes, seconds = (pd.to_numeric(parts[i]) for i in range(4))
     hours = hours.where(parts[5].isna(), hours % 12 + 12 * (parts[5] == "pm"))
     whole = ((days.fillna(0) * 24 + hours) * 60 + minutes.where(minutes < 60)) * 60 + seconds.fillna(0)
@@ -54,16 +94,15 @@ def parse_clock(cells: pd.Series) -> pd.TimedeltaIndex:
     return clock.as_unit("ns" if (fraction % 1000).any() else "us")[codes]
 
 
-def _text(cells: pd.Series) -> pd.Series:
-    if cells.dtype.kind == "f":
-        cells = cells.map("{:.17g}".format)
-    values = cells.to_numpy(object, na_value="")
-    texts = [(cell.decode(errors="replace") if isinstance(cell, bytes) else str(cell)).strip() for cell in values]
-    return pd.Series(texts, dtype=object)
+def _distinct(cells: pd.Series) -> tuple[Indices, pd.Series]:
+    """For each cell its number among the distinct ones, and the text of those."""
+    codes, distinct = pd.factorize(cells.to_numpy(object), use_na_sentinel=False)
+    return codes, pd.Series([cell_text(cell) for cell in distinct], dtype=object)
 
 
-def _plain_iso(cells: pd.Series) -> pd.DatetimeIndex | None:
-    raw = cells.to_numpy().astype("S36", copy=False)
+def _plain_iso(raw: NDArray[np.bytes_]) -> pd.DatetimeIndex | None:
+    if not _PLAIN_ISO.fullmatch(raw[0]):
+        return None
     lengths = np.strings.str_len(raw)
     if ((lengths < 10) & (lengths > 0)).any() or lengths.max() > 26:
         return None
@@ -129,16 +168,13 @@ def _plain_day(text: str) -> str:
     return "-".join(part[:3] if part.isalpha() else part for part in re.findall(r"\d+|[A-Za-z]{3,}", text))
 
 
-def _in_zone(clock: pd.DatetimeIndex, zones: pd.Series) -> pd.DatetimeIndex:
+def _in_zone(clock: pd.DatetimeIndex, offsets: pd.TimedeltaIndex) -> pd.DatetimeIndex:
     """Dates with their offsets from UTC. Where summer time changes the offset, all take the latest one."""
-    if zones.isna().all():
-        return clock
-    offsets = pd.TimedeltaIndex(zones.map({zone: _offset(zone) for zone in zones.dropna().unique()}))
     instants = clock - offsets
     if instants.isna().all():
         return instants
     zone = datetime.timezone(offsets[instants.argmax()])
-    if (clock - clock.normalize()).nunique() == 1:  # daily values keep their day
+    if offsets.min() != offsets.max() and (clock - clock.normalize()).nunique() == 1:  # daily values keep their day
         return clock.tz_localize(zone)
     return instants.tz_localize("UTC").tz_convert(zone)
 

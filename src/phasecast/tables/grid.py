@@ -75,7 +75,8 @@ def resampled(frame: pd.DataFrame, step: Any) -> pd.DataFrame:
         if length <= pd.Timedelta(0):
             raise ValueError(step)
         _check_steps((index[-1] - index[0]) / length, step, len(frame))
-        return frame.resample(length if index.dtype.kind == "m" else offset).mean()
+        side = "left" if isinstance(offset, pd.offsets.Week) else None
+        return frame.resample(length if index.dtype.kind == "m" else offset, closed=side, label=side).mean()
     except InputError:
         raise
     except (ValueError, TypeError, OverflowError) as error:

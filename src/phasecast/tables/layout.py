@@ -50,16 +50,19 @@ class Layout:
     columns: list[Column]
     headed: bool
 
-    def is_footer(self, line: str, after_blank: bool) -> bool:
+    def is_footer(self, line: str, above: str) -> bool:
         """Whether a line at the end is a total or a note. A damaged sample is neither, and must be reported."""
         cells = self.dialect.split(line)
-        if not any(cells) or _is_comment(line) or _TOTAL.match(next(filter(None, cells))):
-            return not _is_sample(cells, self.shape) or _TOTAL.match(cells[0]) is not None
-        kinds = list(map(kind_of, cells))
-        if Kind.DATE in self.shape and _padded(kinds, self.shape)[self.shape.index(Kind.DATE)] == Kind.EMPTY:
+        if not any(cells) or _is_comment(line):
             return True
-        wordy = len(self.shape) > 1 or after_blank or len(line.split()) > 1
-        return wordy and kinds[0] == Kind.TEXT and not _starts_like(cells, self.shape)
+        kinds = list(map(kind_of, cells)) + [Kind.EMPTY] * len(self.shape)
+        if Kind.DATE in self.shape and kinds[self.shape.index(Kind.DATE)] == Kind.EMPTY:
+            return True
+        if self.shape[0] == Kind.TEXT and len(cells) >= len(self.shape):  # here every row starts with a word
+            return cells[0].lower() == "total" and Kind.DATE not in self.shape and not above.startswith(cells[0])
+        wordy = len(self.shape) > 1 or not above.strip() or len(line.split()) > 1
+        note = wordy and kinds[0] == Kind.TEXT and not _starts_like(cells, self.shape)
+        return note or (_TOTAL.match(cells[0]) is not None and not _is_sample(cells, self.shape))
 
 
 def find_layout(head: list[str], spread: list[str], separator: str | None) -> Layout:
@@ -103,10 +106,6 @@ def _whole_rows(lines: list[str], dialect: Dialect) -> list[str]:
         if re.search(rf"(^|{re.escape(dialect.separator)}){dialect.quote}[^{dialect.quote}]*$", lines[opening]):
             lines[opening : closing + 1] = [" ".join(lines[opening : closing + 1])] + [""] * (closing - opening)
     return lines
-
-
-def _padded(kinds: list[Kind], shape: Shape) -> list[Kind]:
-    return kinds + [Kind.EMPTY] * (len(shape) - len(kinds))
 
 
 def _commonest_shape(dialect: Dialect, lines: list[str]) -> Shape:
@@ -205,6 +204,8 @@ def _header_rows(lines: list[str], dialect: Dialect, shape: Shape, width: int) -
 def _names(line: str, dialect: Dialect, shape: Shape) -> list[str]:
     """A header line's cells. Between spaces, a name may hold a space itself, or head both a date and its time."""
     cells = dialect.split(line)
+    if len(cells) == len(shape) - 1 and line.count('"') == 2 * len(cells) and Kind.CLOCK not in shape:
+        return ["", *cells] if dialect.separator == SPACES else cells  # R gives its row numbers no name
     if dialect.separator != SPACES or len(cells) == len(shape):
         return cells
     if len(shape) == 1:

@@ -14,7 +14,7 @@ from phasecast.base.errors import InputError
 from phasecast.base.files import PathLike
 from phasecast.base.series import in_time_order
 from phasecast.base.timeline import place
-from phasecast.tables.cells import GAP_WORDS
+from phasecast.tables.cells import GAP_WORDS, Kind, cell_text
 from phasecast.tables.columns import ColumnName, find_column, signal_columns
 from phasecast.tables.fills import Marker, Missing, blank_fills
 from phasecast.tables.grid import on_even_grid, resampled, within
@@ -142,17 +142,19 @@ class _Rows:
             check_choice("--decimal", decimal, (".", ","))
         table = open_table(path, sheet)
         names = np.array([] if columns is None else columns, object).ravel()
-        chosen = list({column.position: column for column in (find_column(table, name) for name in names)}.values())
+        chosen = list(dict.fromkeys(find_column(table, name) for name in names))
         self._ids = [] if id is None else [find_column(table, id)]
         named_time = None if time is None else find_column(table, time)
-        roles = [column.position for column in [*self._ids, *chosen, named_time] if column]
+        roles = [column for column in [*self._ids, *chosen, named_time] if column]
         if len(set(roles)) < len(roles):
             raise InputError("One column cannot be two of the signal, the time and the id.")
         clock = find_time(table, named_time, [*self._ids, *chosen], date_format, long=id is not None)
         self._time_columns = clock.columns if clock else []
         chosen = chosen or signal_columns(table, [*self._ids, *self._time_columns], dated=clock is not None)
 
-        verbatim = [*self._ids, *(self._time_columns if date_format else [])]
+        # A date such as 01022024 would lose its zero as a number.
+        digits = [column for column in self._time_columns if column.kind == Kind.NUMBER and "%" in (date_format or "")]
+        verbatim = [*self._ids, *digits]
         self._cells = table.load([*chosen, *self._time_columns], verbatim, decimal)
         self._times = clock.index(table, self._cells, decimal) if clock else None
         self._signals = [
@@ -197,8 +199,7 @@ class _Rows:
         return np.any([~np.isnan(signal.values[rows]) | signal.faulty[rows] for signal in self._signals], axis=0)
 
     def _text(self, row: int, column: Column) -> str:
-        cell = self._cells[column.position].iloc[row]
-        return cell.decode(errors="replace") if isinstance(cell, bytes) else "" if pd.isna(cell) else str(cell).strip()
+        return cell_text(self._cells[column.position].iloc[row])
 
     def _check_undated(self, rows: Indices) -> None:
         """Only empty rows may lack a time."""

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -25,10 +25,10 @@ class Column:
     """`sample` holds the text of its first cells. `aliases` are the other header cells above it."""
 
     position: int
-    name: str
-    kind: Kind
-    sample: list[str]
-    aliases: tuple[str, ...] = ()
+    name: str = field(compare=False)
+    kind: Kind = field(compare=False)
+    sample: list[str] = field(compare=False)
+    aliases: tuple[str, ...] = field(default=(), compare=False)
 
 
 class Table(ABC):

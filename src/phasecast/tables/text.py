@@ -12,7 +12,6 @@ import pandas as pd
 from phasecast.base.arrays import Indices
 from phasecast.base.errors import InputError
 from phasecast.tables.cells import GAP_WORDS, Kind
-from phasecast.tables.dates import PLAIN_ISO
 from phasecast.tables.layout import COMMENT, SPACES, find_layout
 from phasecast.tables.numbers import decimal_mark
 from phasecast.tables.table import SAMPLE_ROWS, Column, Table, check_size
@@ -44,7 +43,7 @@ class TextTable(Table):
         while len(lines) > 1:
             line = lines.pop()
             text = line.decode(errors="ignore")
-            if not self._layout.is_footer(text, after_blank=not lines[-1].strip()):
+            if not self._layout.is_footer(text, above=lines[-1].decode(errors="ignore")):
                 break
             end -= len(line) + 1
             if text.strip(' \t,;"') and not re.match(COMMENT, text):
@@ -60,7 +59,7 @@ class TextTable(Table):
         mark = next(iter(marks.values()), ".") if self._layout.dialect.separator != "," else "."
         types: dict[int, Any] = {c.position: object for c in wanted if marks.get(c.position) != mark}
         # Bytes are twice as quick to read as Python strings, and NumPy parses them as dates.
-        types |= {c.position: "S36" for c in wanted if all(map(PLAIN_ISO.fullmatch, c.sample))}
+        types |= {c.position: f"S{max(map(len, c.sample)) + 16}" for c in wanted if c.kind == Kind.DATE}
         types |= {column.position: object for column in verbatim}
         positions = sorted({column.position for column in [*wanted, *verbatim]})
         gaps = {position: [""] if position in types else _GAP_SPELLINGS for position in positions}

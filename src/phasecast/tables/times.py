@@ -11,9 +11,9 @@ import pandas as pd
 from phasecast.base.arrays import Array
 from phasecast.base.errors import InputError
 from phasecast.base.spacing import find_grid
-from phasecast.tables.cells import Kind
+from phasecast.tables.cells import MONTHS, Kind
 from phasecast.tables.columns import plain_name, sample_numbers
-from phasecast.tables.dates import parse_clock, parse_dates
+from phasecast.tables.dates import day_part, parse_clock, parse_dates
 from phasecast.tables.numbers import parse_numbers
 from phasecast.tables.table import Column, Table
 
@@ -25,6 +25,8 @@ _PARTS = {
     "minute": ("minute", "min", "mn", "mm"),
     "second": ("second", "sec", "ss"),
 }
+_MONTHS = {name: number for number, name in enumerate(MONTHS.split("|"), 1)}
+_DATE_LIKE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d\d|\d+:\d\d")
 _TIME_NAME = re.compile(r"(.* )?(time|timestamp|datetime|date|zeit|epoch|elapsed)( .*)?|t( [mun]?s| sec)?")
 _COUNTER_NAME = re.compile(r"(year|month|week|day|hour|minute|second|sec|sample|step|frame)s?|m?jd|index|unnamed 0|m?s")
 
@@ -51,14 +53,18 @@ class TimeColumns:
             values = parse_numbers(lead, decimal or table.decimal_mark(self.columns[0]))[0]
             index = pd.Index(lead.to_numpy() if lead.dtype == np.int64 else values)
         elif self.form == "parts":
+            if self.columns[1].kind == Kind.TEXT:
+                rest[0] = rest[0].str.strip().str[:3].str.lower().map(_MONTHS)
             parts = {name: parse_numbers(part, ".")[0] for name, part in zip(_PARTS, [lead, *rest], strict=False)}
             index = pd.DatetimeIndex(pd.to_datetime(pd.DataFrame({"day": 1} | parts), errors="coerce"))
         elif self.form == "clock":
             index = _past_midnight(parse_clock(lead))
         else:
-            day_format = self.date_format and re.split(" *%[HI]", self.date_format)[0]
-            index = parse_dates(lead, day_format if rest else self.date_format)
-            index = index + parse_clock(rest[0]) if rest else index
+            index = parse_dates(lead, day_part(self.date_format) if rest else self.date_format)
+            if rest and self.columns[1].kind == Kind.NUMBER:
+                index += pd.to_timedelta(parse_numbers(rest[0], ".")[0], "h")
+            elif rest:
+                index += parse_clock(rest[0])
         return index.rename(self.name)
 
 
@@ -70,7 +76,7 @@ def find_time(
     leads = [named] if named else free
     for column in leads:
         if column.kind == Kind.DATE or _is_compact_date(table, column) or (named and date_format):
-            clocks = [c for c in free if c.kind == Kind.CLOCK and c.position == column.position + 1]
+            clocks = [c for c in free if c.position == column.position + 1 and _is_time_of_day(c, column)]
             return TimeColumns("date", [column] if ":" in column.sample[0] else [column, *clocks], date_format)
         if _is_excel_date(column) and len(table.columns) > 1:
             return TimeColumns("date", [column], date_format or "excel")
@@ -83,6 +89,7 @@ def find_time(
     if named:
         return TimeColumns("date" if named.kind == Kind.TEXT else "number", [named])
     titled = [column for column in free if _TIME_NAME.fullmatch(plain_name(column.name))]
+    titled += [c for c in free if c.kind == Kind.TEXT and all(map(_DATE_LIKE.match, c.sample[:5]))]
     if date_format:
         return TimeColumns("date", (titled or free or table.columns)[:1], date_format)
     numeric = [column for column in free if column.kind == Kind.NUMBER]
@@ -93,12 +100,17 @@ def find_time(
             if column.kind == Kind.NUMBER and _counts_time(column, column in titled, long):
                 return TimeColumns("number", [column])
     for column in titled:
-        if column.kind == Kind.TEXT:
+        if column.kind == Kind.TEXT and re.search(r"\d", column.sample[0]):
             raise InputError(
                 f"Column {column.name!r} holds times such as {column.sample[0]!r}, in a form that is not known. "
                 "Describe it with --date-format, as in '%d/%m/%Y %H:%M'."
             )
     return None
+
+
+def _is_time_of_day(column: Column, date: Column) -> bool:
+    hours = plain_name(column.name) == "hour" and len(set(date.sample)) < len(date.sample)
+    return column.kind == Kind.CLOCK or (column.kind == Kind.NUMBER and hours)
 
 
 def _is_excel_date(column: Column) -> bool:
@@ -118,7 +130,10 @@ def _date_parts(table: Table, lead: Column, free: list[Column]) -> list[Column]:
     if table.headed:
         parts: list[Column] = []
         for names in _PARTS.values():
-            found = [c for c in free if plain_name(c.name) in names and c not in parts and c.kind == Kind.NUMBER]
+            found = [c for c in free if plain_name(c.name) in names and c not in parts]
+            found = [
+                c for c in found if c.kind == Kind.NUMBER or (len(parts) == 1 and c.sample[0][:3].lower() in _MONTHS)
+            ]
             if not found:
                 break
             parts.append(found[0])

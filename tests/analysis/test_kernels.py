@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+import phasecast as pc
+from phasecast.analysis import correlation, lyapunov
+from phasecast.analysis.reconstruction import Reconstruction, checked_signal
+from phasecast.analysis.surrogates import surrogate
+from reference.analysis import log_distances, pair_counts
+
+SIGNAL = checked_signal(pc.systems.lorenz(2500, 0.03)[:, 0])
+
+
+@pytest.mark.parametrize("across", [False, True])
+def test_divergence_matches_its_twin(across):
+    signal = SIGNAL.copy()
+    signal[[300, 1200]] = np.nan
+    pairs, steps = np.random.default_rng(0).integers(1, 2500, (200, 2)), np.arange(0, 300, 7)
+    sums, counts = lyapunov._follow(Reconstruction(signal, 4, 3, 20, across), 5, pairs, steps)
+    expected = log_distances(signal, pairs, steps, 5, 4, across)
+    np.testing.assert_array_equal(counts.sum(axis=0), np.isfinite(expected).sum(axis=0))
+    np.testing.assert_allclose(sums.sum(axis=0), np.nansum(expected, axis=0), atol=1e-6)
+
+
+def test_pair_counts_match_their_twin():
+    counts = correlation._pair_counts(Reconstruction(SIGNAL, 4, 2, 20, True), (3, 4, 5))[0].sum(axis=0)
+    for found, dimension in zip(counts, (3, 4, 5), strict=True):
+        expected = pair_counts(pc.embed(SIGNAL, 5, 4)[:, :dimension], 20, correlation.RADII[::3])
+        np.testing.assert_array_equal(found[::3], expected)
+
+
+def test_a_surrogate_keeps_the_values_and_the_spectrum():
+    made = surrogate(SIGNAL, np.random.default_rng(0))
+    np.testing.assert_array_equal(np.sort(made), np.sort(SIGNAL))
+    wanted, found = np.abs(np.fft.rfft([SIGNAL, made]))
+    assert np.linalg.norm(found - wanted) < 0.05 * np.linalg.norm(wanted)
+    assert abs(np.corrcoef(made, SIGNAL)[0, 1]) < 0.3

@@ -71,6 +71,20 @@ def test_the_models_tried_are_listed():
     assert "It was not analyzed. The series is too short" in text
 
 
+def test_covariates_reach_the_forecast():
+    drive = pc.systems.white_noise(95)
+    model = pc.LinearForecaster().fit(drive[:90] * 2, exog=drive[:90])
+    expected = f"{model.predict(5, exog=drive[90:])[0]:.6g}"
+    assert expected in Page(pc.report.forecast_page(model, drive[:90] * 2, 5, exog=drive)).text
+    np.testing.assert_allclose(model.plot(5, exog=drive[90:]).axes[0].lines[1].get_ydata(), 2 * drive[90:], atol=0.05)
+
+
+def test_the_page_says_what_the_reader_decided(tmp_path):
+    pd.Series([*VALUES[:50], -999.99, *VALUES[51:90]], name="x").to_csv(tmp_path / "x.csv", index=False)
+    frame = pc.read_series(tmp_path / "x.csv")
+    assert "Took -999.99" in pc.report.backtest_page(pc.backtest(pc.LinearForecaster(), frame, 3), frame)
+
+
 def test_a_constant_series_has_a_page():
     series = np.full(200, 3.0)
     assert "is constant" in pc.report.forecast_page(pc.LinearForecaster().fit(series), series, 1)
@@ -94,6 +108,7 @@ def test_a_failed_run_changes_no_file(cli, source, monkeypatch, failing):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_report_cannot_replace_the_input(cli, source, command):
     assert cli(command, source, *COMMANDS[command], "--report", source).refused("also an input")
+    assert cli(command, source, *COMMANDS[command], "--report", "-").refused("Name a file")
 
 
 def test_results_plot_and_show_in_a_notebook():

@@ -199,6 +199,15 @@ def test_columns_by_name_and_position(save):
         read_series(save("x,x\n1,2\n5,3\n"), "x")
 
 
+def test_an_unnamed_first_column_is_the_time_only_if_it_rises_throughout(save):
+    wave = np.sin(np.arange(5000) / 1000)
+    assert list(read_series(save(rows("{day} {value}", wave, wave)), 2).index) == list(range(5000))
+    path = save(rows("{day} {value}", wave, np.random.default_rng(0).exponential(1, 5000).cumsum()))
+    with pytest.raises(InputError, match="uneven"):
+        read_series(path, 2)
+    assert_values(read_series(path, 2, time="none"), wave)
+
+
 def test_a_temperature_called_t_is_no_time(save):
     assert list(read_series(save("T,x\n20.5,1\n19.1,2\n22.4,4\n20.9,3\n"), "x").index) == [0, 1, 2, 3]
 

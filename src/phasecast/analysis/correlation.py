@@ -31,7 +31,8 @@ def fit_dimension(space: Reconstruction) -> SlopeEstimate:
     The curves are C(r), the share of pairs of points within r standard deviations of each other.
     """
     # A flow's slope goes on rising until the window spans two or three of its cycles.
-    lowest = space.dimension + (7 if space.smooth else 1)
+    lowest = space.dimension + (5 if space.smooth else 1)
+    space = replace(space, delay=round(1.3 * space.delay)) if space.smooth else space
     dimensions = tuple(range(lowest, lowest + _EMBEDDINGS))
     if not space.has_vectors(dimensions[-1]):
         return SlopeEstimate(None, "Too few stretches without a gap are long enough to embed.")

@@ -20,7 +20,7 @@ class FileOptions:
     "A column to read, by name or by position from 1. Repeat it for several signals."
 
     time: str | None = None
-    "The column that holds the time. A column of dates is found without it."
+    "The column that holds the time. It is usually found without this. none takes the rows as evenly spaced."
 
     missing: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)] = None
     "A value or word that marks a gap; repeat it for several. none says that a value in doubt is a measurement."

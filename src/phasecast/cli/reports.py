@@ -9,7 +9,15 @@ from cyclopts import Parameter
 
 from phasecast.base.files import replacing
 
-Report = Annotated[Path | None, Parameter(help="Also write a self-contained HTML page to this file.")]
+
+def _not_a_stream(_: object, path: Path | None) -> None:
+    if str(path) == "-":
+        raise ValueError("Standard output holds the results. Name a file.")
+
+
+Report = Annotated[
+    Path | None, Parameter(help="Also write a self-contained HTML page to this file.", validator=_not_a_stream)
+]
 
 
 @contextmanager

@@ -62,6 +62,7 @@ def _label(axes: Axes, series: pd.Series) -> None:
     else:
         name = "seconds" if series.index.dtype.kind == "m" else series.index.name or "time"
         axes.set_xlabel(plain(name), parse_math=False)
+        axes.locator_params("x", nbins=5)
 
 
 def _axis(index: pd.Index) -> np.ndarray:

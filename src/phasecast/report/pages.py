@@ -28,18 +28,24 @@ def analysis_page(analysis: Analysis, series: Series, source: str = "") -> str:
 
 
 def forecast_page(
-    model: Forecaster, series: Series, horizon: int, level: float = 0.9, source: str = "", n_jobs: int | None = 1
+    model: Forecaster,
+    series: Series,
+    horizon: int,
+    level: float = 0.9,
+    source: str = "",
+    n_jobs: int | None = 1,
+    exog: Series | None = None,
 ) -> str:
     """The HTML page of a fitted model's forecast from the end of `series`, with an analysis of its first signal."""
     frame = _as_frame(series)
-    forecast = model.predict(horizon, frame), *model.predict_interval(horizon, level, frame)
+    forecast = model.predict(horizon, frame, exog), *model.predict_interval(horizon, level, frame, exog)
     values = forecast_table(*forecast)
     listed = "The forecast's values" if len(values) <= _LISTED_ROWS else f"The first {_LISTED_ROWS} values"
     table = _table(values.head(_LISTED_ROWS), lambda value: f"{value:.6g}", listed)
     charts = forecast_charts(frame, *forecast, level)
     sections = [Section("Forecast", _cut_note(frame), [table], charts, wide=True)]
     finding = "The series is constant, and so is its forecast."
-    if not model.scaling_.constant.all():
+    if not model.scaling_.constant[: frame.shape[1]].all():
         finding, errors = str(model.trust()), model.trust().errors
         if len(errors):
             sections.append(Section("How far it holds", charts=[error_chart(errors)], wide=True))
@@ -48,7 +54,9 @@ def forecast_page(
     return render(_title("Forecast", frame, source), finding, details, sections)
 
 
-def backtest_page(result: Backtest, series: Series, source: str = "", n_jobs: int | None = 1) -> str:
+def backtest_page(
+    result: Backtest, series: Series, source: str = "", n_jobs: int | None = 1, exog: Series | None = None
+) -> str:
     """The HTML page of a backtest on `series`, with an analysis of its first signal."""
     frame, horizon, model = _as_frame(series), len(result.errors), result.model
     details = [
@@ -56,7 +64,7 @@ def backtest_page(result: Backtest, series: Series, source: str = "", n_jobs: in
         f"covered {result.coverage:.1%} of the values. Model: {model.describe()}."
     ]
     history, future = frame.iloc[:-horizon], frame.index[-horizon:]
-    last = model.predict(horizon, history), *model.predict_interval(horizon, result.level, history)
+    last = model.predict(horizon, history, exog), *model.predict_interval(horizon, result.level, history, exog)
     forecast, lower, upper = (part.set_axis(future) for part in last)
     charts = forecast_charts(frame, forecast, lower, upper, result.level)
     scores = _table(result.summary.rename_axis("").reset_index(), "{:.3g}".format)
@@ -74,7 +82,9 @@ def backtest_page(result: Backtest, series: Series, source: str = "", n_jobs: in
 def _as_frame(series: Series) -> pd.DataFrame:
     if isinstance(series, dict):
         raise InputError("A report shows one recording. Pass one of the series in the dict.")
-    return pd.DataFrame(series)
+    frame = pd.DataFrame(series)
+    frame.attrs = getattr(series, "attrs", {})
+    return frame
 
 
 def _title(kind: str, frame: pd.DataFrame, source: str) -> str:
@@ -104,6 +114,7 @@ def _models_tried(model: Forecaster) -> list[Section]:
         "weight in the forecast. NRMSE is in standard deviations."
     )
     best = board.assign(weight=board.groupby("family")["weight"].transform("sum")).drop_duplicates("family")
+    best = best.drop(columns="model")
 
     def table(models: pd.DataFrame, folded: str = "") -> Table:
         shown = _table(models, lambda value: f"{value:,.0f}" if value >= 100 else f"{value:.3g}", folded)

@@ -65,9 +65,9 @@ def _is_row_number(table: Table, column: Column) -> bool:
     return column.position == 0 and (unnamed or plain_name(column.name) in ("index", "unnamed 0", "row", "no", "id"))
 
 
-def sample_numbers(column: Column) -> Array:
-    """The plain numbers among a column's first cells."""
-    cells = (cell.replace(",", ".") for cell in column.sample)
+def plain_numbers(sample: list[str]) -> Array:
+    """The plain numbers among some cells."""
+    cells = (cell.replace(",", ".") for cell in sample)
     return np.array([float(cell) for cell in cells if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", cell)])
 
 

@@ -58,7 +58,7 @@ def blank_fills(values: Array, name: str, missing: Missing) -> list[str]:
         plain = rest[~np.isin(rest, present[np.abs(present) > 900])] if abs(value) > 900 else rest
         if _is_certain(value, plain):
             values[values == value], ordered = np.nan, rest
-            notes.append(f"Took {value:.7g} in {name!r} for a fill value: {count:,} gaps.")
+            notes.append(f"Took {value:.7g} in {name!r} for a fill value: {count:,} gap{'s' * (count > 1)}.")
         elif not missing.settled and _is_doubtful(value, count, plain):
             raise InputError(
                 f"Column {name!r} holds {value:.7g} in {count:,} of its rows, and the other values run from "

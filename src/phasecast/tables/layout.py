@@ -81,7 +81,8 @@ def find_layout(head: list[str], spread: list[str], separator: str | None) -> La
     if dialect.separator == "," and _is_one_decimal_column(rows, first, shape):
         return find_layout(head, spread, ";")
     body = [row for row in rows[first : first + SAMPLE_ROWS] if any(row)]
-    alike = [row for row in [*body, *map(dialect.split, spread)] if _is_sample(row, shape)]
+    scattered = [row for row in map(dialect.split, spread) if _is_sample(row, shape)]
+    alike = [row for row in body if _is_sample(row, shape)] + scattered
     width = Counter(map(len, alike)).most_common(1)[0][0]
     headers = _header_rows(head[:first], dialect, shape, width)
     width = max([width, *map(len, headers[:1])])
@@ -89,8 +90,8 @@ def find_layout(head: list[str], spread: list[str], separator: str | None) -> La
     columns = []
     for i, kind in enumerate(kinds):
         name, *aliases = [row[i] if i < len(row) else "" for row in headers] or [""]
-        sample = [row[i] if i < len(row) else "" for row in body]
-        columns.append(Column(i, name or str(i + 1), kind, sample, tuple(filter(None, aliases))))
+        opening, all_over = ([row[i] if i < len(row) else "" for row in part] for part in (body, scattered))
+        columns.append(Column(i, name or str(i + 1), kind, opening, all_over, tuple(filter(None, aliases))))
     return Layout(dialect, shape, first, columns, bool(headers))
 
 

@@ -49,6 +49,7 @@ def read_series(
     ----------
     columns, time
         Names, or positions from 1. One column of numbers, and a column of times, are found without them.
+        time="none" takes the rows as evenly spaced, in the file's order.
     missing
         Values or words that mark a gap. "none" says that a value in doubt is a measurement.
     date_format
@@ -144,11 +145,12 @@ class _Rows:
         names = np.array([] if columns is None else columns, object).ravel()
         chosen = list(dict.fromkeys(find_column(table, name) for name in names))
         self._ids = [] if id is None else [find_column(table, id)]
-        named_time = None if time is None else find_column(table, time)
+        untimed = time == "none" and "none" not in [column.name for column in table.columns]
+        named_time = None if time is None or untimed else find_column(table, time)
         roles = [column for column in [*self._ids, *chosen, named_time] if column]
         if len(set(roles)) < len(roles):
             raise InputError("One column cannot be two of the signal, the time and the id.")
-        clock = find_time(table, named_time, [*self._ids, *chosen], date_format, long=id is not None)
+        clock = None if untimed else find_time(table, named_time, [*self._ids, *chosen], date_format, id is not None)
         self._time_columns = clock.columns if clock else []
         chosen = chosen or signal_columns(table, [*self._ids, *self._time_columns], dated=clock is not None)
 

@@ -22,12 +22,16 @@ def check_size(what: str, count: int) -> None:
 
 @dataclass(frozen=True)
 class Column:
-    """`sample` holds the text of its first cells. `aliases` are the other header cells above it."""
+    """`sample` holds the text of its first cells, and `spread` of cells from all over it.
+
+    `aliases` are the other header cells above it.
+    """
 
     position: int
     name: str = field(compare=False)
     kind: Kind = field(compare=False)
     sample: list[str] = field(compare=False)
+    spread: list[str] = field(compare=False)
     aliases: tuple[str, ...] = field(default=(), compare=False)
 
 
@@ -68,7 +72,8 @@ class TypedTable(Table):
             present = cells.iloc[spread_evenly(np.flatnonzero(cells.notna()), 1)]
             kind = Kind.DATE if cells.dtype.kind in "mM" else kind_of("".join(map(str, present)))
             sample = [str(cell) for cell in cells.iloc[:SAMPLE_ROWS]]
-            self.columns.append(Column(position, str(name if headed else position + 1), kind, sample))
+            spread = [str(cell) for cell in cells.iloc[:: max(len(cells) // SAMPLE_ROWS, 1)]]
+            self.columns.append(Column(position, str(name if headed else position + 1), kind, sample, spread))
 
     def load(self, wanted: Sequence[Column], verbatim: Sequence[Column], decimal: str | None) -> pd.DataFrame:
         return self._frame[sorted({column.position for column in [*wanted, *verbatim]})]

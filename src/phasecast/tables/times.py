@@ -12,7 +12,7 @@ from phasecast.base.arrays import Array
 from phasecast.base.errors import InputError
 from phasecast.base.spacing import find_grid
 from phasecast.tables.cells import MONTHS, Kind
-from phasecast.tables.columns import plain_name, sample_numbers
+from phasecast.tables.columns import plain_name, plain_numbers
 from phasecast.tables.dates import day_part, parse_clock, parse_dates
 from phasecast.tables.numbers import parse_numbers
 from phasecast.tables.table import Column, Table
@@ -142,7 +142,7 @@ def _date_parts(table: Table, lead: Column, free: list[Column]) -> list[Column]:
     ranges = [(1000, 2200), (1, 12), (1, 31), (0, 23), (0, 59)]
     stamps = np.zeros(len(lead.sample))
     for count, (column, (low, high)) in enumerate(zip(following, ranges, strict=False), 1):
-        values = sample_numbers(column)
+        values = plain_numbers(column.sample)
         if len(values) != len(stamps) or (values % 1).any() or values.min() < low or values.max() > high:
             break
         stamps = 100 * stamps + values
@@ -152,8 +152,8 @@ def _date_parts(table: Table, lead: Column, free: list[Column]) -> list[Column]:
 
 
 def _counts_time(column: Column, titled: bool, long: bool) -> bool:
-    """A column that is called time need only be in order, or even. Any other must rise evenly."""
-    values = sample_numbers(column)
+    """A column that is called time need only be in order, or even. Any other must rise throughout."""
+    values = plain_numbers(column.sample)
     if long and titled:
         return plain_name(column.name) != "t" or column.name.islower()
     values = np.unique(values) if long else values
@@ -163,7 +163,12 @@ def _counts_time(column: Column, titled: bool, long: bool) -> bool:
     if titled:
         ordered = max(np.mean(rises >= 0), np.mean(rises <= 0)) > 0.95
         return bool(ordered or plain_name(column.name) in ("time", "timestamp", "date") or _is_even(np.sort(values)))
-    return _is_even(values) or (not column.name.isdigit() and _is_even(-values))
+    if long:
+        return _is_even(values)
+    sign = 1 if rises[0] > 0 or column.name.isdigit() else -1
+    rising = all((sign * np.diff(part) > 0).all() for part in (values, plain_numbers(column.spread)))
+    # Times that are uneven must be refused as such, not passed over.
+    return rising and (len(values) >= 20 or _is_even(sign * values))
 
 
 def _is_even(values: Array) -> bool:

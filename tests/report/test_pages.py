@@ -71,6 +71,15 @@ def test_the_models_tried_are_listed():
     assert "It was not analyzed. The series is too short" in text
 
 
+def test_a_loaded_model_has_the_same_page(cli, source):
+    saved, first, second = (source.with_name(name) for name in ("model", "a.html", "b.html"))
+    short = ["forecast", source, "--horizon", 3, "--stop", "2021-01-04"]
+    cli(*short, "--budget", 0.1, "--jobs", 1, "--save", saved, "--report", first)
+    cli(*short, "--load", saved, "--report", second)
+    assert "Models tried" in first.read_text("utf-8")
+    assert first.read_bytes() == second.read_bytes()
+
+
 def test_covariates_reach_the_forecast():
     drive = pc.systems.white_noise(95)
     model = pc.LinearForecaster().fit(drive[:90] * 2, exog=drive[:90])
@@ -90,7 +99,7 @@ def test_a_constant_series_has_a_page():
     assert "is constant" in pc.report.forecast_page(pc.LinearForecaster().fit(series), series, 1)
 
 
-@pytest.mark.parametrize("failing", ["phasecast.report.forecast_page", "phasecast.Forecaster.save"])
+@pytest.mark.parametrize("failing", ["phasecast.report.forecast_page", "phasecast.base.model_file.write_model"])
 def test_a_failed_run_changes_no_file(cli, source, monkeypatch, failing):
     def fail(*arguments):
         raise OSError(28, "No space left on device")

@@ -11,7 +11,8 @@ from phasecast.analysis import Analysis, analyze
 from phasecast.base.errors import InputError
 from phasecast.base.series import Series
 from phasecast.forecast.backtesting import Backtest
-from phasecast.forecast.contract import Forecaster
+from phasecast.forecast.fitted import Fitted
+from phasecast.forecast.leaderboard import leaderboard
 from phasecast.plots.forecast import MAX_SIGNALS, error_chart, forecast_charts, series_chart
 from phasecast.report.rendering import Section, Table, render
 from phasecast.tables import describe_series, forecast_table
@@ -28,7 +29,7 @@ def analysis_page(analysis: Analysis, series: Series, source: str = "") -> str:
 
 
 def forecast_page(
-    model: Forecaster,
+    model: Fitted,
     series: Series,
     horizon: int,
     level: float = 0.9,
@@ -105,13 +106,13 @@ def _table(frame: pd.DataFrame, number: Callable[[Any], str], folded: str = "") 
     return Table(list(map(str, frame.columns)), list(zip(*columns, strict=True)), numeric, folded)
 
 
-def _models_tried(model: Forecaster) -> list[Section]:
-    board = getattr(model, "leaderboard_", None)
-    if board is None or board.empty:
+def _models_tried(model: Fitted) -> list[Section]:
+    board = leaderboard(getattr(model, "standings_", []))
+    if board.empty:
         return []
     words = (
-        f"{len(board)} models were scored on held-back data. This is the best of each family, with the whole family's "
-        "weight in the forecast. NRMSE is in standard deviations."
+        f"{len(board)} models were tried. This is the best of each family, on the data that chose among them, with "
+        "the whole family's weight in the forecast. NRMSE is in standard deviations."
     )
     best = board.assign(weight=board.groupby("family")["weight"].transform("sum")).drop_duplicates("family")
     best = best.drop(columns="model")

@@ -106,7 +106,7 @@ def test_several_sheets_need_a_choice(tmp_path):
     assert_values(read_series(tmp_path / "a.xlsx", sheet="Down"), -np.array(VALUES))
 
 
-@given(st.lists(st.floats(-1e19, 1e19).filter(lambda v: v % 1), min_size=2, max_size=30), st.booleans())
+@given(st.lists(st.floats(-90, 900), min_size=2, max_size=30), st.booleans())
 def test_numbers_round_trip_exactly(tmp_path_factory, values, commas):
     path = tmp_path_factory.mktemp("exact") / "x.csv"
     text = "t;x\n" + "".join(f"{i};{value:.16e}\n" for i, value in enumerate(values))

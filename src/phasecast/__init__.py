@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `phasecast --help` imports no numerical library.
 _EXPORTS = {
+    "analysis": ["analyze", "estimate_correlation_dimension", "estimate_lyapunov"],
     "base.errors": ["InputError", "ModelFileError"],
     "base.progress": ["show_progress"],
     "conceptor": ["Conceptor", "ConceptorClassifier", "ConceptorMemory"],
@@ -29,10 +30,10 @@ _EXPORTS = {
     "forecast.models.reservoir": ["ReservoirForecaster"],
     "forecast.models.seasonal": ["SeasonalForecaster"],
     "loading": ["load"],
-    "tables": ["read_series"],
+    "tables": ["read_long_table", "read_series"],
     "phase_space": ["embed", "estimate_delay", "estimate_dimension", "phase_space_network"],
 }
-_SUBPACKAGES = ["evolution", "numerics", "phase_space", "reservoir", "systems"]
+_SUBPACKAGES = ["evolution", "numerics", "phase_space", "report", "reservoir", "systems"]
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted([*_HOMES, *_SUBPACKAGES])
 

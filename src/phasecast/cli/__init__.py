@@ -10,6 +10,7 @@ from cyclopts import App, CycloptsError
 from phasecast import __version__
 from phasecast.base.errors import InputError
 from phasecast.base.progress import show_progress
+from phasecast.cli.analyze import analyze
 from phasecast.cli.backtest import backtest
 from phasecast.cli.forecast import forecast
 from phasecast.cli.memory import memory
@@ -28,7 +29,7 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-for command in (forecast, backtest, simulate):
+for command in (forecast, backtest, analyze, simulate):
     app.command(command)
 app.command(memory)
 reproduce = App(name="reproduce", help="Rerun a paper's tables and figures.")

@@ -9,6 +9,7 @@ from phasecast.base.checks import check_count
 from phasecast.cli.inputs import DEFAULT_FILE_OPTIONS, File, FileOptions
 from phasecast.cli.models import DEFAULT_MODEL_OPTIONS, ModelOptions
 from phasecast.cli.outputs import Output, check_targets, data_stream, notify
+from phasecast.cli.reports import Report, writing_report
 
 
 def backtest(
@@ -20,6 +21,7 @@ def backtest(
     level: float = 0.9,
     json: Annotated[bool, Parameter(negative=())] = False,
     output: Output = None,
+    report: Report = None,
     reading: FileOptions = DEFAULT_FILE_OPTIONS,
     choice: ModelOptions = DEFAULT_MODEL_OPTIONS,
 ) -> None:
@@ -41,14 +43,18 @@ def backtest(
         Write all results as JSON, in place of the CSV.
     """
     check_count("--horizon", horizon)
-    check_targets([output], [file])
+    check_targets([output, report], [file])
 
     import phasecast as pc
     from phasecast.tables import write_csv
 
-    result = pc.backtest(choice.build(horizon), reading.read(file), horizon, origins=origins, level=level)
+    frame = reading.read(file)
+    result = pc.backtest(choice.build(horizon), frame, horizon, origins=origins, level=level)
     notify(str(result))
-    with data_stream(output) as stream:
+    with (
+        writing_report(report, lambda: pc.report.backtest_page(result, frame, file, choice.jobs)),
+        data_stream(output) as stream,
+    ):
         if json:
             stream.write(json_format.dumps(result.to_dict(), indent=2).encode() + b"\n")
         else:

@@ -12,6 +12,7 @@ from phasecast.base.checks import check_count, check_real
 from phasecast.base.errors import InputError
 from phasecast.base.progress import track
 from phasecast.forecast.contract import Forecaster
+from phasecast.forecast.display import backtest_figure, backtest_html
 from phasecast.forecast.inputs import Data, unpack_recordings
 from phasecast.forecast.models.last_value import LastValueForecaster
 from phasecast.forecast.models.linear import LinearForecaster
@@ -48,6 +49,13 @@ class Backtest:
             f"{self.summary.to_string(float_format='{:.4g}'.format)}\n"
             f"{self.level:.0%} intervals covered {self.coverage:.1%} of the values.\n{self.trust}"
         )
+
+    def _repr_html_(self) -> str:
+        return backtest_html(self)
+
+    def plot(self) -> Any:
+        """The error against lead beside the baselines, as a matplotlib figure."""
+        return backtest_figure(self)
 
     def to_dict(self) -> dict[str, Any]:
         """The results as plain values, ready for JSON. A lead that gaps left untested is None."""

@@ -14,6 +14,7 @@ from phasecast.base.series import Series, unpack
 from phasecast.forecast import covariates
 from phasecast.forecast.calibration import CHECKED_SAMPLES, Calibration
 from phasecast.forecast.continuation import Continuation, continue_series
+from phasecast.forecast.display import forecast_figure
 from phasecast.forecast.inputs import Data, by_name, unwrap, with_exog
 from phasecast.forecast.leaderboard import Standings, describe_search
 from phasecast.forecast.origin import Origin, align_channels, as_rows
@@ -66,6 +67,12 @@ class Fitted:
             half = calibration.bands.half_widths(horizon, level, widening, 1 + made.trailing_gap)
             lower[name], upper[name] = (self._express(made.ahead + sign * half, origin) for sign in (-1, 1))
         return unwrap(lower), unwrap(upper)
+
+    def plot(self, horizon: int, level: float = 0.9, history: Data | None = None, exog: Data | None = None) -> Any:
+        """The forecast with its band, and the held-back error against lead, as a matplotlib figure."""
+        forecast = [self.predict(horizon, history, exog), *self.predict_interval(horizon, level, history, exog)]
+        _, origin, _ = next(self._continuations(horizon, history, exog))
+        return forecast_figure(origin, forecast, level, self.trust().errors)
 
     def update(self, new_samples: Data, exog: Data | None = None) -> Self:
         """Move the origin on over samples that follow it, and their covariates. No weight changes."""

@@ -4,6 +4,7 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor
 
 from cyclopts import App, CycloptsError
 
@@ -64,6 +65,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         message = str(error)
     except OSError as error:
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    except BrokenExecutor:
+        message = "A worker process was killed, perhaps for lack of memory. Run the command again, with fewer --jobs."
     except MemoryError:
         message = "There is not enough memory. Use a shorter stretch, a shorter horizon or a smaller model."
     print(f"phasecast: {message}", file=sys.stderr)

@@ -1,14 +1,11 @@
 """phasecast backtest"""
 
 import json as json_format
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from phasecast.base.checks import check_count
-from phasecast.cli.inputs import DEFAULT_FILE_OPTIONS, File, FileOptions
+from phasecast.cli.inputs import DEFAULT_FILE_OPTIONS, Exog, File, FileOptions
 from phasecast.cli.models import DEFAULT_MODEL_OPTIONS, ModelOptions
-from phasecast.cli.outputs import Output, check_targets, data_stream, notify
+from phasecast.cli.outputs import Flag, Output, check_targets, data_stream, notify
 from phasecast.cli.reports import Report, writing_report
 
 
@@ -19,9 +16,10 @@ def backtest(
     horizon: int,
     origins: int = 50,
     level: float = 0.9,
-    json: Annotated[bool, Parameter(negative=())] = False,
+    json: Flag = False,
     output: Output = None,
     report: Report = None,
+    exog: Exog = None,
     reading: FileOptions = DEFAULT_FILE_OPTIONS,
     choice: ModelOptions = DEFAULT_MODEL_OPTIONS,
 ) -> None:
@@ -48,11 +46,11 @@ def backtest(
     import phasecast as pc
     from phasecast.tables import write_csv
 
-    frame = reading.read(file)
-    result = pc.backtest(choice.build(horizon), frame, horizon, origins=origins, level=level)
+    frame, drivers = reading.read_driven(file, exog or [])
+    result = pc.backtest(choice.build(horizon), frame, horizon, exog=drivers, origins=origins, level=level)
     notify(str(result))
     with (
-        writing_report(report, lambda: pc.report.backtest_page(result, frame, file, choice.jobs)),
+        writing_report(report, lambda: pc.report.backtest_page(result, frame, file, choice.jobs, drivers)),
         data_stream(output) as stream,
     ):
         if json:

@@ -4,10 +4,12 @@ from pathlib import Path
 
 from phasecast.base.checks import check_count, check_real
 from phasecast.base.errors import InputError
-from phasecast.cli.inputs import DEFAULT_FILE_OPTIONS, File, FileOptions
+from phasecast.cli.inputs import DEFAULT_FILE_OPTIONS, Exog, File, FileOptions
+from phasecast.cli.many import forecast_each
 from phasecast.cli.models import DEFAULT_MODEL_OPTIONS, ModelOptions
 from phasecast.cli.outputs import Output, check_targets, data_stream, notify
 from phasecast.cli.reports import Report, writing_report
+from phasecast.cli.workers import Cluster
 
 
 def forecast(
@@ -20,9 +22,13 @@ def forecast(
     report: Report = None,
     save: Path | None = None,
     load: Path | None = None,
+    exog: Exog = None,
+    id: str | None = None,
+    checkpoint: Path | None = None,
+    cluster: Cluster = None,
     reading: FileOptions = DEFAULT_FILE_OPTIONS,
     choice: ModelOptions = DEFAULT_MODEL_OPTIONS,
-) -> None:
+) -> int:
     """Forecast a series, with intervals.
 
     Parameters
@@ -37,31 +43,54 @@ def forecast(
         Write the fitted model to this file.
     load
         Use this saved model. FILE is then the history to continue, and nothing is refitted.
+    id
+        The column that names each row's series. Each series gets its own model, and one that fails costs no other:
+        the exit status is then 3.
+    checkpoint
+        With --id, the file that lets a stopped run resume: by default the output's name with .progress added.
     """
     check_count("--horizon", horizon)
     check_real("--level", level, above=0, below=1)
-    check_targets([output, report, save], [file, load])
+    check_targets([output, report, save, checkpoint], [file, load])
     if load and (save or choice != ModelOptions(jobs=choice.jobs)):
         raise InputError(
             "--load refits nothing, so it cannot be combined with --save, --model, --objective, --budget or --seed."
         )
+    if id is not None:
+        if report or save or load:
+            raise InputError("--report, --save and --load are for one series, so they cannot be combined with --id.")
+        return forecast_each(file, id, horizon, level, exog or [], output, checkpoint, cluster, reading, choice)
+    if cluster or checkpoint:
+        raise InputError("--cluster and --checkpoint are for many series, so they need --id.")
 
     import phasecast as pc
     from phasecast.base.model_file import write_model
     from phasecast.forecast.fitted import MAX_HORIZON
+    from phasecast.forecast.long_form import forecast_table
     from phasecast.loading import load_fitted
-    from phasecast.tables import forecast_table, write_csv
+    from phasecast.tables import write_csv
 
     check_count("--horizon", horizon, maximum=MAX_HORIZON)
-    frame = reading.read(file)
-    model = load_fitted(load) if load else choice.build(horizon).fit(frame)
-    table = forecast_table(model.predict(horizon, frame), *model.predict_interval(horizon, level, frame))
+    saved = load_fitted(load) if load else None
+    frame, drivers = reading.read_driven(file, exog or [])
+    if drivers is not None and len(drivers) - len(frame) < horizon:
+        raise InputError(
+            f"--exog must be known for the {horizon} steps to forecast, in rows where the signal is empty. "
+            f"The file has {len(drivers) - len(frame)} such rows at its end."
+        )
+    model = saved or choice.build(horizon).fit(frame, drivers)
+    table = forecast_table(
+        model.predict(horizon, frame, drivers), *model.predict_interval(horizon, level, frame, drivers)
+    )
     notify(model.summary())
     with (
-        writing_report(report, lambda: pc.report.forecast_page(model, frame, horizon, level, file, choice.jobs)),
+        writing_report(
+            report, lambda: pc.report.forecast_page(model, frame, horizon, level, file, choice.jobs, drivers)
+        ),
         data_stream(output) as stream,
     ):
         write_csv(table, stream)
         stream.flush()
         if save:
             write_model(model, save)
+    return 0

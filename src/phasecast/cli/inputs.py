@@ -1,16 +1,21 @@
 """The options of every command that reads a series."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
+from phasecast.base.errors import InputError
 from phasecast.cli.outputs import notify
 
 if TYPE_CHECKING:
     import pandas as pd
 
 File = Annotated[str, Parameter(allow_leading_hyphen=True)]
+Exog = Annotated[
+    list[str] | None,
+    Parameter(negative=(), help="A column that drives the signal and is known in advance. Repeat it for several."),
+]
 
 
 @Parameter(name="*", group=Group("Reading the file"), negative=())
@@ -47,6 +52,19 @@ class FileOptions:
         """These options as `read_series` and `read_long_table` take them."""
         options = asdict(self)
         return {"columns": options.pop("column"), **options}
+
+    def including(self, exog: list[str]) -> "FileOptions":
+        """These options, with the covariates read after the signals."""
+        if exog and (not self.column or set(exog) & set(self.column)):
+            raise InputError("With --exog, name the signal with --column, and let it be another column.")
+        return replace(self, column=[*self.column, *exog]) if exog and self.column else self
+
+    def read_driven(self, file: str, exog: list[str]) -> "tuple[pd.DataFrame, pd.DataFrame | None]":
+        """The signals in `file`, and the covariates `exog` if there are any."""
+        from phasecast.forecast.long_form import split_covariates
+
+        frame = self.including(exog).read(file)
+        return split_covariates(frame, list(frame.columns[frame.shape[1] - len(exog) :]))
 
     def read(self, file: str) -> "pd.DataFrame":
         """The series in `file`. Says on standard error what was read."""

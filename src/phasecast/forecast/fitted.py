@@ -65,7 +65,9 @@ class Fitted:
             calibration = self._calibration_for(made.predictor)
             widening = calibration.widening(made.predictor, made.history[: len(made.history) - made.trailing_gap])
             half = calibration.bands.half_widths(horizon, level, widening, 1 + made.trailing_gap)
-            lower[name], upper[name] = (self._express(made.ahead + sign * half, origin) for sign in (-1, 1))
+            # A forecast that was raised to zero is no more certain for it.
+            centre = np.maximum(made.ahead, self.scaling_.floor(origin.recent)[: self._signals])
+            lower[name], upper[name] = (self._express(centre + sign * half, origin) for sign in (-1, 1))
         return unwrap(lower), unwrap(upper)
 
     def plot(self, horizon: int, level: float = 0.9, history: Data | None = None, exog: Data | None = None) -> Any:

@@ -52,8 +52,14 @@ class Scaling:
         with np.errstate(over="ignore"):
             values = scaled * self.spread[first] + self.centre[first]
         values = np.where(self.constant[first], history[complete_rows(history)][-1], values)
-        never_negative = np.minimum(self.low[first], np.nanmin(history, axis=0)) >= 0
-        return np.clip(values, np.where(never_negative, 0.0, -_LARGEST), _LARGEST)
+        return np.clip(values, np.where(self._never_negative(history), 0.0, -_LARGEST), _LARGEST)
+
+    def floor(self, history: Array) -> Array:
+        """Each channel's least scaled value: that of zero, or none."""
+        return np.where(self._never_negative(history), self.standardise(np.zeros(self.channels)), -np.inf)
+
+    def _never_negative(self, history: Array) -> Mask:
+        return np.minimum(self.low[: history.shape[1]], np.nanmin(history, axis=0)) >= 0
 
     def guard(self, forecasts: Array, histories: Array) -> Array:
         """`tamed`, for the first channels of this data."""

@@ -13,9 +13,10 @@ from phasecast.base.series import Series
 from phasecast.forecast.backtesting import Backtest
 from phasecast.forecast.fitted import Fitted
 from phasecast.forecast.leaderboard import leaderboard
+from phasecast.forecast.long_form import forecast_table
 from phasecast.plots.forecast import MAX_SIGNALS, error_chart, forecast_charts, series_chart
 from phasecast.report.rendering import Section, Table, render
-from phasecast.tables import describe_series, forecast_table
+from phasecast.tables import describe_series
 
 _LISTED_ROWS = 200
 

@@ -1,6 +1,6 @@
 """Users' files in, forecasts out."""
 
 from phasecast.tables.reading import describe_series, read_long_table, read_series
-from phasecast.tables.writing import forecast_table, write_csv
+from phasecast.tables.writing import write_csv
 
-__all__ = ["describe_series", "forecast_table", "read_long_table", "read_series", "write_csv"]
+__all__ = ["describe_series", "read_long_table", "read_series", "write_csv"]

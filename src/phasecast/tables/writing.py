@@ -4,8 +4,6 @@ from typing import Any, BinaryIO
 
 import pandas as pd
 
-from phasecast.forecast.long_form import forecast_table as forecast_table
-
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 

@@ -1,0 +1,58 @@
+"""phasecast forecast --id: a model for each series of a long table."""
+
+from pathlib import Path
+
+from phasecast.base.cluster import on_cluster
+from phasecast.base.errors import InputError
+from phasecast.cli.inputs import FileOptions
+from phasecast.cli.models import ModelOptions
+from phasecast.cli.outputs import data_stream, notify
+
+PARTIAL_SUCCESS = 3
+
+
+def forecast_each(
+    file: str,
+    id: str,
+    horizon: int,
+    level: float,
+    exog: list[str],
+    output: Path | None,
+    checkpoint: Path | None,
+    cluster: str | None,
+    reading: FileOptions,
+    choice: ModelOptions,
+) -> int:
+    """Returns the exit status."""
+    if checkpoint is None and output is not None and str(output) != "-" and (output.is_file() or not output.exists()):
+        checkpoint = output.with_name(f"{output.name}.progress")
+    with on_cluster(cluster):
+        from phasecast.forecast.many import forecast_many
+        from phasecast.tables import describe_series, read_long_table, write_csv
+
+        series = read_long_table(file, id, **reading.including(exog).keywords())
+        frames = [frame for frame in series.values() if not isinstance(frame, InputError)]
+        if frames:
+            notify(f"Read {len(series):,} series. The first that is readable is {describe_series(frames[0])}.")
+        for note in dict.fromkeys(note for frame in frames for note in frame.attrs["notes"]):
+            notify(note)
+        covariates = list(frames[0].columns[-len(exog) :]) if exog and frames else None
+        result = forecast_many(
+            series,
+            "id" if id.isdigit() else id,
+            horizon=horizon,
+            level=level,
+            exog=covariates,
+            model=choice.build(horizon),
+            checkpoint=checkpoint,
+            n_jobs=choice.jobs,
+        )
+    notify(str(result))
+    if not result.forecasts.empty:
+        with data_stream(output) as stream:
+            write_csv(result.forecasts, stream)
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)
+    if result.forecasts.empty:
+        raise InputError("No series could be forecast.")
+    return PARTIAL_SUCCESS if result.failures else 0

@@ -1,0 +1,133 @@
+import io
+import json
+import socket
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing, suppress
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client
+from many_series import long_table
+
+import phasecast as pc
+
+QUICK = "--horizon", 3, "--id", "id", "--jobs", 1, "--budget", 0.05
+
+
+@pytest.fixture
+def file(tmp_path):
+    long_table(24).to_csv(tmp_path / "long.csv", index=False)
+    return tmp_path / "long.csv"
+
+
+def start(*arguments):
+    return subprocess.Popen([sys.executable, "-m", *map(str, arguments)], stderr=subprocess.DEVNULL)
+
+
+def wait_for(condition):
+    for _ in range(12_000):
+        with suppress(OSError, sqlite3.Error, ValueError):
+            if result := condition():
+                return result
+        time.sleep(0.01)
+    raise TimeoutError
+
+
+def count_done(path):
+    with closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as database:
+        return database.execute("SELECT count(*) FROM results").fetchone()[0]
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """The address of a real scheduler on loopback, and the processes of its two workers."""
+    card = tmp_path_factory.mktemp("cluster") / "scheduler.json"
+    local = "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"
+    processes = [start("dask", "scheduler", "--port", 0, "--scheduler-file", card, *local)]
+    try:
+        address = wait_for(lambda: json.loads(card.read_text())["address"])
+        processes += [start("dask", "worker", address, "--nthreads", 1, "--no-nanny", *local) for _ in range(2)]
+        with Client(address) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield address, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_the_exit_status_tells_partial_success(cli, file, tmp_path):
+    whole = cli("forecast", file, *QUICK)
+    assert whole.status == 0
+    expected = pc.forecast_many(long_table(24), horizon=3, budget=0.05, n_jobs=1).forecasts
+    assert np.array_equal(
+        pd.read_csv(io.StringIO(whole.out), float_precision="round_trip").iloc[:, 2:], expected.iloc[:, 2:]
+    )
+
+    file.write_text(file.read_text() + "=bad,2024-01-01,oops\n")
+    partial = cli("forecast", file, *QUICK, "-o", tmp_path / "out.csv")
+    assert (partial.status, (tmp_path / "out.csv").read_text()) == (3, whole.out)
+    assert all(words in partial.err for words in ("24 of 25", "'=bad'", "oops"))
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["long.csv", "out.csv"]
+
+    long_table(2, samples=10).to_csv(file, index=False)
+    assert cli("forecast", file, *QUICK, "-o", tmp_path / "out.csv").refused("No series")
+    assert (tmp_path / "out.csv").read_text() == whole.out
+
+
+def test_a_killed_run_resumes(cli, file, tmp_path):
+    output = tmp_path / "out.csv"
+    process = start("phasecast", "forecast", file, *QUICK, "-o", output)
+    wait_for(lambda: count_done(f"{output}.progress") >= 2)
+    process.kill()
+    process.wait()
+    assert not output.exists()
+    resumed = cli("forecast", file, *QUICK, "-o", output)
+    assert "were done already" in resumed.err
+    assert output.read_text() == cli("forecast", file, *QUICK).out
+
+
+def test_a_cluster_gives_the_serial_results_also_when_a_worker_is_killed(cli, file, cluster, tmp_path):
+    address, workers = cluster
+    serial = cli("forecast", file, *QUICK).out
+    assert cli("forecast", file, *QUICK, "--cluster", address).out == serial
+    with Client(address) as client, joblib.parallel_config(backend="dask"):
+        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) >= 24
+        on_dask = pc.forecast_many(long_table(), horizon=3, model=pc.LinearForecaster()).forecasts
+    assert on_dask.equals(pc.forecast_many(long_table(), horizon=3, model=pc.LinearForecaster(), n_jobs=1).forecasts)
+
+    output = tmp_path / "out.csv"
+    process = start("phasecast", "forecast", file, *QUICK, "--cluster", address, "-o", output)
+    wait_for(lambda: count_done(f"{output}.progress") >= 2)
+    workers[0].kill()
+    assert process.wait(timeout=200) == 0
+    assert output.read_text() == serial
+
+
+def test_an_unreachable_scheduler_is_named(cli, file, monkeypatch):
+    monkeypatch.setattr("phasecast.base.cluster._PATIENCE", 0.5)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"
+        assert cli("forecast", file, *QUICK, "--cluster", address).refused("Cannot reach", address)
+
+
+def test_covariates_come_from_the_files_last_rows(cli, tmp_path):
+    drive, path = pc.systems.white_noise(203), tmp_path / "driven.csv"
+    pd.DataFrame({"site": "a", "drive": drive, "y": np.append(2 * drive[:200], [np.nan] * 3)}).to_csv(path, index=False)
+    options = "--column", "y", "--exog", "drive", "--horizon"
+    for more in (
+        ["--model", "linear", "--save", tmp_path / "model", "--report", tmp_path / "page.html"],
+        ["--load", tmp_path / "model"],
+        ["--model", "linear", "--id", "site", "--jobs", 1],
+    ):
+        run = cli("forecast", path, *options, 3, *more)
+        np.testing.assert_allclose(pd.read_csv(io.StringIO(run.out))["forecast"], 2 * drive[200:], atol=1e-6)
+    assert json.loads(cli("backtest", path, *options, 3, "--model", "linear", "--json").out)["nrmse"]["model"] < 1e-6
+    assert cli("forecast", path, *options, 4).refused("4 steps", "3 such rows")
+    assert cli("forecast", path, "--exog", "drive", "--horizon", 3).refused("--column")

@@ -195,7 +195,7 @@ def test_bad_series_are_named(series, message):
         (lambda m: pc.ReservoirForecaster(10**6).fit(Y), "limited to"),
         (lambda m: pc.AutoForecaster(models=["arima"]).fit(Y), "'kernel'"),
         (lambda m: pc.AutoForecaster(n_jobs=0).fit(Y), "n_jobs"),
-        (lambda m: pc.KernelForecaster(window=1000).fit(Y), "too short"),
+        (lambda m: pc.KernelForecaster(window=1000).fit(Y), "window of 1000"),
     ],
 )
 def test_bad_calls_are_named(call, message):

@@ -56,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         return status or 0
     except BrokenPipeError:  # the reader, such as head, has all that it wants
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_unwritten_output()
         return BROKEN_PIPE
     except KeyboardInterrupt:
         print("phasecast: interrupted.", file=sys.stderr)
@@ -64,6 +64,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (CycloptsError, InputError) as error:
         message = str(error)
     except OSError as error:
+        _drop_unwritten_output()
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
     except BrokenExecutor:
         message = "A worker process was killed, perhaps for lack of memory. Run the command again, with fewer --jobs."
@@ -71,3 +72,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         message = "There is not enough memory. Use a shorter stretch, a shorter horizon or a smaller model."
     print(f"phasecast: {message}", file=sys.stderr)
     return BAD_INPUT
+
+
+def _drop_unwritten_output() -> None:
+    """Python would try again to write it at exit, and report that failure too."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

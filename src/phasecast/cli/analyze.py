@@ -1,13 +1,10 @@
 """phasecast analyze"""
 
 import json as json_format
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from phasecast.base.checks import check_real
 from phasecast.cli.inputs import DEFAULT_FILE_OPTIONS, File, FileOptions
-from phasecast.cli.outputs import check_targets
+from phasecast.cli.outputs import Flag, check_targets
 from phasecast.cli.reports import Report, writing_report
 
 
@@ -18,7 +15,7 @@ def analyze(
     dt: float | None = None,
     delay: int | None = None,
     dimension: int | None = None,
-    json: Annotated[bool, Parameter(negative=())] = False,
+    json: Flag = False,
     report: Report = None,
     seed: int = 0,
     jobs: int = -1,

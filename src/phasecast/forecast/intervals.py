@@ -63,7 +63,7 @@ class ErrorBands:
         if untested.any():
             # The error goes on growing as it did over the last backtested leads, and no faster than a trend's does.
             earlier = np.array([np.interp(self.leads[-1] / 4, self.leads, channel) for channel in widths.T])
-            growth = np.clip(np.log((widths[-1] + 1e-300) / (earlier + 1e-300)) / np.log(4), 0, 1)
+            growth = np.clip(np.log((widths[-1] + 1e-30) / (earlier + 1e-30)) / np.log(4), 0, 1)
             spread = _at_level(self.spread[None], sigma)
             # An error still far below the spread is growing chaotically, and will level off.
             growth = np.where(widths[-1] < 0.1 * spread[0], 0.0, growth)

@@ -136,7 +136,7 @@ class Recordings:
         """Up to `count` times, evenly spread, whose futures are held back and, if possible, `horizon` long."""
         times = np.flatnonzero(self.usable(min(context, self.length // 4 + 1))[:-1] & self.held_back[1:])
         if not len(times):
-            return times
+            return self.origins(count, horizon, 1) if context > 1 else times
         room = run_lengths(self.held_back[::-1])[::-1][times + 1]
         return spread_evenly(times[room >= min(horizon, np.median(room))], count)
 

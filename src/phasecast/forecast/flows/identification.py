@@ -71,7 +71,7 @@ class Identification(Recipe):
         return polish(tried, _longest_record(data, tried.stride)).flow
 
     def _finished(self, flow: Flow, record: Array) -> list[Predictor]:
-        """A second variant allows for noise too faint to be seen beforehand, such as that of values cut to six digits."""
+        """A second variant allows for noise too faint to be seen beforehand, as in values cut to six digits."""
         if self.noise:
             return [_polish_on_noisy(flow, record).flow]
         polished = _polish_on_clean(self._filtered(flow, gentle=False), record)

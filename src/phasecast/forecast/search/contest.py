@@ -43,6 +43,7 @@ class Contest:
         self.futures = np.concatenate([trials.futures for trials in self.trials] or [np.empty((0, horizon, 1))])
         self.focus = focus  # the leads that rank the entries by error
         self.entries: list[Entry] = []
+        self.refusals: list[str] = []
         self.tried: set[Recipe] = set()
 
     def loss(self, entry: Entry) -> float:
@@ -57,17 +58,19 @@ class Contest:
     def enter(self, recipes: Iterable[Recipe], n_jobs: int | None, report: Callable[[float], None]) -> None:
         """Try the recipes side by side. One that the data is too short for is passed over."""
 
-        def attempt(recipe: Recipe) -> Entry | None:
+        def attempt(recipe: Recipe) -> Entry | str:
             try:
                 return self._attempt(recipe)
-            except (InputError, np.linalg.LinAlgError):
-                return None
+            except (InputError, np.linalg.LinAlgError) as error:
+                return str(error)
             finally:
                 report(self.work(recipe))
 
         recipes = list(recipes)
         self.tried.update(recipes)
-        self.entries += [entry for entry in map_threads(attempt, recipes, n_jobs) if entry]
+        outcomes = map_threads(attempt, recipes, n_jobs)
+        self.entries += [outcome for outcome in outcomes if isinstance(outcome, Entry)]
+        self.refusals += [outcome for outcome in outcomes if isinstance(outcome, str)]
 
     def scores(self, forecasts: Array, futures: Array | None = None) -> tuple[float, float]:
         """The error and the valid steps of forecasts from the contest's origins."""

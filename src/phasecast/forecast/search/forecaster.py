@@ -132,7 +132,9 @@ class SearchingForecaster(Forecaster):
             else:
                 strategy.search_all(may_switch=undecided)
         if not contest.entries:
-            raise InputError("The series is too short for this model, or its settings are too large.")
+            raise InputError(
+                next(iter(contest.refusals), "The series is too short, or has too many channels, for this model.")
+            )
         return contest, choose(contest, strategy.is_deterministic())
 
 

@@ -24,7 +24,7 @@ class Traits:
     @classmethod
     def of(cls, data: Recordings) -> "Traits":
         values = data.values[data.longest][-8000:, : data.signals]
-        values = values[:, values.std(axis=0) > 0]
+        values = values[:, values.std(axis=0) > 1e-12]
         if len(values) < 3 * _ORDER or not values.size:
             return cls(1.0, 4.0, False, False, False, False)
         # High-order differences cancel a smooth signal, and leave the noise.

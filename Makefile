@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint docs wheel bench
 
 demo: $(VENV)/has-core
 	$(BIN)/phasecast forecast examples/el_nino.csv --horizon 24
@@ -15,6 +15,16 @@ lint: $(VENV)/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/has-docs
+	$(BIN)/mkdocs build --quiet
+
+# The wheel runs from a folder of its own, on the environment's libraries.
+wheel: $(VENV)/has-core
+	rm -rf dist $(VENV)/wheel
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
+	$(BIN)/pip install --quiet --no-deps --target $(VENV)/wheel dist/*.whl
+	cd $(VENV)/wheel && ../bin/python -m phasecast forecast "$(CURDIR)/examples/el_nino.csv" --horizon 24 -o forecast.csv --report forecast.html
 
 bench: $(VENV)/has-bench
 	$(BIN)/python benchmarks/speed.py

@@ -20,6 +20,6 @@ class Recipe(ABC):
     def variants(self, data: Recordings) -> list[Predictor]:
         """The predictors that one training yields, such as those along a path of ridges, the simplest first."""
 
-    def final(self, data: Recordings, variant: int, tried: Predictor) -> Predictor:
-        """One variant, trained on all the data. `tried` is that variant as it was trained for its trial."""
-        return self.variants(data)[variant]
+    def finals(self, data: Recordings, tried: dict[int, Predictor]) -> dict[int, Predictor]:
+        """Some variants, by number, trained on all the data. `tried` holds them as they were trained for trial."""
+        return dict(enumerate(self.variants(data)))

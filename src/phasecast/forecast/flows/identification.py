@@ -65,10 +65,13 @@ class Identification(Recipe):
             descents.sort(key=lambda descent: descent.loss)
         return self._finished(descents[0].flow, record)
 
-    def final(self, data: Recordings, variant: int, tried: Predictor) -> Predictor:
-        assert isinstance(tried, Flow)
-        polish = _polish_on_noisy if self.noise or variant else _polish_on_clean
-        return polish(tried, _longest_record(data, tried.stride)).flow
+    def finals(self, data: Recordings, tried: dict[int, Predictor]) -> dict[int, Predictor]:
+        def refit(variant: int, flow: Predictor) -> Flow:
+            assert isinstance(flow, Flow)
+            polish = _polish_on_noisy if self.noise or variant else _polish_on_clean
+            return polish(flow, _longest_record(data, flow.stride)).flow
+
+        return {variant: refit(variant, flow) for variant, flow in tried.items()}
 
     def _finished(self, flow: Flow, record: Array) -> list[Predictor]:
         """A second variant allows for noise too faint to be seen beforehand, as in values cut to six digits."""

@@ -19,7 +19,7 @@ _SCREENING_ORIGINS = 8
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """A recipe's best variant, as trained for each fold, and its forecasts from the origins of all folds."""
+    """One variant of a recipe, as trained for each fold, and its forecasts from the origins of all folds."""
 
     recipe: Recipe
     variant: int
@@ -58,7 +58,7 @@ class Contest:
     def enter(self, recipes: Iterable[Recipe], n_jobs: int | None, report: Callable[[float], None]) -> None:
         """Try the recipes side by side. One that the data is too short for is passed over."""
 
-        def attempt(recipe: Recipe) -> Entry | str:
+        def attempt(recipe: Recipe) -> list[Entry] | str:
             try:
                 return self._attempt(recipe)
             except (InputError, np.linalg.LinAlgError) as error:
@@ -69,7 +69,7 @@ class Contest:
         recipes = list(recipes)
         self.tried.update(recipes)
         outcomes = map_threads(attempt, recipes, n_jobs)
-        self.entries += [outcome for outcome in outcomes if isinstance(outcome, Entry)]
+        self.entries += [entry for outcome in outcomes if isinstance(outcome, list) for entry in outcome]
         self.refusals += [outcome for outcome in outcomes if isinstance(outcome, str)]
 
     def scores(self, forecasts: Array, futures: Array | None = None) -> tuple[float, float]:
@@ -87,25 +87,37 @@ class Contest:
             self.focus = 2 * int(skilful + 2)
             self.entries = [replace(entry, error=self.scores(entry.forecasts)[0]) for entry in self.entries]
 
-    def final(self, entry: Entry) -> Predictor:
-        """The entry trained on all the data, unless that has made its closed loop unstable."""
-        tried, trials = entry.predictors[0], self.trials[0]
-        refitted = entry.recipe.final(self.data, entry.variant, tried)
-        if self.by_error:
-            return refitted
-        steps = self.scores(trials.forecasts(refitted), trials.futures)[1]
-        return refitted if steps > 0.85 * entry.valid_steps else tried
+    def finals(self, entries: list[Entry], n_jobs: int | None) -> list[Predictor]:
+        """The entries trained on all the data, but for any whose closed loop that makes unstable."""
 
-    def _attempt(self, recipe: Recipe) -> Entry:
+        def refit(recipe: Recipe) -> dict[int, Predictor]:
+            return recipe.finals(self.data, {e.variant: e.predictors[0] for e in entries if e.recipe == recipe})
+
+        def is_sound(entry: Entry, predictor: Predictor) -> bool:
+            trials = self.trials[0]
+            return (
+                self.by_error or self.scores(trials.forecasts(predictor), trials.futures)[1] > 0.85 * entry.valid_steps
+            )
+
+        recipes = list(dict.fromkeys(entry.recipe for entry in entries))
+        refitted = dict(zip(recipes, map_threads(refit, recipes, n_jobs), strict=True))
+        pairs = ((entry, refitted[entry.recipe][entry.variant]) for entry in entries)
+        return [predictor if is_sound(entry, predictor) else entry.predictors[0] for entry, predictor in pairs]
+
+    def _attempt(self, recipe: Recipe) -> list[Entry]:
+        """The best variant and, for the error, a second: the first leads often want a sharper one than the rest."""
         variants = list(zip(*(recipe.variants(training) for training in self._training), strict=False))
         contenders = list(range(len(variants)))
         if len(variants) > 2:
             # A few origins are enough to drop most variants.
-            few = [trials.thinned(max(len(trials.origins) // 5, _SCREENING_ORIGINS)) for trials in self.trials]
-            contenders = sorted(contenders, key=lambda number: self.loss(self._entry(recipe, number, variants, few)))[
-                :2
-            ]
-        return min((self._entry(recipe, number, variants, self.trials) for number in contenders), key=self.loss)
+            few = [trials.thinned(max(len(trials.origins) // 4, _SCREENING_ORIGINS)) for trials in self.trials]
+            screened = sorted((self._entry(recipe, number, variants, few) for number in contenders), key=self.loss)
+            early = np.concatenate([trials.futures for trials in few])[:, : max(self.focus // 4, 1)]
+            sharpest = min(screened, key=lambda entry: self.scores(entry.forecasts[:, : early.shape[1]], early)[0])
+            order = [screened[0], sharpest if self.by_error else screened[1], screened[1]]
+            contenders = list(dict.fromkeys(entry.variant for entry in order))[:2]
+        entries = sorted((self._entry(recipe, number, variants, self.trials) for number in contenders), key=self.loss)
+        return entries if self.by_error else entries[:1]
 
     def _entry(self, recipe: Recipe, number: int, variants: list[tuple[Predictor, ...]], folds: list[Trials]) -> Entry:
         predictors = list(variants[number])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from phasecast.base.checks import check_choice, check_count, check_real, is_auto
 from phasecast.base.errors import InputError
-from phasecast.base.parallel import check_jobs, map_threads, one_blas_thread
+from phasecast.base.parallel import check_jobs, one_blas_thread
 from phasecast.base.progress import track
 from phasecast.base.seeds import Seed, as_seed
 from phasecast.forecast.calibration import MAX_TESTED_LEADS, Calibration
@@ -77,7 +77,7 @@ class SearchingForecaster(Forecaster):
         with one_blas_thread():
             contest, weighting = self._search(data)
             entries = weighting.entries
-            members = map_threads(contest.final, entries, self.n_jobs)
+            members = contest.finals(entries, self.n_jobs)
             fallback = _fallback(data)
 
             def blend(members: list[Predictor]) -> Blend:

@@ -23,7 +23,7 @@ _DETERMINISTIC = 1e-3
 
 def default_allowance(samples: int, folds: int) -> float:
     """The work that a budget of 1 buys."""
-    return 1100 + 500 * (folds - 1) + 0.7 * min(samples, 8500)
+    return 1100 + 500 * (folds - 1) + 0.7 * min(samples, 7200)
 
 
 class Strategy:
@@ -117,7 +117,9 @@ class Strategy:
             losses = np.abs([self.contest.loss(entry) for entry in ranked]) + 1e-300
             behind = np.abs(np.log(losses / losses[0])) / (0.06 if self.contest.by_error else 0.25)
             # Linear models differ little from each other.
-            chances = np.exp(-behind - within / 4) * [0.25 if family == "direct" else 1.0 for family in families]
+            chances = np.exp(-behind - within / (6 if self.contest.by_error else 4)) * [
+                0.25 if family == "direct" else 1.0 for family in families
+            ]
             parents = rng.choice(len(ranked), _WAVE, p=chances / chances.sum())
             before = self.spent
             self.attempt([self.space.vary(ranked[parent].recipe, rng) for parent in parents])

@@ -13,7 +13,7 @@ from phasecast.forecast.trials import capped
 _BLOCKS = 8
 _PICKS = 12
 _MAX_MEMBERS = 24
-_MAX_CANDIDATES = 80
+_MAX_CANDIDATES = 140
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,31 @@
+site_name: phasecast
+strict: true
+theme:
+  name: readthedocs
+  highlightjs: false
+validation:
+  anchors: warn
+  omitted_files: warn
+extra_css: [tables.css]
+nav:
+  - index.md
+  - tutorial.md
+  - Guides:
+      - models.md
+      - forecasting.md
+      - many-series.md
+      - analysis.md
+      - reports.md
+      - conceptors.md
+      - coevolution.md
+      - pitfalls.md
+  - Reference:
+      - command-line.md
+      - api.md
+      - files.md
+      - model-files.md
+      - architecture.md
+  - Results:
+      - benchmarks.md
+      - reproduce-conceptors.md
+      - reproduce-coevolution.md

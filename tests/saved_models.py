@@ -1,0 +1,56 @@
+"""A small model of each kind, and what it should give. Run this file to save those that tests/saved lacks."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from forecasters import MODELS, cycle
+
+import phasecast as pc
+from phasecast.base.model_file import FORMAT_VERSION
+
+FOLDER = Path(__file__).parent / "saved"
+STEPS = np.arange(500)
+WAVES = {"fast": np.sin(STEPS / 1.4), "slow": np.sin(STEPS / 1.9)}
+ROWS = pc.embed(pc.systems.mackey_glass(120, 3.0), 4)
+
+
+def fitted_models():
+    dated = pd.Series(cycle(200), pd.date_range("2020-01-01", periods=200, tz="Europe/Paris"), name="level")
+    for name, make in MODELS.items():
+        yield name, make().fit(dated)
+    yield "coevolved-network", pc.CoevolvedForecaster(dimension=3, delay=2, evaluations=3000).fit(dated)
+    yield "warped", pc.AutoForecaster(5, models=["seasonal"]).fit(np.exp(2 * cycle(200, 0.1)))
+    yield "driven", pc.LinearForecaster(2).fit(cycle(200), exog=STEPS[:200] % 3)
+    yield "memory", pc.ConceptorMemory(60).fit(WAVES)
+    yield "published-memory", pc.ConceptorMemory.as_published(40).fit(WAVES)
+    yield (
+        "classifier",
+        pc.ConceptorClassifier().fit([wave[k : k + 40] for wave in WAVES.values() for k in range(4)], list("aaaabbbb")),
+    )
+    yield "regressor", pc.CoevolvedRegressor(evaluations=3000).fit(ROWS[:, :3], ROWS[:, 3])
+
+
+def output(model):
+    """Some numbers that depend on all of a model's state."""
+    if isinstance(model, pc.Forecaster):
+        exog = np.ones(5) if model.exog_columns_ else None
+        parts = [model.predict(5, exog=exog), *model.predict_interval(5, exog=exog), [model.trust().steps]]
+    elif isinstance(model, pc.ConceptorMemory):
+        parts = [model.generate("fast", 5), model.recall(WAVES["slow"][:130], 5), [model.quota]]
+    elif isinstance(model, pc.ConceptorClassifier):
+        samples = [wave[100:140] for wave in WAVES.values()]
+        parts = [model.decision_function(samples), model.novelty(samples)]
+    else:
+        parts = [model.predict(ROWS[:5, :3])]
+    return np.concatenate([np.ravel(part) for part in parts]).tolist()
+
+
+if __name__ == "__main__":
+    folder = FOLDER / f"version{FORMAT_VERSION}"
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, model in fitted_models():
+        if not (folder / f"{name}.npz").exists():
+            model.save(folder / f"{name}.npz")
+            (folder / f"{name}.json").write_text(json.dumps(output(model)) + "\n")

@@ -1,0 +1,64 @@
+import json
+import pickle
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from saved_models import FOLDER, fitted_models, output
+from sklearn.base import clone
+
+import phasecast as pc
+from phasecast.base import model_file
+
+FILES = sorted(FOLDER.glob("*/*.npz"))
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_files_of_every_release_open_whole(path):
+    expected = json.loads(path.with_suffix(".json").read_text())
+    np.testing.assert_allclose(output(pc.load(path)), expected, rtol=1e-5, atol=1e-6)
+
+
+def test_every_storable_class_is_in_a_saved_file():
+    headers = "".join(np.load(path)["header"].tobytes().decode() for path in FILES)
+    # A conceptor is stored only as part of a user's own objects.
+    assert set(model_file._classes) - set(re.findall(r'"object": "(.*?)"', headers)) <= {"conceptor"}
+
+
+def test_every_kind_gives_identical_output_in_a_new_process_and_after_transport(tmp_path):
+    expected = {}
+    for name, model in fitted_models():
+        model.save(tmp_path / name)
+        expected[name] = output(model)
+        assert output(pickle.loads(pickle.dumps(model))) == expected[name]
+        assert repr(clone(model)) == repr(model)
+    script = (
+        "import json, pathlib, sys, phasecast, saved_models;"
+        "paths = pathlib.Path(sys.argv[1]).iterdir();"
+        "print(json.dumps({path.name: saved_models.output(phasecast.load(path)) for path in paths}))"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script, tmp_path], cwd=Path(__file__).parent, capture_output=True, check=True
+    )
+    assert json.loads(done.stdout) == expected
+
+
+def test_a_process_that_has_imported_nothing_else_opens_each_file():
+    script = "import sys; from phasecast.loading import load; print(len([load(path) for path in sys.argv[1:]]))"
+    assert int(subprocess.run([sys.executable, "-c", script, *FILES], capture_output=True, check=True).stdout) == len(
+        FILES
+    )
+
+
+def test_a_loaded_forecast_needs_no_scikit_learn():
+    script = (
+        "import sys; from phasecast.loading import load_fitted;"
+        "load_fitted(sys.argv[1]).predict(3); print('sklearn' in sys.modules)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script, FOLDER / "version1" / "auto.npz"], capture_output=True, check=True
+    )
+    assert done.stdout.strip() == b"False"

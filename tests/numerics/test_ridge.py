@@ -38,13 +38,11 @@ def test_no_ridge_on_repeated_features_gives_the_least_norm(solver):
     np.testing.assert_allclose(solution[:, 0], [2, 2, 0], atol=1e-9)
 
 
-@pytest.mark.parametrize("solver", SOLVERS)
-def test_transformed_equals_a_regression_on_transformed_rows(solver):
-    rng = np.random.default_rng(0)
-    table, matrix = rng.standard_normal((50, 6)), rng.standard_normal((6, 4))
-    mixed = table @ matrix
-    solution = Ridge(5, 1, solver).add(table).transformed(matrix, 3).solve(0.5)
-    np.testing.assert_allclose(solution, plain_ridge(mixed[:, :3], mixed[:, 3:], 0.5), atol=1e-10)
+def test_leading_equals_a_regression_on_the_first_features():
+    table = np.random.default_rng(0).standard_normal((50, 6))
+    np.testing.assert_allclose(
+        Ridge(5, 1).add(table).leading(3).solve(0.5), plain_ridge(table[:, :3], table[:, 5:], 0.5)
+    )
 
 
 def test_nested_residuals():
@@ -63,3 +61,11 @@ def test_monomials_and_their_derivatives():
     assert monomials(point, 2).tolist() == [[1, 2, 3, 4, 6, 9]]
     slopes = monomial_derivatives(2, 2) @ monomials(point, 1)[0]
     assert slopes.tolist() == [[0, 0], [1, 0], [0, 1], [4, 0], [3, 2], [0, 6]]
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_a_metric_shapes_the_penalty(solver):
+    table, root = np.split(np.random.default_rng(0).standard_normal((36, 4)), [30])
+    x, y, metric = table[:, :3], table[:, 3:], root[:, :3].T @ root[:, :3]
+    expected = np.linalg.solve(x.T @ x + 2 * metric, x.T @ y)
+    np.testing.assert_allclose(Ridge(3, 1, solver).add(table).solve(2.0, metric), expected)

@@ -37,16 +37,21 @@ class Ridge:
         self.rows += len(rows)
         return self
 
-    def solve(self, ridge: float) -> Array:
-        """W, of shape (features, targets), for one ridge."""
+    def solve(self, ridge: float, metric: Array | None = None) -> Array:
+        """W, of shape (features, targets), for one ridge. With a positive definite `metric`, the penalty is Wᵀ M W."""
         n = self.features
         if ridge > 0 and self.solver == "qr":
-            upper = self._upper.copy(order="F")
-            extend_triangle(upper, np.sqrt(ridge) * np.eye(n, len(upper)), rows_are_triangular=True)
+            upper, penalty = self._upper.copy(order="F"), np.sqrt(ridge) * np.eye(n, len(self._upper))
+            if metric is not None:
+                penalty[:, :n] = np.sqrt(ridge) * np.linalg.cholesky(metric).T
+            extend_triangle(upper, penalty, rows_are_triangular=True)
             return np.ascontiguousarray(linalg.solve_triangular(upper[:n, :n], upper[:n, n:], check_finite=False))
         if ridge > 0:
             gram = self._upper[:n, :n].copy(order="F")
-            gram[np.diag_indices(n)] += ridge
+            if metric is None:
+                gram[np.diag_indices(n)] += ridge
+            else:
+                gram += ridge * metric.T
             with suppress(linalg.LinAlgError):  # a ridge below the rounding error needs the path's cut-off
                 factor = linalg.cho_factor(gram, overwrite_a=True, check_finite=False)
                 return np.ascontiguousarray(linalg.cho_solve(factor, self._upper[:n, n:], check_finite=False))
@@ -57,18 +62,11 @@ class Ridge:
         squares = self._upper[:, self.features :] ** 2
         return np.cumsum(squares[::-1], axis=0)[::-1][: self.features + 1]
 
-    def transformed(self, matrix: Array, features: int) -> "Ridge":
-        """The regression on the rows [X Y] @ `matrix`, whose first `features` columns are the new features.
-
-        It needs no second pass over the rows, so many choices of features, scales and offsets can share one.
-        """
-        other = Ridge(features, matrix.shape[1] - features, self.solver)
-        if self.solver == "qr":
-            other.add(self._upper @ matrix)
-        else:
-            other._upper[:] = matrix.T @ ((self._upper + np.triu(self._upper, 1).T) @ matrix)
-        other.rows = self.rows
-        return other
+    def leading(self, features: int) -> "Ridge":
+        """The same regression on the first `features` features alone. Needs "qr"."""
+        smaller = Ridge(features, len(self._upper) - self.features)
+        smaller.add(np.delete(self._upper, slice(features, self.features), axis=1)).rows = self.rows
+        return smaller
 
     def path(self, ridges: Sequence[float] | Array) -> Array:
         """W for each ridge, of shape (ridges, features, targets), from one factorisation."""

@@ -43,8 +43,7 @@ class Autoregression(Recipe):
             )
         order = self.order or _best_order(regression, channels)
         size = 1 + order * channels
-        kept = np.delete(np.eye(regression.features + channels), slice(size, regression.features), axis=1)
-        solution = regression.transformed(kept, size).solve(_RIDGE_A_ROW * len(times))
+        solution = regression.leading(size).solve(_RIDGE_A_ROW * len(times))
         linear = solution[:0:-1].T + np.eye(channels, size - 1, size - 1 - channels)
         return [WindowRegression(f"linear, order {order}", channels, linear, solution[0])]
 

@@ -23,7 +23,7 @@ _DETERMINISTIC = 1e-3
 
 def default_allowance(samples: int, folds: int) -> float:
     """The work that a budget of 1 buys."""
-    return 1100 + 500 * (folds - 1) + 0.7 * min(samples, 7200)
+    return 1100 + 500 * (folds - 1) + 0.7 * min(samples, 8500)
 
 
 class Strategy:

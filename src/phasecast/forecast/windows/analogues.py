@@ -1,7 +1,7 @@
 """The method of analogues (Lorenz 1969): what followed the most similar windows will follow again."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -68,18 +68,19 @@ class Analogues(Predictor):
         window, channels, origins = self.min_history, self.channels, np.arange(len(histories))[:, None]
         library, times, mapped = self._candidates(histories[:, -self.context :])
         sources = origins if len(library) > 1 else 0 * origins
-        points, stretches = mapped[..., :-channels], sliding_window_view(library, self.leads, axis=1)
-        lengths = np.einsum("spk,spk->sp", points, points)
+        points, stretches = mapped[:, :-channels], sliding_window_view(library, self.leads, axis=1)
+        lengths = np.einsum("skp,skp->sp", points, points)
         paths = np.empty((len(histories), window + horizon + self.leads, channels))
         paths[:, :window] = histories[:, -window:]
         for start in range(0, horizon, self.leads):
             here, level = np.hsplit(
                 paths[:, start : start + window].reshape(len(paths), -1) @ self.mapping.T, [-channels]
             )
-            squared = (-2 * here.reshape(len(points), -1, here.shape[1]) @ points.mT).reshape(len(paths), -1)
+            queries = (-2 * here).astype(points.dtype).reshape(len(points), -1, here.shape[1])
+            squared = (queries @ points).reshape(len(paths), -1)
             squared += lengths
             nearest = np.argpartition(squared, self.neighbours, axis=1)[:, : self.neighbours + 1]
-            neighbours = mapped[sources, nearest]
+            neighbours = mapped[sources, :, nearest].astype(np.float64)
             weights = self._weights(neighbours[..., :-channels] - here[:, None])
             block = np.einsum("on,oncl->olc", weights, stretches[sources, times[nearest] + 1])
             shift = level - np.einsum("on,onc->oc", weights, neighbours[..., -channels:])
@@ -92,17 +93,19 @@ class Analogues(Predictor):
         times = np.arange(window - 1, length - self.leads)
         if not self.recall or len(times) < max(4 * self.neighbours, self.leads):
             return self.library[None], self.times, self._mapped
-        return histories, times, self._map(histories)[:, window - 1 : length - self.leads]
+        # This is done anew for each origin, and only on noisy data, where single precision is plenty.
+        return histories, times, self._map(histories.astype(np.float32))[:, :, window - 1 : length - self.leads]
 
     @cached_property
     def _mapped(self) -> Array:
-        return self._map(self.library[None])[:, self.times]
+        return self._map(self.library[None]).take(self.times, axis=2)
 
     def _map(self, series: Array) -> Array:
-        """The mapping of the window that ends at each time of each series (count, length, channels)."""
+        """The mapping of the window that ends at each time: (count, rows, length) from (count, length, channels)."""
         size = fft.next_fast_len(series.shape[1], real=True)
-        filters = fft.rfft(self.mapping.reshape(len(self.mapping), -1, self.channels)[:, ::-1], size, axis=1)
-        return fft.irfft(np.einsum("ofc,kfc->okf", fft.rfft(series, size, axis=1), filters), size).mT
+        filters = self.mapping.reshape(len(self.mapping), -1, self.channels)[:, ::-1].astype(series.dtype)
+        spectra = zip(*(fft.rfft(each.transpose(2, 0, 1), size) for each in (series, filters)), strict=True)
+        return fft.irfft(reduce(np.add, (signal[:, None] * response for signal, response in spectra)), size)
 
     def _weights(self, offsets: Array) -> Array:
         """Weights that sum to one, for neighbours (origins, neighbours, coordinates) at these offsets."""
@@ -133,7 +136,7 @@ class Analogue(Recipe):
     recall: int = 0
 
     def work(self, samples: int, channels: int) -> float:
-        searched = min(self.recall, samples) * (self.view.dimension + channels) * 3e-3
+        searched = min(self.recall, samples) * (self.view.dimension + channels) * 2.5e-3
         return 12 + searched + min(samples, _MAX_LIBRARY) * (2.5e-3 + 4e-6 * self.view.window * channels)
 
     def variants(self, data: Recordings) -> list[Predictor]:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
 
 from phasecast.base.arrays import Array, Indices, spread_evenly
 from phasecast.base.errors import InputError
@@ -106,9 +105,7 @@ class Kernel(Recipe):
     seed: int = 0
 
     def work(self, samples: int, channels: int) -> float:
-        return 8 + regression_work(samples, self.centres, self.leads * channels, self.clean) * (
-            1.0 if self.clean else 1.2
-        )
+        return 8 + regression_work(samples, self.centres, self.leads * channels, self.clean)
 
     def variants(self, data: Recordings) -> list[Predictor]:
         times = training_times(data, self.view.window, self.leads, MAX_ROWS)
@@ -143,11 +140,10 @@ def _regress(
     if clean:
         solutions = regression.path(CLEAN_RIDGES * len(times))
     else:
-        # In these coordinates the ridge penalises the function's norm under the kernel, as exact kernel ridge does.
-        gram = features.of_points(features.centres) + 1e-8 * np.eye(count)
-        whitening = np.eye(size + leads * channels)
-        whitening[:count, :count] = linalg.solve_triangular(np.linalg.cholesky(gram).T, np.eye(count))
-        solutions = whitening[:size, :size] @ regression.transformed(whitening, size).path(NOISY_RIDGES * len(times))
+        # The penalty is the function's norm under the kernel, as in exact kernel ridge regression.
+        metric = np.eye(size)
+        metric[:count, :count] = features.of_points(features.centres) + 1e-6 * np.eye(count)
+        solutions = np.array([regression.solve(ridge * len(times), metric) for ridge in NOISY_RIDGES])
     limits = None if view.level else data.limits
     return [
         WindowRegression(

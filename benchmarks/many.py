@@ -18,7 +18,7 @@ from scipy.signal import lfilter
 import phasecast as pc
 from phasecast import systems
 
-SAMPLES, HORIZON, SMALL_BUDGET = 500, 12, 0.05
+SAMPLES, HORIZON, SMALL_BUDGET = 500, 12, 0.2
 
 PEER = """
 import sys, time
@@ -90,7 +90,7 @@ def scaling(budget):
         print(f"| {name} | {seconds:.1f} | {serial / seconds:.2f}x | {np.array_equal(forecasts, expected)} |")
 
 
-def growth(counts, peer_python):
+def growth(counts, peer_python, peer_count):
     print("\n| series | model | s | mean NRMSE | peak MiB of this process |\n| --- | --- | --- | --- | --- |")
     timed(make(8)[0], budget=SMALL_BUDGET)
     for count in counts:
@@ -105,12 +105,17 @@ def growth(counts, peer_python):
         seconds, forecasts = timed(table, model=model)
         print(f"| {count:,} | {name} | {seconds:.1f} | {nrmse(forecasts, values):.3f} | |", flush=True)
     if peer_python:
+        table, values = make(peer_count)
+        seconds, forecasts = timed(table, budget=SMALL_BUDGET)
+        print(
+            f"| {peer_count:,} | budget {SMALL_BUDGET} | {seconds:.1f} | {nrmse(forecasts, values):.3f} | |", flush=True
+        )
         with tempfile.TemporaryDirectory() as folder:
             table.to_csv(Path(folder) / "series.csv", index=False)
             command = [peer_python, "-W", "ignore", "-c", PEER, folder, str(HORIZON), str(joblib.cpu_count())]
             seconds = float(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
             error = nrmse(np.load(Path(folder) / "forecasts.npy"), values)
-        print(f"| {count:,} | AutoARIMA | {seconds:.1f} | {error:.3f} | |")
+        print(f"| {peer_count:,} | AutoARIMA | {seconds:.1f} | {error:.3f} | |")
 
 
 def main():
@@ -119,9 +124,10 @@ def main():
     parser.add_argument("--counts", type=int, nargs="+", default=[100, 1000])
     parser.add_argument("--budget", type=float, default=0.3, help="for the scaling part")
     parser.add_argument("--peer-python")
+    parser.add_argument("--peer-count", type=int, default=1000, help="how many series to compare with the peer on")
     args = parser.parse_args()
     if "growth" in (args.part or ["growth"]):
-        growth(args.counts, args.peer_python)
+        growth(args.counts, args.peer_python, args.peer_count)
     if "scaling" in (args.part or ["scaling"]):
         scaling(args.budget)
 

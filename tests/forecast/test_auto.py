@@ -18,6 +18,12 @@ def test_clean_chaos_is_tuned_for_valid_time_whatever_the_horizon(horizon):
     np.testing.assert_allclose(model.predict(700), series[2000:2700], atol=0.5)
 
 
+@pytest.mark.parametrize(("horizon", "objective"), [(30, "error"), (2000, "valid-time")])
+def test_noisy_chaos_is_tuned_for_valid_time_only_far_past_its_horizon(horizon, objective):
+    noisy = systems.lorenz(2500, dt=0.03)[:, 0] + 0.3 * systems.white_noise(2500)
+    assert auto(horizon).fit(noisy).objective_ == objective
+
+
 def test_a_map_is_recognised_as_deterministic():
     x = systems.henon(1030)[:, 0]
     model = auto(30).fit(x[:1000])

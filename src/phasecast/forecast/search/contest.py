@@ -28,6 +28,10 @@ class Entry:
     error: float  # the root mean square over the origins and the leads in focus
     valid_steps: float
 
+    @property
+    def standing(self) -> tuple[str, str, float, float]:
+        return str(self.predictors[0]), self.recipe.family, self.error, self.valid_steps
+
 
 class Contest:
     """Each fold holds back one quarter of every recording, the last one first, and trains on the rest."""
@@ -79,12 +83,15 @@ class Contest:
         # Square roots keep a few lucky origins from deciding.
         return float(error), float(np.sqrt(graded_valid_steps(errors)).mean() ** 2)
 
+    def skilful_leads(self) -> int:
+        """Up to which lead some entry explains a tenth of the variance."""
+        best = np.min([rmse_by_lead(capped(entry.forecasts, self.futures)) for entry in self.entries], axis=0)
+        return 2 + int(np.cumsum(np.nan_to_num(1 - (best / (rmse_by_lead(self.futures) + 1e-30)) ** 2) - 0.1).argmax())
+
     def narrow_focus(self) -> None:
         """Rank by the leads that something can forecast: beyond them errors are noise, and reward only damping."""
-        best = np.min([rmse_by_lead(capped(entry.forecasts, self.futures)) for entry in self.entries], axis=0)
-        skilful = np.cumsum(np.nan_to_num(1 - (best / (rmse_by_lead(self.futures) + 1e-300)) ** 2) - 0.1).argmax()
-        if 3 * (skilful + 2) < self.focus:
-            self.focus = 2 * int(skilful + 2)
+        if 3 * (skilful := self.skilful_leads()) < self.focus:
+            self.focus = 2 * skilful
             self.entries = [replace(entry, error=self.scores(entry.forecasts)[0]) for entry in self.entries]
 
     def finals(self, entries: list[Entry], n_jobs: int | None) -> list[Predictor]:

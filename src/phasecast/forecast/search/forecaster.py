@@ -21,7 +21,7 @@ from phasecast.forecast.predictors.blend import Blend
 from phasecast.forecast.predictors.persistence import Persistence
 from phasecast.forecast.recordings import Recordings
 from phasecast.forecast.search.contest import Contest
-from phasecast.forecast.search.space import Space
+from phasecast.forecast.search.space import DRIVEN_FAMILIES, Space
 from phasecast.forecast.search.strategy import Strategy, default_allowance
 from phasecast.forecast.search.traits import Traits
 from phasecast.forecast.search.weighting import Weighting, choose
@@ -75,7 +75,7 @@ class SearchingForecaster(Forecaster):
     def _learn(self, data: Recordings) -> dict[str, Any]:
         data = data.latest(_MAX_SAMPLES)
         with one_blas_thread():
-            contest, weighting = self._search(data)
+            contest, weighting = self._search(data, self.horizon)
             entries = weighting.entries
             members = contest.finals(entries, self.n_jobs)
             fallback = _fallback(data)
@@ -95,24 +95,17 @@ class SearchingForecaster(Forecaster):
                 "calibration_": Calibration.of(folds, leads, weighting.optimism),
                 "fallback_calibration_": Calibration.of([(_fallback(data.head()), data)], leads),
                 "objective_": "error" if contest.by_error else "valid-time",
-                "standings_": [
-                    [
-                        str(entry.predictors[0]),
-                        entry.recipe.family,
-                        entry.error,
-                        entry.valid_steps,
-                        shares.get(entry, 0.0),
-                    ]
-                    for entry in contest.ranked()
-                ],
+                "standings_": [[*entry.standing, shares.get(entry, 0.0)] for entry in contest.ranked()],
             }
 
-    def _search(self, data: Recordings) -> tuple[Contest, Weighting]:
+    def _search(self, data: Recordings, wanted: int | None) -> tuple[Contest, Weighting]:
         traits, samples, families = Traits.of(data), len(data.values), self._families()
-        undecided = self.objective == "auto" and self.horizon is not None
+        if data.exog and families and not set(families) <= set(DRIVEN_FAMILIES):
+            raise InputError(f"With covariates, models must be among {', '.join(DRIVEN_FAMILIES[1:])}.")
+        undecided = self.objective == "auto" and wanted is not None
         by_error = self.objective == "error" or (undecided and not traits.clean)
         longest = max(min(_MAX_TUNED_LEADS, data.held_back_length * 2 // 3), 1)
-        focus = min(self.horizon or (longest if traits.clean else max(round(6 * traits.period), 20)), longest)
+        focus = min(wanted or (longest if traits.clean else max(round(6 * traits.period), 20)), longest)
         # Only long trials tell precise models apart by their valid time.
         horizon = longest if traits.clean and not by_error else focus
         values = (15_000 if traits.clean else 30_000) / np.sqrt(data.channels / (3 if traits.clean else 1))
@@ -125,8 +118,10 @@ class SearchingForecaster(Forecaster):
         # A model for the longest valid time is often asked to continue a short history.
         space = Space.of(data, traits, focus, by_error, as_seed(self.random_state), self._fixed())
         allowance = self.budget * default_allowance(samples, folds)
-        with track("Searching", allowance) as report:
-            strategy = Strategy(contest, space, allowance, self.n_jobs, report)
+        strategy = Strategy(contest, space, allowance, self.n_jobs)
+        if wanted and undecided and not families and strategy.is_chaos_past_its_horizon(wanted):
+            return self._search(data, None)
+        with track("Searching", allowance - strategy.spent) as strategy.report:
             if families:
                 strategy.search_families(families)
             else:

@@ -31,6 +31,7 @@ FAMILIES = (
     "conceptor",
     "coevolved",
 )
+DRIVEN_FAMILIES = ("last value", "linear", "direct", "kernel", "polynomial", "reservoir")  # these take covariates
 _MAX_WINDOW_VALUES = 800
 _MAX_BLOCK_VALUES = 600
 _MAX_TERMS = 800

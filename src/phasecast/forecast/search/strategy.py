@@ -10,7 +10,7 @@ from phasecast.forecast.models.last_value import LastValue
 from phasecast.forecast.models.linear import Autoregression
 from phasecast.forecast.recipe import Recipe
 from phasecast.forecast.search.contest import Contest
-from phasecast.forecast.search.space import Space
+from phasecast.forecast.search.space import DRIVEN_FAMILIES, Space
 from phasecast.forecast.trials import capped
 
 _WAVE = 4  # recipes tried side by side: fixed, so that the result does not depend on the number of cores
@@ -29,10 +29,9 @@ def default_allowance(samples: int, folds: int) -> float:
 class Strategy:
     """Baselines first, then each family's first guesses, then variations of the winners until the work is spent."""
 
-    def __init__(
-        self, contest: Contest, space: Space, allowance: float, n_jobs: int | None, report: Callable[[float], None]
-    ) -> None:
-        self.contest, self.space, self.n_jobs, self.report = contest, space, n_jobs, report
+    def __init__(self, contest: Contest, space: Space, allowance: float, n_jobs: int | None) -> None:
+        self.contest, self.space, self.n_jobs = contest, space, n_jobs
+        self.report: Callable[[float], None] = lambda work: None
         self.allowance, self.spent = allowance, 0.0
 
     def search_all(self, may_switch: bool) -> None:
@@ -53,6 +52,9 @@ class Strategy:
             self.attempt([*space.seasonals()[:1], *space.analogues()[:4:2]], share=0.85)
         if not self.is_deterministic():
             contest.by_error |= may_switch
+            if traits.clean and contest.by_error:
+                # It was only smooth, as a filtered signal is, and the models that suit it have not been tried yet.
+                self.spent = min(self.spent, 0.4 * self.allowance)
             families = space.analogues(), space.directs(), space.kernels(), space.recent_analogues(), space.seasonals()
             self.attempt(_interleave(*families), share=0.95 if traits.clean else 0.5 if contest.by_error else 0.2)
             contest.narrow_focus()
@@ -62,6 +64,21 @@ class Strategy:
         if self.allowance >= _NETWORKS_BUDGET * default_allowance(len(contest.data.values), len(contest.trials)):
             self.attempt(space.first_guesses("conceptor") + space.first_guesses("coevolved"))
         self.evolve()
+
+    def is_chaos_past_its_horizon(self, horizon: int) -> bool:
+        """Whether a lightly noisy series is deterministic, and is to be forecast far beyond where any model can.
+
+        The least error would then be that of the mean, and what the user can have is the longest valid time.
+        """
+        traits = self.space.traits
+        if traits.clean or not traits.flowing or horizon < 8 * traits.period:
+            return False
+        self.attempt([LastValue(), Autoregression(), *self.space.analogues()[:4]], share=0.3)
+        if not self.contest.entries or self._nonlinear_gain() < 2:
+            return False
+        skilful = self.contest.skilful_leads()
+        # Some chaos keeps its rhythm, and so a trace of skill, at every lead.
+        return horizon > 25 * traits.period or skilful < min(horizon / 4, 0.9 * self.contest.horizon)
 
     def search_families(self, families: Sequence[str]) -> None:
         guesses = _interleave(*map(self.space.first_guesses, families))
@@ -94,8 +111,8 @@ class Strategy:
         waiting = [
             recipe for recipe in dict.fromkeys(map(self.space.pinned, recipes)) if recipe not in self.contest.tried
         ]
-        if self.space.driven:  # these cannot use covariates, and analogues are slow a step at a time
-            waiting = [recipe for recipe in waiting if recipe.family not in ("flow", "seasonal", "analogue")]
+        if self.space.driven:
+            waiting = [recipe for recipe in waiting if recipe.family in DRIVEN_FAMILIES]
         while waiting and not (until_solved and self.is_solved()):
             batch: list[Recipe] = []
             while waiting and len(batch) < wave:
@@ -117,9 +134,8 @@ class Strategy:
             losses = np.abs([self.contest.loss(entry) for entry in ranked]) + 1e-300
             behind = np.abs(np.log(losses / losses[0])) / (0.06 if self.contest.by_error else 0.25)
             # Linear models differ little from each other.
-            chances = np.exp(-behind - within / (6 if self.contest.by_error else 4)) * [
-                0.25 if family == "direct" else 1.0 for family in families
-            ]
+            worth = np.where(np.array(families) == "direct", 0.25, 1.0)
+            chances = worth * np.exp(-behind - within / (6 if self.contest.by_error else 4))
             parents = rng.choice(len(ranked), _WAVE, p=chances / chances.sum())
             before = self.spent
             self.attempt([self.space.vary(ranked[parent].recipe, rng) for parent in parents])

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -20,6 +21,7 @@ _UNIT = re.compile(
     r"|a\.?u\.?|counts|usd|eur|mmhg|celsius|kelvin|met(?:er|re)s?",
     re.I,
 )
+_RECURRING = 3
 _TYPED = (Kind.NUMBER, Kind.DATE, Kind.CLOCK)
 
 Shape = tuple[Kind, ...]
@@ -58,6 +60,8 @@ class Layout:
         kinds = list(map(kind_of, cells)) + [Kind.EMPTY] * len(self.shape)
         if Kind.DATE in self.shape and kinds[self.shape.index(Kind.DATE)] == Kind.EMPTY:
             return True
+        if Kind.DATE in self.shape[1:] and kinds[self.shape.index(Kind.DATE)] == Kind.DATE:
+            return _TOTAL.match(cells[0]) is not None and self.shape[0] != Kind.TEXT
         if self.shape[0] == Kind.TEXT and len(cells) >= len(self.shape):  # here every row starts with a word
             return cells[0].lower() == "total" and Kind.DATE not in self.shape and not above.startswith(cells[0])
         wordy = len(self.shape) > 1 or not above.strip() or len(line.split()) > 1
@@ -65,8 +69,9 @@ class Layout:
         return note or (_TOTAL.match(cells[0]) is not None and not _is_sample(cells, self.shape))
 
 
-def find_layout(head: list[str], spread: list[str], separator: str | None) -> Layout:
-    """The layout of a file from its first lines and from some that are spread over the whole of it."""
+def find_layout(head: list[str], spread: list[str], tail: list[str], separator: str | None) -> Layout:
+    """The layout of a file from its first lines, some that are spread over the whole of it, and its last."""
+    seen = dict.fromkeys([*head, *spread, *tail])
     spread = [line for line in spread if line.strip() and not _is_comment(line)]
     quote = "'" if sum(bool(re.search(r"(^|[,;\t ])'[^']*'([,;\t ]|$)", line)) for line in spread) else '"'
     quote = '"' if any('"' in line for line in spread) else quote
@@ -75,11 +80,12 @@ def find_layout(head: list[str], spread: list[str], separator: str | None) -> La
     dialect, shape = max(((d, _commonest_shape(d, spread)) for d in used), key=lambda pair: _merit(*pair))
     if not any(kind in _TYPED for kind in shape):
         raise InputError("No rows of numbers were found in it. It must be a table, with a row for each time.")
+    shape = _with_labels(shape, dialect, seen)
     head = _whole_rows(head, dialect)
     rows = [[] if _is_comment(line) else dialect.split(line) for line in head]
     first = _first_sample(rows, shape)
     if dialect.separator == "," and _is_one_decimal_column(rows, first, shape):
-        return find_layout(head, spread, ";")
+        return find_layout(head, spread, tail, ";")
     body = [row for row in rows[first : first + SAMPLE_ROWS] if any(row)]
     scattered = [row for row in map(dialect.split, spread) if _is_sample(row, shape)]
     alike = [row for row in body if _is_sample(row, shape)] + scattered
@@ -119,6 +125,20 @@ def _commonest_shape(dialect: Dialect, lines: list[str]) -> Shape:
         for shape, count in shapes.items()
     }
     return max(weights, key=weights.__getitem__, default=())
+
+
+def _with_labels(shape: Shape, dialect: Dialect, lines: Collection[str]) -> Shape:
+    """The shape with text in front, if rows of samples start with a word that recurs: ids such as 101 and 102b."""
+    labelled = (Kind.TEXT, *shape[1:])
+    if shape[0] not in (Kind.NUMBER, Kind.TEXT):
+        return shape
+    rows = (row for row in map(dialect.split, lines) if len(row) == len(shape) and kind_of(row[0]) == Kind.TEXT)
+    counts = Counter(row[0] for row in rows if _is_sample(row, labelled))
+    labels = [label for label, count in counts.items() if count >= _RECURRING]
+    for label in filter(_is_comment, labels):
+        if any(line.startswith(label) for line in lines) and any(map(str.isalnum, label)):
+            raise InputError(f"Rows that start with {label!r} may be samples or comments. Quote it, or remove them.")
+    return labelled if any(not _is_comment(label) for label in labels) else shape
 
 
 def _merit(dialect: Dialect, shape: Shape) -> tuple[bool, bool, bool]:

@@ -32,7 +32,8 @@ class TextTable(Table):
         check_size("rows", data.count(b"\n"))
         head = data[:_HEAD_BYTES].decode(errors="ignore").split("\n", _HEAD_LINES)[:-1]
         spread = head if len(head) < SAMPLE_ROWS else _spread_lines(data)
-        self._layout = layout = find_layout(head, spread, separator)
+        tail = data[-(2**16) :].decode(errors="ignore").split("\n")[1:][-_FOOTER_LINES:]
+        self._layout = layout = find_layout(head, spread, tail, separator)
         self.columns, self.headed = layout.columns, layout.headed
         start = sum(len(line.encode()) + 1 for line in head[: layout.first])
         self._body = data[start : self._end_of_samples(data, start)]

@@ -37,7 +37,7 @@ def load_fitted(path: PathLike) -> Fitted:
     """A saved forecaster without its options, which only fitting needs. It opens in half the time."""
     model = read_model(path, map(_import, _HOMES), lambda tag: Fitted() if tag.endswith("Forecaster") else None)
     if not isinstance(model, Fitted):
-        raise InputError(f"{path} holds a {type(model).__name__}, which is not a forecaster.")
+        raise InputError(f"{path} holds no forecaster: its model is of the class {type(model).__name__}.")
     return model
 
 

@@ -49,6 +49,12 @@ def test_the_time_is_found_wherever_it_is(reshape):
     pd.testing.assert_frame_equal(found, expected, check_dtype=False)
 
 
+def test_a_dict_of_series_serves_as_a_table():
+    result = pc.forecast_many({"ramp": np.arange(50.0), "short": pd.Series([1.0])}, **QUICK)
+    np.testing.assert_allclose(result.forecasts["forecast"], [50, 51, 52])
+    assert "too short" in result.failures["short"]
+
+
 def test_covariates_are_read_from_the_last_rows():
     drive = pc.systems.white_noise(103)
     table = pd.DataFrame({"id": 7, "drive": drive, "y": np.append(2 * drive[:100], [np.nan] * 3)})

@@ -9,6 +9,7 @@ from scipy.signal import lfilter
 
 import phasecast as pc
 from phasecast import systems
+from phasecast.forecast.trust import Trust
 from phasecast.reservoir import TOPOLOGIES
 
 LORENZ = systems.lorenz(9000, dt=0.02)
@@ -132,3 +133,27 @@ def test_a_forecast_raised_to_zero_keeps_its_uncertainty():
     model = pc.LinearForecaster().fit(falling)
     assert model.predict(10)[-1] == 0
     assert model.predict_interval(10)[1][-1] > 0.5
+
+
+@pytest.mark.parametrize(
+    ("winning", "words"),
+    [
+        (slice(0, 3), "for 3 steps ahead, and not beyond"),
+        (slice(16, 100), "from 17 to 100 steps ahead, as far as it was tested"),
+        (slice(37, 44), "does not beat"),
+    ],
+)
+def test_trust_names_the_leads_that_are_won(winning, words):
+    rmse = np.ones((100, 3))
+    rmse[winning, 0] = 0.5
+    assert words in str(Trust(rmse, tested_samples=5000))
+
+
+def test_a_quiet_held_back_part_gives_no_certainty():
+    rare = np.zeros(300)
+    rare[[40, 200]] = 3
+    assert pc.LastValueForecaster().fit(rare).predict_interval(1, level=0.99)[1][0] > 0.2
+
+
+def test_a_model_that_needs_all_its_data_still_has_intervals():
+    assert np.isfinite(pc.LinearForecaster(40).fit(cycle(50)).predict_interval(3)).all()

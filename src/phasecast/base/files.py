@@ -14,10 +14,19 @@ PathLike = str | os.PathLike[str]
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` only if the block ends without an error."""
-    if Path(path).exists() and not Path(path).is_file():  # a pipe or a device must not be replaced
-        with Path(path).open("wb") as device:
-            yield device
-        return
+    try:
+        if Path(path).exists() and not Path(path).is_file():  # a pipe or a device must not be replaced
+            with Path(path).open("wb") as device:
+                yield device
+        else:
+            yield from _drafting(path)
+    except OSError as error:
+        if error.filename is None or str(error.filename).endswith(".part"):  # the user knows it by its own name
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
+
+
+def _drafting(path: PathLike) -> Iterator[BinaryIO]:
     target = Path(path).resolve()
     draft = target.with_name(f".{secrets.token_hex(8)}.part")
     try:
@@ -28,9 +37,5 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
-    except OSError as error:
-        if error.filename in (None, str(draft)):  # the user knows the file by its own name
-            raise OSError(error.errno, error.strerror, str(path)) from error
-        raise
     finally:
         draft.unlink(missing_ok=True)

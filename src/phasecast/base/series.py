@@ -1,5 +1,6 @@
 """Series in the forms that users hold them, to and from plain arrays."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -65,17 +66,42 @@ def as_samples(series: Series, name: str = "the series") -> Array:
 def in_time_order(series: pd.Series | pd.DataFrame, name: str) -> pd.Series | pd.DataFrame:
     """A pandas object sorted by its index, or numbered from 0 where the index is no time."""
     index = series.index
-    if index.inferred_type in ("date", "datetime"):
-        index = pd.DatetimeIndex(index)
+    if isinstance(index, pd.MultiIndex):
+        raise InputError(f"The index of {name} has several levels. Keep the time alone, or use forecast_many.")
+    index = as_times(index, name) if len(index) else index
     if not (index.dtype.kind in "iufmM" or isinstance(index, pd.PeriodIndex)):
         return series.reset_index(drop=True)
     if index.hasnans or (index.dtype.kind == "f" and np.isinf(index).any()):
         raise InputError(f"A row of {name} has no time. Drop that row or give it one.")
+    if index.dtype.kind in "iuf" and not isinstance(index.dtype, np.dtype):  # one of pandas' nullable types
+        index = index.astype(index.dtype.numpy_dtype)
     series = series.set_axis(index)
     if index.is_monotonic_increasing:
         return series
     # Reversing first keeps rows that share a time in the order in which they were taken.
     return (series.iloc[::-1] if index.is_monotonic_decreasing else series).sort_index(kind="stable")
+
+
+def as_times(labels: pd.Index, name: str) -> pd.Index:
+    """Labels as dates, where they are date objects or text that starts as a date does."""
+    if labels.inferred_type in ("date", "datetime"):
+        return pd.to_datetime(labels, utc=len({getattr(label, "tzinfo", None) for label in labels}) > 1)
+    if labels.inferred_type != "string" or not re.match(r"\d+[-/.]\d", str(labels[0])):
+        return labels
+    zoned = re.search(r":\d\d(\.\d+)?(Z|[-+][\d:]+)$", labels[0]) is not None
+    try:
+        return pd.to_datetime(labels, format="ISO8601", utc=zoned)
+    except ValueError as error:
+        raise InputError(f"The times of {name} are text that is not year-first. Convert them to dates.") from error
+
+
+def check_same_step(layout: Layout, known: Layout, samples: int, name: str) -> None:
+    """Refuse a series of some `samples` whose step is not the `known` one: models count in samples."""
+    if samples > 2 and layout.timeline and known.timeline and layout.timeline.differs_in_step(known.timeline):
+        raise InputError(
+            f"The step of {name} is {layout.timeline.describe_step()}, and it must be "
+            f"{known.timeline.describe_step()}. Resample it."
+        )
 
 
 def numbers(series: Series, name: str) -> Array:

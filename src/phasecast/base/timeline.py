@@ -14,7 +14,7 @@ from phasecast.base.spacing import Grid, find_grid, usual_interval
 _DAY = pd.Timedelta(days=1)
 _RESAMPLE = "Average it to an even step first (--resample {}, or pandas' resample)."
 _CLOCK_UNITS = {"D": "day", "h": "hour", "min": "minute", "s": "second", "ms": "ms", "us": "µs", "ns": "ns"}
-_CALENDAR_UNITS = {"B": "business day", "W": "week", "M": "month", "Q": "quarter", "Y": "year"}
+_CALENDAR_UNITS = {"B": "business day", "C": "working day", "W": "week", "M": "month", "Q": "quarter", "Y": "year"}
 
 
 @storable("timeline")
@@ -28,6 +28,9 @@ class Timeline:
     name: Any = None
     zone: str | None = None
     unit: str = "ns"
+    stride: int = 1  # how many periods make a step
+    day: int | None = None  # of the month, which a shorter month may lack
+    calendar: dict[str, Any] | None = None  # the week mask and holidays of custom business days
 
     def labels(self, first: int, count: int) -> pd.Index:
         """`count` labels from the one `first` steps after the latest."""
@@ -37,7 +40,8 @@ class Timeline:
         try:
             if self.kind == "period":
                 latest = pd.Period(self.last, self.step)
-                return pd.period_range(latest + first, periods=count, name=self.name)
+                periods = pd.period_range(latest + first * self.stride, periods=count * self.stride, name=self.name)
+                return periods[:: self.stride]
             if self.kind == "duration":
                 return pd.TimedeltaIndex(pd.Timedelta(self.last) + offsets * pd.Timedelta(self.step), name=self.name)
             return self._dates(offsets).rename(self.name)
@@ -48,8 +52,10 @@ class Timeline:
         latest = pd.Timestamp(self.last).as_unit(self.unit)
         latest = latest.tz_convert(self.zone) if self.zone else latest
         if self.kind == "month":
-            return pd.DatetimeIndex([latest + pd.DateOffset(months=int(k) * self.step) for k in offsets])
+            day = {"day": self.day} if self.day else {}
+            return pd.DatetimeIndex([latest + pd.DateOffset(months=int(k) * self.step, **day) for k in offsets])
         step = pd.tseries.frequencies.to_offset(self.step)
+        step = pd.offsets.CustomBusinessDay(step.n, **self.calendar) if self.calendar else step
         if not self.zone or self.step[-1] in "hns":  # hours, minutes and seconds are elapsed time
             return pd.date_range(latest + int(offsets[0]) * step, periods=len(offsets), freq=step)
         # Days and longer steps keep the time on the clock, also on a day that skips or repeats it.
@@ -69,13 +75,31 @@ class Timeline:
             return ahead.get_indexer(labels) + 1
         return ahead.get_indexer(labels, method="nearest", tolerance=0.45 * (ahead[1:] - ahead[:-1]).min()) + 1
 
+    def differs_in_step(self, other: "Timeline") -> bool:
+        """Whether both axes tell a step, and it is not the same. Plain row numbers tell none."""
+        axes = self, other
+        if (self.kind, self.step, self.stride) == (other.kind, other.step, other.stride) or sum(
+            axis.kind == "number" for axis in axes
+        ) == 1:
+            return False
+        if any(axis.kind == "number" and axis.name is None and axis.step == 1 for axis in axes):
+            return False
+        # A few working days cannot be told from calendar days.
+        leeway = 1.5 if any(str(axis.step) in ("B", "C") for axis in axes) else 1.05
+        return not 1 / leeway < self._span() / other._span() < leeway
+
+    def _span(self) -> Any:
+        labels = self.labels(0, 13)
+        first, last = (labels.to_timestamp() if self.kind == "period" else labels)[[0, -1]]
+        return last - first
+
     def describe_step(self) -> str:
         """The step in words."""
         if self.kind == "number":
             return f"{self.step:.6g}"
         if self.kind == "month":
             return _counted(self.step, "month")
-        step = pd.tseries.frequencies.to_offset(self.step, is_period=self.kind == "period")
+        step = pd.tseries.frequencies.to_offset(self.step, is_period=self.kind == "period") * self.stride
         code = step.rule_code.split("-")[0]
         if code in _CLOCK_UNITS:
             count, code = _in_largest_unit(step.n * pd.Timedelta(1, code))
@@ -104,8 +128,9 @@ def place(index: pd.Index) -> tuple[Indices, Timeline]:
         return grid.positions, Timeline(kind, float(index[-1]), step, index.name)
     if kind == "period":
         _refuse_repeats(index)
-        ordinals = (index.asi8 - index.asi8[0]) // index.freq.n
-        return ordinals, Timeline(kind, _plain(index[-1]), index.freqstr, index.name)
+        grid = _on_grid(index.asi8, index)
+        stride = max(round(grid.step) // index.freq.n, 1)
+        return grid.positions, Timeline(kind, _plain(index[-1]), index.freqstr, index.name, stride=stride)
     if kind == "duration":
         positions, frequency = _on_clock(index)
         return positions, Timeline(kind, _plain(index[-1]), frequency, index.name)
@@ -114,7 +139,13 @@ def place(index: pd.Index) -> tuple[Indices, Timeline]:
     unit = index.unit
     if isinstance(date_step, str) and date_step.endswith(("ms", "us", "ns")):  # the step may be finer than the labels
         unit = max(unit, date_step[-2:], key=list(_CLOCK_UNITS).index)
-    return positions, Timeline(kind, _plain(index[-1]), date_step, index.name, _zone_of(index), unit)
+    timeline = Timeline(kind, _plain(index[-1]), date_step, index.name, _zone_of(index), unit)
+    if kind == "month":
+        timeline = replace(timeline, day=int(np.bincount(index.day).argmax()))
+    elif isinstance(index.freq, pd.offsets.CustomBusinessDay):
+        holidays = [str(holiday) for holiday in index.freq.holidays]
+        timeline = replace(timeline, calendar={"weekmask": index.freq.weekmask, "holidays": holidays})
+    return positions, timeline
 
 
 def _kind_of(index: pd.Index) -> str:
@@ -159,10 +190,19 @@ def _refuse_repeats(index: pd.Index) -> None:
         )
 
 
+def _has_storable_frequency(index: pd.DatetimeIndex) -> bool:
+    if index.freq is None or index.freqstr.startswith("<"):
+        return False
+    return isinstance(index.freq, pd.offsets.CustomBusinessDay) or index.freq == pd.tseries.frequencies.to_offset(
+        index.freqstr
+    )
+
+
 def _on_calendar(index: pd.DatetimeIndex) -> tuple[Indices, str | int] | None:
     """Positions and step where the dates go by months, days or trading days; None where they go by the clock."""
-    if index.freq is not None and not index.freqstr.startswith("<"):  # a hand-built offset has no name to store
+    if _has_storable_frequency(index):
         return np.arange(len(index)), index.freqstr
+    index = pd.DatetimeIndex(index, freq=None)
     if len(index) < 2 or index[-1] - index[0] < (len(index) - 1) * _DAY / 2:
         return None
     clock = index.tz_localize(None)

@@ -56,6 +56,8 @@ def forecast(
         raise InputError(
             "--load refits nothing, so it cannot be combined with --save, --model, --objective, --budget or --seed."
         )
+    if "-" in map(str, (save, checkpoint)):
+        raise InputError("--save and --checkpoint need the name of a file.")
     if id is not None:
         if report or save or load:
             raise InputError("--report, --save and --load are for one series, so they cannot be combined with --id.")

@@ -1,7 +1,7 @@
 """What a backtest inside the training data says about a predictor: its intervals, and how far to trust it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -72,6 +72,9 @@ class Calibration:
         forecasts, futures, latest = (np.concatenate(part) for part in zip(*parts, strict=True))
         errors, checked = (forecasts - futures) * optimism, min(max(leads // 4, 1), _CHECKED_LEADS)
         bands, trust = ErrorBands.from_errors(errors, whole, tested), Trust.from_errors(errors, futures, latest, tested)
+        # A held-back part in which nothing happens says nothing about the errors when something does.
+        quiet = np.nanmax(futures, axis=(0, 1)) == np.nanmin(futures, axis=(0, 1))
+        bands = replace(bands, widths=np.where(quiet, np.maximum(bands.widths, bands.spread), bands.widths))
         return cls(bands, trust, checked, _typical(errors[:, :checked]))
 
 

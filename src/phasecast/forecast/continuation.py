@@ -21,7 +21,9 @@ class Continuation(NamedTuple):
     predictor: Predictor  # the one that made it
 
 
-def continue_series(predictor: Predictor, scaling: Scaling, jumps: Array, recent: Array, known: Array) -> Continuation:
+def continue_series(
+    predictor: Predictor, scaling: Scaling, jumps: Array, recent: Array, known: Array, label: str
+) -> Continuation:
     """Forecast from `recent`, a step for each row of the covariates `known`, which may have no columns."""
     signals = scaling.channels - known.shape[1]
     history = recent.copy()
@@ -35,7 +37,7 @@ def continue_series(predictor: Predictor, scaling: Scaling, jumps: Array, recent
     predictor = predictor.for_history(len(history))
     if len(history) < predictor.min_history:
         raise InputError(
-            f"The history is too short: it has {len(history)} samples, and this model needs {predictor.min_history}."
+            f"{label} is too short: this model needs {predictor.min_history} samples, and it has {len(history)}."
         )
 
     def forecast(end: int, steps: int) -> Array:

@@ -95,7 +95,10 @@ class Forecaster(Fitted, BaseEstimator, ABC):
         data = getattr(self, "_uncalibrated", None)
         if data is not None:
             head = data.head()
-            trainable = not self._is_constant and len(head.rows(1)) > 3
-            self.calibration_ = Calibration.of([(self._train(head) if trainable else Persistence(), data)])
+            try:
+                tested = Persistence() if self._is_constant or len(head.rows(1)) <= 3 else self._train(head)
+            except InputError:  # the options need all of the data, so only the naive model's errors can be had
+                tested = Persistence()
+            self.calibration_ = Calibration.of([(tested, data)])
             self._uncalibrated = None
         return super()._calibration_for(predictor)

@@ -26,7 +26,8 @@ def beside(series: Series, exog: Series, names: Names, spare_rows: bool = False)
             raise InputError("exog must have the times of its series, each once.")
         return pd.DataFrame(values, exog.index).reindex(series.index)
     count = len(series) if np.ndim(series) else 1
-    if len(values) < count or (len(values) > count and not spare_rows and not isinstance(exog, _PANDAS)):
+    spare_rows |= isinstance(series, _PANDAS) and isinstance(exog, _PANDAS)
+    if len(values) < count or (len(values) > count and not spare_rows):
         raise InputError(f"exog needs a row for each of the series' {count} samples, and it has {len(values)}.")
     return pd.DataFrame(values[:count], series.index) if isinstance(series, _PANDAS) else values[:count]
 
@@ -39,7 +40,8 @@ def past(series: Series, exog: Series, names: Names, spare_rows: bool = False) -
 def future(exog: Series, names: Names, layout: Layout, history: Series | None, horizon: int) -> Array:
     """The covariates for the `horizon` steps after a series. With a `history`, exog covers that first."""
     timeline, skipped = layout.timeline, 0 if history is None else len(history)
-    by_position = not isinstance(exog, _PANDAS) or (is_unlabelled(exog.index) and len(exog) == skipped + horizon)
+    exog = [exog] if np.isscalar(exog) else exog
+    by_position = not isinstance(exog, _PANDAS) or (not skipped and is_unlabelled(exog.index) and len(exog) == horizon)
     if timeline and not by_position:
         exog = in_time_order(exog, "exog")
         steps = timeline.steps_to(exog.index, 2 * horizon + 10)
@@ -77,4 +79,6 @@ def _ordered(exog: Series, names: Names) -> Array:
     if len(names) > 1 and np.ndim(exog) == 1:  # one row
         values = values.T
     known = () if None in names else names
+    if isinstance(exog, pd.DataFrame) and len(known) == exog.shape[1] == 1 and tuple(exog.columns) != known:
+        raise InputError(f"The column of exog is {exog.columns[0]!r}, and it must be {known[0]!r}.")
     return align_channels(values, tuple(getattr(exog, "columns", ())), known, len(names), "exog")

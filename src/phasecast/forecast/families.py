@@ -89,6 +89,7 @@ class FlowForecaster(SearchingForecaster):
     """
 
     family = "flow"
+    min_samples = 134  # a quarter is held back
     settings: ClassVar[dict[str, int]] = {"states": 12, "degree": 7}
 
     def __init__(

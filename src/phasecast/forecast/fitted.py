@@ -10,7 +10,7 @@ from phasecast.base.arrays import Array
 from phasecast.base.checks import check_count, check_real
 from phasecast.base.errors import InputError
 from phasecast.base.model_file import require_shapes
-from phasecast.base.series import Series, unpack
+from phasecast.base.series import Series, check_same_step, unpack
 from phasecast.forecast import covariates
 from phasecast.forecast.calibration import CHECKED_SAMPLES, Calibration
 from phasecast.forecast.continuation import Continuation, continue_series
@@ -39,7 +39,7 @@ class Fitted:
     outliers_: int
     # Only a search sets these.
     standings_: Standings = ()
-    objective_: str
+    objective_: str | None = None
     fallback_calibration_: Calibration
 
     def predict(self, horizon: int, history: Data | None = None, exog: Data | None = None) -> Any:
@@ -102,7 +102,7 @@ class Fitted:
     def summary(self) -> str:
         """A few lines on the model, the best of those it was chosen from, and how far to trust it."""
         lines = [f"Model: {self.describe()}."]
-        if self.standings_:
+        if self.objective_:
             lines.append(describe_search(self.standings_, self.objective_))
         if self.outliers_:
             lines.append(f"Wild samples, left out as gaps: {self.outliers_:,}.")
@@ -151,10 +151,13 @@ class Fitted:
             known = np.empty((horizon, 0))
             if names:
                 known = covariates.future(drivers, names, origin.layout, series, horizon)
-            yield name, origin, continue_series(self.predictor_, self.scaling_, self.wild_jumps_, origin.recent, known)
+            label = "The history" if name is None else f"The history {name!r}"
+            made = continue_series(self.predictor_, self.scaling_, self.wild_jumps_, origin.recent, known, label)
+            yield name, origin, made
 
     def _origin_of(self, history: Series, exog: Series | None) -> Origin:
         samples, layout = unpack(history, "the history")
+        check_same_step(layout, next(iter(self.origins_.values())).layout, len(samples), "the history")
         samples = align_channels(samples, layout.columns, self.columns_, self._signals, "the history")
         if self.exog_columns_:
             samples = np.hstack([samples, covariates.past(history, exog, self.exog_columns_, spare_rows=True)])

@@ -8,7 +8,7 @@ import numpy as np
 from phasecast.base.arrays import Array, complete_rows
 from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError
-from phasecast.base.series import Layout, Series, unpack
+from phasecast.base.series import Layout, Series, check_same_step, unpack
 from phasecast.forecast import covariates
 from phasecast.forecast.origin import align_channels
 
@@ -52,9 +52,10 @@ def unpack_recordings(
         name = "the series" if key is None else f"recording {key!r}"
         samples, layout = unpack(series, name)
         if not unpacked:
-            columns, channels = layout.columns, samples.shape[1]
+            first, channels = layout, samples.shape[1]
             check_count("The number of channels (columns)", channels + len(names), maximum=MAX_CHANNELS)
-        samples = align_channels(samples, layout.columns, columns, channels, name)
+        check_same_step(layout, first, len(samples), name)
+        samples = align_channels(samples, layout.columns, first.columns, channels, name)
         unpacked[key] = np.hstack([samples, covariates.past(series, drivers, names)]) if names else samples, layout
     return unpacked, names
 

@@ -16,7 +16,7 @@ from phasecast.base.errors import InputError
 from phasecast.base.files import PathLike
 from phasecast.base.parallel import map_runs
 from phasecast.base.seeds import as_seed
-from phasecast.base.series import unpack
+from phasecast.base.series import Series, as_times, unpack
 from phasecast.forecast.auto import AutoForecaster
 from phasecast.forecast.contract import Forecaster
 from phasecast.forecast.fitted import MAX_HORIZON
@@ -47,7 +47,7 @@ class ManyForecasts:
 
 
 def forecast_many(
-    long_frame: pd.DataFrame | Mapping[Hashable, pd.DataFrame | InputError],
+    long_frame: pd.DataFrame | Mapping[Hashable, Series | InputError],
     id: Hashable = "id",
     *,
     horizon: int,
@@ -62,7 +62,7 @@ def forecast_many(
 ) -> ManyForecasts:
     """Fit a copy of `model`, by default an `AutoForecaster` with this `budget`, to each series and forecast it.
 
-    `long_frame` has a row for each id and time, or is a dict of DataFrames by id. The time is the column `time`, a
+    `long_frame` has a row for each id and time, or is a dict of series by id. The time is the column `time`, a
     column of dates or named like one, or else the index; `columns` are the signals, by default the one column left.
     Columns in `exog` are covariates, with further rows for the horizon in which the signals are NaN.
 
@@ -75,7 +75,7 @@ def forecast_many(
         long_frame = dict(_split(long_frame, id, _listed(columns), time, covariates))
     if not isinstance(long_frame, Mapping) or not long_frame:
         raise InputError("forecast_many takes a DataFrame with a row for each id and time, and at least one row.")
-    frames = {name: frame for name, frame in long_frame.items() if isinstance(frame, pd.DataFrame)}
+    frames = {name: pd.DataFrame(each) for name, each in long_frame.items() if not isinstance(each, InputError)}
     outcomes: dict[Hashable, bytes | str] = {name: str(long_frame[name]) for name in long_frame.keys() - frames.keys()}
 
     options = joblib.hash((template, horizon, level, covariates))
@@ -149,7 +149,7 @@ def _split(
     if levels := [name for name in table.index.names if name is not None and name not in table]:
         table = table.reset_index(levels)
     for name in [id, *columns, *exog, *_listed(time)]:
-        if name not in table:
+        if not isinstance(name, Hashable) or name not in table:
             raise InputError(f"The table has no column {name!r}. Its columns are {list(table.columns)}.")
     others = [name for name in table if name not in (id, time, *columns, *exog)]
     if time is None:
@@ -163,16 +163,11 @@ def _split(
             if pd.isna(name):
                 raise InputError(f"{len(rows)} rows have no id.")
             frame = rows[signals + exog]
-            yield name, frame.reset_index(drop=True) if time is None else frame.set_axis(_times(rows[time]))
+            yield (
+                name,
+                frame.reset_index(drop=True)
+                if time is None
+                else frame.set_axis(as_times(pd.Index(rows[time].infer_objects()), "the series")),
+            )
         except InputError as error:
             yield name, error
-
-
-def _times(labels: pd.Series) -> pd.Index:
-    index = pd.Index(labels.infer_objects())
-    try:
-        return pd.to_datetime(index, format="ISO8601") if index.inferred_type == "string" else index
-    except ValueError as error:
-        raise InputError(
-            f"The times in {labels.name!r} are text that is not year-first. Convert them to dates."
-        ) from error

@@ -38,23 +38,36 @@ class Trust:
 
     @property
     def steps(self) -> int:
-        """The number of steps for which the forecast beats both baselines by more than luck would."""
-        steps = misses = 0
+        """Up to which step the forecast beats both baselines by more than luck would; 0 if it never does."""
+        return self._winning_leads().stop
+
+    def _winning_leads(self) -> slice:
+        """The first run of leads that it wins. On a finely sampled signal the last value ties with it at first."""
+        wins: list[slice] = []
+        misses = 0
         for band in lead_bands(len(self.rmse)):
             model, *naive = np.sqrt(mean_known(self.rmse[band] ** 2, axis=0))
             margin = min(0.03 + 0.3 * np.sqrt(band.stop / self.tested_samples), 0.25)
-            steps, misses = (band.stop, 0) if model < (1 - margin) * min(naive) else (steps, misses + 1)
+            wins, misses = ([*wins, band], 0) if model < (1 - margin) * min(naive) else (wins, misses + 1)
             if misses == _PATIENCE:
-                break
-        return steps
+                if _is_convincing(wins):
+                    break
+                wins, misses = [], 0
+        return slice(wins[0].start, wins[-1].stop) if _is_convincing(wins) else slice(0, 0)
 
     def __repr__(self) -> str:
-        steps, tested, baselines = self.steps, len(self.rmse), "the last value and the mean"
+        won, tested, baselines = self._winning_leads(), len(self.rmse), "the last value and the mean"
         if not tested:
             return "There is too little data to test the forecast."
-        if not steps:
+        if not won.stop:
             return f"On held-back data the forecast does not beat the naive baselines ({baselines}) at any lead."
-        words = f"On held-back data the forecast beats the naive baselines ({baselines}) for"
-        if steps == tested:
-            return f"{words} all {tested:,} steps ahead that were tested."
-        return f"{words} {steps:,} step{'s' if steps > 1 else ''} ahead, and not beyond."
+        words = f"On held-back data the forecast beats the naive baselines ({baselines})"
+        end = "as far as it was tested." if won.stop == tested else "and not beyond."
+        if won.start:
+            return f"{words} from {won.start + 1:,} to {won.stop:,} steps ahead, {end}"
+        return f"{words} for {won.stop:,} step{'s' if won.stop > 1 else ''} ahead, {end}"
+
+
+def _is_convincing(wins: list[slice]) -> bool:
+    """Among many late bands, a few are won by luck."""
+    return bool(wins) and (wins[0].start < _PATIENCE or len(wins) >= _PATIENCE)

@@ -140,5 +140,5 @@ def _longest_record(data: Recordings, stride: int) -> Array:
     part = data.longest
     record = np.where(data.observed[part, None], data.values[part], np.nan)
     if np.count_nonzero(data.observed[part]) < MIN_SAMPLES:
-        raise InputError(f"A differential equation needs a recording of at least {MIN_SAMPLES} samples to learn from.")
+        raise InputError(f"A differential equation needs one recording of at least {MIN_SAMPLES * 4 // 3 + 1} samples.")
     return record[::stride]

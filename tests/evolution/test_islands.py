@@ -3,7 +3,7 @@ import pytest
 
 from phasecast import InputError
 from phasecast.evolution import Architecture
-from phasecast.evolution.competition import compete
+from phasecast.evolution.competition import compete, has_stalled
 from phasecast.evolution.cooperation import CooperativeIsland, _evolve
 from phasecast.evolution.crew import Crew
 from phasecast.evolution.fitness import Problem, linearise, load, new_cache, score
@@ -180,3 +180,11 @@ def test_each_winner_is_passed_on_and_the_budget_follows_it(adaptive):
 def test_an_adaptive_run_ends_when_nothing_improves():
     outcome = compete([Scripted(0, [0.5] + [1.0] * 29)], "a", 3000, 100, True, Crew(no_pace))
     assert outcome.history.evaluations[-1] == 1200
+
+
+def test_a_search_has_stalled_once_its_later_half_gains_nothing():
+    assert not has_stalled([1, 1])
+    assert has_stalled([1, 0.995, 1.2])
+    assert not has_stalled([1, 1, 0.98])
+    assert not has_stalled([9, 8, 7, 6, 5, 5, 5, 5])
+    assert has_stalled([9, 8, 7, 6, 5, 5, 5, 5, 5])

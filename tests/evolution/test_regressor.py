@@ -198,3 +198,22 @@ def test_plots_each_island_and_each_winner():
     axes, history = model.plot_history().axes[0], model.history_
     np.testing.assert_array_equal(np.transpose([line.get_ydata() for line in axes.lines]), history.fitness)
     np.testing.assert_array_equal(axes.collections[0].get_offsets()[:, 1], history.fitness.min(axis=1))
+
+
+def test_many_rows_end_the_search_once_held_back_error_stalls():
+    random = np.random.default_rng(1)
+    inputs = random.uniform(-1, 1, (4000, 2))
+    clean = np.tanh(3 * inputs[:, 0])
+    targets = clean + 0.2 * random.normal(size=4000)
+    one, two = (CoevolvedRegressor(n_jobs=jobs).fit(inputs, targets) for jobs in (1, 2))
+    assert one.evaluations_ < 25_000
+    assert rmse(one, inputs, clean) < 0.03
+    np.testing.assert_array_equal(one.predict(inputs), two.predict(inputs))
+
+
+def test_a_gain_too_weak_for_a_sample_of_the_rows_is_found():
+    random = np.random.default_rng(2)
+    inputs = random.normal(size=(12_000, 3))
+    clean = 0.15 * inputs[:, 0] * inputs[:, 1]
+    model = CoevolvedRegressor().fit(inputs, clean + random.normal(size=12_000))
+    assert rmse(model, inputs, clean) < 0.6 * clean.std()

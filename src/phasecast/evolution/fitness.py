@@ -5,12 +5,12 @@ vectors, and the constant signal is 0 in the padding, which so adds nothing to a
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from phasecast.base.arrays import Array
+from phasecast.base.arrays import Array, Indices, Mask
 from phasecast.evolution.network import LINEAR, LOGISTIC, OUTPUTS, Architecture, activate
 from phasecast.numerics import kernel, logistic, tanh
 
@@ -31,6 +31,9 @@ class Problem:
     inputs: Array
     targets: Array
     penalty: float = 0.0
+
+    def on(self, rows: Mask | Indices) -> "Problem":
+        return replace(self, inputs=self.inputs[rows], targets=self.targets[rows])
 
 
 class Cache(NamedTuple):

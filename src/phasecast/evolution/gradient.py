@@ -12,6 +12,7 @@ _FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-2, 1e-15, 1e6  # for each row
 _REVIEW = 10  # iterations between looks at whether a descent is still worth its cost
 _STALLED = 0.002  # the share of the fitness that a descent must gain between reviews
 _CATCH_UP = 10  # the reviews within which a descent, at its present rate, must reach the best network
+_SETTLED, _SETTLING = 0.001, 3  # a lone descent ends when it gains less than this share in this many iterations
 
 
 class GradientIsland(Island):
@@ -45,6 +46,16 @@ class GradientIsland(Island):
         if fitness < self.fitness * (1 - _STALLED):
             self._start_from(weights)
         self.weights, self.fitness = weights.copy(), fitness
+
+    def descend(self, weights: Array, allowance: float, pace: Pace) -> None:
+        """Go down from `weights` until that gains little, with no restart."""
+        self.fitness = np.inf
+        self._start_from(weights)
+        self._damping, path = _LEAST_DAMPING, [self.fitness]  # more would hide the last gains on exact rows
+        while self.spent + self.cycle_cost <= allowance and self._iterate(allowance, pace):
+            path.append(self.fitness)
+            if len(path) > _SETTLING and path[-1] > (1 - _SETTLED) * path[-1 - _SETTLING]:
+                break
 
     def _redrawn(self, units: Indices) -> Array:
         """The best network with new incoming weights for some units, and weak outgoing ones."""

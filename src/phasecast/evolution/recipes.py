@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from phasecast.base.arrays import Array, Mask
+from phasecast.base.arrays import Array, Indices, Mask
 from phasecast.base.seeds import as_seed, stream
 from phasecast.evolution.competition import History, Outcome
 from phasecast.evolution.crew import Crew
 from phasecast.evolution.fitness import Problem
+from phasecast.evolution.gradient import GradientIsland
 from phasecast.evolution.linear_part import LinearPart
 from phasecast.evolution.network import Architecture, Network
 from phasecast.evolution.search import Search
@@ -16,6 +17,10 @@ from phasecast.evolution.search import Search
 MIN_ROWS = 10
 _FOLDS = 5
 _ROWS_FOR_ONE_FOLD = 5000  # from here on, one held-back fifth is evidence enough, and is not missed in training
+_ROWS_A_WEIGHT, _LEAST_SAMPLE = 35, 1000  # more rows than these change a search little
+_WATCHED_ROWS = 2000
+_SEARCH_SHARE = 0.8  # of the budget; the rest is kept for the descents
+_CLEAR_GAIN, _WIDENING = 5, 10
 _CYCLES_A_FOLD = 8
 _PENALTY = 1.0
 _EVIDENCE = 4.0  # the squared t statistic below which a network counts for nothing
@@ -39,38 +44,86 @@ def train_as_published(inputs: Array, targets: Array, search: Search, output: st
 
 
 def train_on_residual(inputs: Array, targets: Array, search: Search, crew: Crew) -> Training:
-    """The linear part, plus a network on its residual that is shrunk by as much as held-back rows demand.
-
-    Half of the budget evolves the network on all rows, and the other half five networks that each miss a fifth of them.
-    With many rows, or a budget too small to split, one of those five has the whole budget and is the result.
-    """
+    """The linear part, plus a network on its residual that is shrunk by as much as held-back rows demand."""
     rows, architecture = len(targets), Architecture(inputs.shape[1], int(search.hidden), shortcuts=True)
     # Short runs of rows: neighbours in time are held back together, and sorted rows still cover every fold.
     folds = np.arange(rows) // max(rows // 200, 1) % _FOLDS
-    share = search.evaluations // (2 * _FOLDS)
-    if share >= _CYCLES_A_FOLD * search.least_budget(architecture) and rows < _ROWS_FOR_ONE_FOLD:
-        seeds = stream(search.seed, "folds")
-        plan = [(folds < 0, replace(search, evaluations=search.evaluations - _FOLDS * share))]
-        for fold in range(_FOLDS):
-            plan.append((folds == fold, replace(search, evaluations=share, seed=as_seed(seeds))))
-    else:
-        plan = [(folds == _FOLDS // 2, search)]
-
+    cycles, sample = search.evaluations // search.least_budget(architecture), _sample_size(architecture)
     linear = LinearPart.fit(inputs, targets)
+    problem, held = Problem(architecture, linear.inputs, linear.residual, _PENALTY), folds == _FOLDS // 2
+    # Islands without a gradient cross long plateaus, so a stall is no reason to stop them.
+    if "gradient" in search.names and rows >= min(sample, _ROWS_FOR_ONE_FOLD) and cycles >= _CYCLES_A_FOLD:
+        training = _sampled(problem, held, search, crew)
+    elif cycles >= 2 * _FOLDS * _CYCLES_A_FOLD and rows < _ROWS_FOR_ONE_FOLD:
+        training = _cross_validated(problem, folds, search, crew)
+    else:
+        outcome = search.run(problem.on(~held), crew)
+        training = _summary(_bounded(problem, outcome.weights), _trust(problem, outcome.weights, held), [outcome])
+    return replace(training, network=linear.plus(training.network, training.trust))
 
-    def evolve(part: tuple[Mask, Search], hands: Crew) -> Outcome:
-        kept = ~part[0]
-        return part[1].run(Problem(architecture, linear.inputs[kept], linear.residual[kept], _PENALTY), hands)
 
-    outcomes = crew.map(evolve, plan)
-    low, high = linear.residual.min(), linear.residual.max()
-    bounds = np.array([low - _MARGIN * (high - low), high + _MARGIN * (high - low)])
-    networks = [replace(Network.plain(architecture, outcome.weights), bounds=bounds) for outcome in outcomes]
-    corrections = np.zeros(rows)
+def _cross_validated(problem: Problem, folds: Indices, search: Search, crew: Crew) -> Training:
+    """Half of the budget evolves the network on all rows, and the other half five networks that each miss a fold."""
+    share, seeds = search.evaluations // (2 * _FOLDS), stream(search.seed, "folds")
+    plan = [(folds < 0, replace(search, evaluations=search.evaluations - _FOLDS * share))]
+    plan += [(folds == fold, replace(search, evaluations=share, seed=as_seed(seeds))) for fold in range(_FOLDS)]
+    outcomes = crew.map(lambda part, hands: part[1].run(problem.on(~part[0]), hands), plan)
+    networks = [_bounded(problem, outcome.weights) for outcome in outcomes]
+    corrections = np.zeros(len(folds))
     for (held, _), network in zip(plan, networks, strict=True):
-        corrections[held] = network.predict(linear.inputs[held])
-    trust = shrinkage(corrections, linear.residual)
-    return _summary(linear.plus(networks[0], trust), trust, outcomes)
+        corrections[held] = network.predict(problem.inputs[held])
+    return _summary(networks[0], shrinkage(corrections, problem.targets), outcomes)
+
+
+def _sampled(problem: Problem, held: Mask, search: Search, crew: Crew) -> Training:
+    """A search on a sample of the rows finds the basin, and ends when its held-back error stalls.
+
+    One descent on the rows that are not held back then gives the network that is judged, and one on all the result.
+    """
+    net, random = problem.architecture, stream(search.seed, "rows")
+    kept, sample = random.permutation(np.flatnonzero(~held)), _sample_size(net)
+    watched = problem.on(random.permutation(np.flatnonzero(held))[:_WATCHED_ROWS])
+    blank = _bounded(problem, np.zeros(net.size))
+
+    def error(weights: Array) -> float:
+        network = replace(Network.plain(net, weights), bounds=blank.bounds)
+        return float(np.sqrt(np.mean((network.predict(watched.inputs) - watched.targets) ** 2)))
+
+    budget = int(_SEARCH_SHARE * search.evaluations)
+    outcomes = [replace(search, evaluations=budget).run(problem.on(kept[:sample]), crew, error)]
+    left = budget - int(outcomes[0].history.evaluations[-1])
+    # Fitting the noise costs about weights / rows of the variance. A gain near that needs more rows to be seen.
+    faint = error(outcomes[0].weights) ** 2 * (1 + _CLEAR_GAIN * net.size / sample) > np.mean(watched.targets**2)
+    if faint and len(kept) >= 2 * sample and left >= search.least_budget(net):
+        wider, quiet = problem.on(kept[: _WIDENING * sample]), replace(crew, pace=lambda _: crew.pace(0))
+        outcomes.insert(0, replace(search, evaluations=left).run(wider, quiet, error))
+
+    def descend(rows: Problem, start: Array, allowance: float) -> tuple[Array, int, int]:
+        island = GradientIsland(rows, random)
+        island.descend(start, allowance, crew.pace)
+        return island.weights, island.spent, island.computed
+
+    found = _summary(blank, 0.0, outcomes)
+    allowance = (search.evaluations - found.spent) / 2
+    judged, *first = descend(problem.on(~held), outcomes[0].weights, allowance)
+    final, *second = descend(problem, judged, allowance)
+    crew.pace(search.evaluations - budget)
+    spent, computed = map(sum, zip((found.spent, found.computed), first, second, strict=True))
+    return Training(_bounded(problem, final), found.history, _trust(problem, judged, held), spent, computed)
+
+
+def _sample_size(architecture: Architecture) -> int:
+    return max(_ROWS_A_WEIGHT * architecture.size, _LEAST_SAMPLE)
+
+
+def _trust(problem: Problem, weights: Array, held: Mask) -> float:
+    return shrinkage(_bounded(problem, weights).predict(problem.inputs[held]), problem.targets[held])
+
+
+def _bounded(problem: Problem, weights: Array) -> Network:
+    low, high = problem.targets.min(), problem.targets.max()
+    bounds = np.array([low - _MARGIN * (high - low), high + _MARGIN * (high - low)])
+    return replace(Network.plain(problem.architecture, weights), bounds=bounds)
 
 
 def shrinkage(corrections: Array, residual: Array) -> float:

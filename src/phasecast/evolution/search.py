@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from phasecast.base.checks import check_choice, check_count
 from phasecast.base.errors import InputError
 from phasecast.base.seeds import stream
-from phasecast.evolution.competition import Outcome, compete
+from phasecast.evolution.competition import Outcome, Referee, compete
 from phasecast.evolution.cooperation import LEAN_STEP_COST, PUBLISHED_STEP_COST, CooperativeIsland
 from phasecast.evolution.crew import Crew
 from phasecast.evolution.fitness import Problem
@@ -64,14 +64,15 @@ class Search:
     def names(self) -> list[str]:
         return [island if isinstance(island, str) else "custom" for island in self.islands]
 
-    def run(self, problem: Problem, crew: Crew) -> Outcome:
+    def run(self, problem: Problem, crew: Crew, referee: Referee | None = None) -> Outcome:
         if self.evaluations < (least := self.least_budget(problem.architecture)):
             raise InputError(
                 f"A budget of {self.evaluations:,} evaluations is below one cycle of each island. "
                 f"Raise evaluations to at least {least:,}, or lower hidden or depth."
             )
         islands = crew.map(lambda place, _: self._build(problem, place), range(len(self.islands)))
-        return compete(islands, self.names, int(self.evaluations), int(self.phase_length), not self.published, crew)
+        budget = int(self.evaluations), int(self.phase_length)
+        return compete(islands, self.names, *budget, not self.published, crew, referee)
 
     def _build(self, problem: Problem, place: int) -> Island:
         random = stream(self.seed, f"island {place}")

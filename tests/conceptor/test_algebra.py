@@ -81,3 +81,9 @@ def test_the_automatic_aperture_is_where_the_norm_grows_fastest(scale):
 def test_bad_input(make, words):
     with pytest.raises(InputError, match=words):
         make()
+
+
+def test_many_states_give_the_conceptor_of_their_correlation():
+    states = np.random.default_rng(0).normal(size=(20_000, 3)) * np.linspace(0.1, 1, 20_000)[:, None]
+    wanted = Conceptor.from_correlation(states.T @ states / len(states), 2.0)
+    np.testing.assert_allclose(Conceptor.from_states(states, 2.0).matrix, wanted.matrix, atol=1e-12)

@@ -75,3 +75,16 @@ def test_it_never_refuses_and_goes_on_after_loading(tmp_path):
     loaded = pc.load(tmp_path / "memory").add("sine", sine(9, 300))
     assert_array_equal(loaded.generate("sine", 50), memory.add("sine", sine(9, 300)).generate("sine", 50))
     assert not np.allclose(loaded.generate("sine", 50, aperture=0.01), loaded.generate("sine", 50))
+
+
+@pytest.mark.parametrize("periods", [(8.83,), (8.83, 5.2)])
+def test_the_blocks_of_a_long_pattern_join_up(monkeypatch, periods):
+    def outputs():
+        memory = pc.ConceptorMemory.as_published(60, adaptation_steps=0)
+        memory.fit({str(each): sine(each, 700) for each in periods})
+        return memory.generate("8.83", 20), memory.recall(sine(8.83, 130), 20), memory.store_.patterns[0].variance
+
+    whole = outputs()
+    monkeypatch.setattr("phasecast.conceptor.published._BLOCK_STEPS", 64)
+    for in_blocks, wanted in zip(outputs(), whole, strict=True):
+        assert_allclose(in_blocks, wanted, atol=1e-6)

@@ -16,6 +16,7 @@ from phasecast.base.series import Series, numbers
 Aperture = float | Literal["auto"]
 _ROUNDING = 1e-13  # a strength this near to 0 or 1 is 0 or 1
 _TOLERANCE = 1e-6
+_BLOCK_ROWS = 8192
 
 
 @storable("conceptor")
@@ -114,7 +115,11 @@ class Conceptor:
 
 def principal_axes(states: Array) -> tuple[Array, Array]:
     """The eigenvalues of the mean of x xᵀ that are not rounding error, largest first, and their vectors as rows."""
-    factor = np.linalg.qr(states, mode="r") if len(states) > 2 * states.shape[1] else states
+    factor = states
+    if len(states) > 2 * states.shape[1]:
+        factor = states[:0]
+        for start in range(0, len(states), _BLOCK_ROWS):  # one factorisation of all rows would copy them twice
+            factor = np.asarray(np.linalg.qr(np.concatenate([factor, states[start : start + _BLOCK_ROWS]]), "r"))
     _, singular, axes = np.linalg.svd(factor, full_matrices=False)
     resolved = singular > _ROUNDING * singular[0]
     return singular[resolved] ** 2 / len(states), axes[resolved]

@@ -1,6 +1,6 @@
 """The memory of Jaeger (2014, sections 3.11 and 3.13) and of Xu, Zhong and Zhang (2019), with their settings."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +19,7 @@ from phasecast.reservoir import Links, Reservoir
 
 _RATE_TIMES_UNITS = 2.0  # adaptation diverges unless rate × ‖x‖² < 2
 _ALREADY_HELD = 0.01  # as a one-step NRMSE, and as a rise in quota
+_BLOCK_STEPS = 4096
 
 
 @storable("published recipe")
@@ -91,23 +92,35 @@ class PublishedStore:
     def _conceptor(self, correlation: Array) -> Conceptor:
         return Conceptor.from_correlation(correlation, self.recipe.aperture)
 
-    def _harvest(self, signal: Signal) -> tuple[Array, LoadedPattern]:
-        """Rows of a state, the input that follows it and the input that led to it."""
-        states, values = self.reservoir.drive(signal.values), signal.values
-        times = signal.settled(min(self.recipe.washout, len(signal) // 2))
-        kept = states[times]
-        pattern = LoadedPattern(kept.T @ kept / len(kept), float(kept.var(axis=0).mean()), states[-1].copy())
-        return np.column_stack([kept, values[times + 1], values[times]]), pattern
+    def _driven(self, values: Array) -> Iterator[tuple[int, Array]]:
+        """The states in blocks, each with the time of its first, so that memory does not grow with the samples."""
+        state = np.zeros(self.reservoir.units)
+        for first in range(0, len(values), _BLOCK_STEPS):
+            states = self.reservoir.drive(values[first : first + _BLOCK_STEPS], state)
+            state = states[-1].copy()
+            yield first, states
+
+    def _harvest(self, signal: Signal, learn: Callable[[Array], object]) -> LoadedPattern:
+        """Gives `learn` blocks of rows: a state, the input that follows it and the input that led to it."""
+        values, settled = signal.values, signal.settled(min(self.recipe.washout, len(signal) // 2))
+        products, total = np.zeros_like(self.claimed), np.zeros(self.reservoir.units)
+        for first, states in self._driven(values):
+            times = settled[slice(*settled.searchsorted([first, first + len(states)]))]
+            kept = states[times - first]
+            products += kept.T @ kept
+            total += kept.sum(axis=0)
+            learn(np.column_stack([kept, values[times + 1], values[times]]))
+        correlation, mean = products / len(settled), total / len(settled)
+        variance = max(float(np.mean(np.diag(correlation) - mean**2)), 0.0)
+        return LoadedPattern(correlation, variance, states[-1].copy())
 
     def loaded(self, signals: Mapping[str, Signal], n_jobs: int | None = 1) -> "PublishedStore":
         """With these signals: several in one regression, which replaces all else, or one by an increment."""
         if len(signals) == 1:
             return self._incremented(*signals.values())
-        channels, patterns = self.reservoir.channels, []
+        channels = self.reservoir.channels
         regression = Ridge(self.reservoir.units, 2 * channels, "cholesky")
-        for rows, pattern in map(self._harvest, signals.values()):
-            regression.add(rows)
-            patterns.append(pattern)
+        patterns = [self._harvest(signal, regression.add) for signal in signals.values()]
         return replace(
             self,
             feedback=regression.solve(self.recipe.ridge).T[:channels],
@@ -118,16 +131,21 @@ class PublishedStore:
 
     def _incremented(self, signal: Signal) -> "PublishedStore":
         """Learns what the weights still get wrong, from the part of the states that no pattern has claimed."""
-        rows, pattern = self._harvest(signal)
         units, channels = self.reservoir.units, self.reservoir.channels
-        states, weights = rows[:, :units], np.concatenate([self.feedback, self.readout])
-        missing, free = rows[:, units:] - states @ weights.T, ~self._conceptor(self.claimed)
+        weights, free = np.concatenate([self.feedback, self.readout]), ~self._conceptor(self.claimed)
+        regression, misses = Ridge(units, 2 * channels), []
+
+        def learn(rows: Array) -> None:
+            misses.append(rows[:, units:] - rows[:, :units] @ weights.T)
+            regression.add(np.column_stack([rows[:, :units] @ free.matrix, misses[-1]]))
+
+        pattern = self._harvest(signal, learn)
         listed = replace(self, patterns=(*self.patterns, pattern))
         grown = replace(listed, claimed=self.claimed + pattern.correlation)
-        if missing.std() < _ALREADY_HELD * signal.spread and grown.quota - (1 - free.quota) < _ALREADY_HELD:
+        predicted = np.concatenate(misses).std() < _ALREADY_HELD * signal.spread
+        if predicted and grown.quota - (1 - free.quota) < _ALREADY_HELD:
             return listed
-        regression = Ridge(units, 2 * channels).add(np.column_stack([states @ free.matrix, missing]))
-        weights = weights + regression.solve(len(rows) / self.recipe.aperture**2).T
+        weights = weights + regression.solve(regression.rows / self.recipe.aperture**2).T
         return replace(grown, feedback=weights[:channels], readout=weights[channels:])
 
     def generate(self, weights: Mapping[int, float], steps: int) -> Array:
@@ -143,7 +161,9 @@ class PublishedStore:
 
         That conceptor starts at 0, so it stays in the span of those states, now and in all later adaptation.
         """
-        states = self.reservoir.drive(cue)[-self.recipe.cue_steps :]
+        states = np.empty((0, self.reservoir.units))
+        for _, block in self._driven(cue):
+            states = np.concatenate([states, block[-self.recipe.cue_steps :]])[-self.recipe.cue_steps :]
         basis, coordinates = linalg.qr(states.T, mode="economic", check_finite=False)
         gate, rate = np.zeros((len(coordinates),) * 2), self._rate
         for state in coordinates.T:

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import phasecast as pc
-from phasecast.conceptor.signals import Signal
+from phasecast.conceptor.signals import Signal, window_errors
 from phasecast.experiments.conceptor_metrics import PERIOD, draw_mixtures
 from phasecast.reservoir import TOPOLOGIES
 
@@ -188,3 +188,19 @@ def test_threads_clones_and_pickles_agree():
     memory = pc.ConceptorMemory().fit(patterns)
     for other in (clone(memory).set_params(n_jobs=2).fit(patterns), pickle.loads(pickle.dumps(memory))):
         assert_array_equal(other.generate(3, 500), memory.generate(3, 500))
+
+
+@pytest.mark.parametrize("pattern", [sine(11.3), chaos(1000, 3)])
+def test_threads_find_the_same_way_to_store_a_pattern(pattern):
+    one, two = (pc.ConceptorMemory(60, n_jobs=jobs).add("it", pattern) for jobs in (1, 2))
+    assert_array_equal(one.generate("it", 500), two.generate("it", 500))
+
+
+def test_window_errors_and_levels_match_their_definitions():
+    random = np.random.default_rng(0)
+    windows, signal, emphasis = random.normal(size=(4, 3, 17)), random.normal(size=(101, 3)), random.random(17)
+    differences = windows[:, None] - np.lib.stride_tricks.sliding_window_view(signal, 17, axis=0)
+    assert_allclose(window_errors(windows, signal, emphasis), np.mean((differences * emphasis) ** 2, axis=(2, 3)))
+    other, shares = random.normal(size=(150, 3)), np.linspace(0.02, 0.98, 25)
+    apart = np.quantile(other, shares, axis=0) - np.quantile(signal, shares, axis=0)
+    assert_allclose(Signal.of(signal, "", 1).level_distance(other) ** 2, np.mean(apart**2) / signal.var(axis=0).mean())

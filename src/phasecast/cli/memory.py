@@ -9,6 +9,7 @@ from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError
 from phasecast.cli.inputs import DEFAULT_FILE_OPTIONS, File, FileOptions
 from phasecast.cli.outputs import Output, check_targets, data_stream, notify
+from phasecast.cli.workers import Jobs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,6 +31,7 @@ def add(
     units: int | None = None,
     topology: Literal["random", "ring", "cortex", "phase-space"] | None = None,
     seed: int | None = None,
+    jobs: Jobs = -1,
     reading: FileOptions = DEFAULT_FILE_OPTIONS,
 ) -> None:
     """Store a pattern. One that the network cannot regenerate is refused, and the memory stays as it was.
@@ -65,8 +67,8 @@ def add(
             if model.names:
                 raise InputError(f"{memory} was made with {option} {getattr(model, parameter)}, which cannot change.")
             model.set_params(**{parameter: value})
-    quota = model.quota
-    model.add(name, reading.read(file))
+    quota, stored_jobs = model.quota, model.n_jobs
+    model.set_params(n_jobs=jobs).add(name, reading.read(file)).set_params(n_jobs=stored_jobs)
     if _stamp(memory) != before:
         raise InputError(f"Another command changed {memory} meanwhile, so {name!r} was not stored. Add it again.")
     model.save(memory)

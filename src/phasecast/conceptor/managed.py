@@ -61,7 +61,7 @@ class ManagedStore:
                 report(len(members))
             for name in [name for name in readable if name not in held]:
                 store = replace(store, patterns=(*self.patterns, *held.values()))
-                store, held[name] = store._with(readable[name], name)
+                store, held[name] = store._with(readable[name], name, n_jobs)
                 report(1)
         return replace(store, patterns=(*self.patterns, *(held[name] for name in signals)))
 
@@ -82,7 +82,7 @@ class ManagedStore:
             return self, {}
         return replace(self, compartments=(*self.compartments, compartment)), members
 
-    def _with(self, signal: Signal, name: str) -> "tuple[ManagedStore, Pattern]":
+    def _with(self, signal: Signal, name: str, n_jobs: int | None) -> "tuple[ManagedStore, Pattern]":
         search = Search(self.reservoir, self.seed)
         for index in self._periodic_compartments():
             if pattern := search.reuse(self.compartments[index], index, signal, _ALREADY_HELD):
@@ -91,7 +91,7 @@ class ManagedStore:
         for pattern in founders.values():
             if search.serves(self.compartments[pattern.compartment], pattern, signal):
                 return self, pattern
-        if self.free > 1 and (attempt := search.alone(signal, len(self.compartments), self.free)):
+        if self.free > 1 and (attempt := search.alone(signal, len(self.compartments), self.free, n_jobs)):
             return replace(self, compartments=(*self.compartments, attempt.compartment)), attempt.pattern
         if self.free < ROOMY:
             raise InputError(

@@ -45,6 +45,7 @@ class ConceptorMemory(BaseEstimator):
     units : the reservoir's size. A measured signal claims up to 40 dimensions, and a simple wave about 8.
     topology, source, threshold : the reservoir's links, as in `ReservoirForecaster`.
     recipe : None, or the published method's settings; see `as_published`.
+    n_jobs : the number of threads that search for a way to store a pattern. The result does not depend on it.
     """
 
     def __init__(

@@ -80,7 +80,7 @@ class Signal:
 
     @cached_property
     def _quantiles(self) -> Array:
-        return np.quantile(self.values, _QUANTILES, axis=0)
+        return _levels(self.values)
 
     def spectral_distance(self, other: Array) -> float:
         """The share of the power that lies in other bands in `other`, which is at least as long: from 0 to 1."""
@@ -94,7 +94,7 @@ class Signal:
 
     def level_distance(self, other: Array) -> float:
         """The RMS difference between the quantiles, against the spread."""
-        difference = np.quantile(other, _QUANTILES, axis=0) - self._quantiles
+        difference = _levels(other) - self._quantiles
         return float(np.sqrt(np.mean(difference**2))) / self.spread
 
     def shape_distance(self, other: Array, cycles: int = 1) -> float:
@@ -125,8 +125,18 @@ def window_errors(windows: Array, signal: Array, emphasis: Array | float = 1.0) 
 
     Each difference is first multiplied by the `emphasis` of its place in the window.
     """
-    wanted = (windows * emphasis).reshape(len(windows), -1)
-    offered = np.multiply(sliding_window_view(signal, windows.shape[2], axis=0), emphasis, order="C")
-    offered = offered.reshape(len(offered), -1)
-    squares = np.einsum("ij,ij->i", wanted, wanted)[:, None] + np.einsum("ij,ij->i", offered, offered)
-    return np.maximum(squares - 2 * wanted @ offered.T, 0) / wanted.shape[1]
+    length, size = windows.shape[2], fft.next_fast_len(len(signal), real=True)
+    weights = np.broadcast_to(np.square(emphasis), length)
+    # Correlations by FFT: a table of all stretches would be `length` times the signal's size.
+    products = np.einsum("wcf,cf->wf", fft.rfft(windows * weights, size).conj(), fft.rfft(signal.T, size))
+    energies = fft.rfft(weights, size).conj() * fft.rfft(np.einsum("tc,tc->t", signal, signal), size)
+    errors = fft.irfft(energies - 2 * products, size)[:, : len(signal) - length + 1]
+    errors += (windows**2 @ weights).sum(axis=1, keepdims=True)
+    return np.maximum(errors, 0) / windows[0].size
+
+
+def _levels(values: Array) -> Array:
+    """Each channel's quantiles. One sort is several times faster than `np.quantile`'s partition for each."""
+    ordered, places = np.sort(np.ascontiguousarray(values.T)), _QUANTILES * (len(values) - 1)
+    below, above = ordered[:, np.floor(places).astype(int)], ordered[:, np.ceil(places).astype(int)]
+    return below + places % 1 * (above - below)

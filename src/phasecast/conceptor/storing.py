@@ -1,13 +1,17 @@
 """Finding a compartment and a conceptor with which the network regenerates a pattern by itself."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from phasecast.base.arrays import Array, centre_and_spread
+from phasecast.base.parallel import check_jobs
 from phasecast.conceptor.algebra import principal_axes
 from phasecast.conceptor.compartment import Compartment, Pattern, Response, follow, silence, steadied
 from phasecast.conceptor.cycles import CLOCK_SIZE, CYCLE_GAIN, hold_cycle, typical_cycles
@@ -32,6 +36,8 @@ _GAINS = (1.0, 3.0, 0.03)  # of the standardised signal
 _RIDGES = np.array([1e-11, 1e-6])
 _TRIAL_STEPS, _STEADY_STEPS, _PROOF_STEPS = 3000, 12_000, 20_000
 _AXIS_ROWS, _ROWS = 1000, 4000
+
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 
 @dataclass(frozen=True)
@@ -97,15 +103,16 @@ class Search:
         (compartment,) = self._regress(compartment, responses, _RIDGES[:1])
         return compartment, float(np.median([response.error(compartment.feedback) for response in responses]))
 
-    def alone(self, signal: Signal, index: int, free: int) -> Attempt | None:
+    def alone(self, signal: Signal, index: int, free: int, n_jobs: int | None) -> Attempt | None:
         """The best new compartment of at most `free` dimensions for one signal, if any regenerates it."""
-        attempts = []
-        for attempt in self._attempts(signal, index, free):
-            attempts.append(self._judge(attempt, _TRIAL_STEPS))
-            if attempts[-1].pattern.cost < _GOOD and (proof := self._judge(attempt, _PROOF_STEPS)).pattern.cost < _GOOD:
-                return proof
-        finalists = sorted((attempt for attempt in attempts if attempt.mismatch < _ACCEPTABLE), key=_cost)[:6]
-        proofs = [self._judge(attempt, _PROOF_STEPS) for attempt in finalists]
+        attempts, prove = [], partial(self._judge, steps=_PROOF_STEPS)
+        with _ordered_map(n_jobs) as each:
+            for attempt in self._attempts(signal, index, free, each):
+                attempts.append(attempt)
+                if attempt.pattern.cost < _GOOD and (proof := prove(attempt)).pattern.cost < _GOOD:
+                    return proof
+            finalists = sorted((attempt for attempt in attempts if attempt.mismatch < _ACCEPTABLE), key=_cost)[:6]
+            proofs = list(each(prove, finalists))
         acceptable = [proof for proof in proofs if proof.mismatch < _ACCEPTABLE]
         if free < ROOMY and _repeats(signal.values - signal.values.mean(axis=0), signal.period):
             acceptable = [proof for proof in acceptable if proof.pattern.cost < _GOOD]
@@ -113,34 +120,44 @@ class Search:
             acceptable = [proof for proof in acceptable if proof.mismatch < 0.6 * _ACCEPTABLE]
         return min(acceptable, key=_cost, default=None)
 
-    def _attempts(self, signal: Signal, index: int, free: int) -> Iterator[Attempt]:
-        """Small compartments first. There are none for a signal whose next sample its past does not predict."""
+    def _attempts(self, signal: Signal, index: int, free: int, each: Map) -> Iterator[Attempt]:
+        """Judged on a short run, small compartments first. None for a signal whose past does not predict it."""
         centre, spread = _frame(signal.values)
         leaks = dict.fromkeys(min(pace / signal.period, 1.0) for pace in _PACES)
         predictable = _repeats(signal.values - centre, signal.period)
+        judge = partial(self._judge, steps=_TRIAL_STEPS)
 
         @cache
         def opened(leak: float, gain: float) -> tuple[Compartment, Signal]:
             scaled = signal.scaled(centre, spread / gain)
             return self._open(centre, spread / gain, leak, [scaled]), scaled
 
-        sizes = sorted({min(size, free, len(signal) // 5) for size in _SIZES})
-        for size, leak, gain in product(sizes, leaks, _GAINS):
+        def tried(setting: tuple[int, float, float]) -> list[Attempt]:
+            size, leak, gain = setting
             unfitted, scaled = opened(leak, gain)
             unfitted = _narrowed(unfitted, size)
             (response,) = follow(self.reservoir, unfitted, [scaled])
             spare = 1 - size / max(len(response.times), size)  # a fit to few samples flatters itself
-            for order, compartment in enumerate(self._regress(unfitted, [response], gain**2 * _RIDGES)):
-                if spare and response.error(compartment.feedback) < _MAX_ERROR * spare:
-                    predictable = True
-                    for pattern in self._patterns(compartment, index, response, gain < 1, order == 0):
-                        yield Attempt(compartment, pattern, scaled)
+            return [
+                judge(Attempt(compartment, pattern, scaled))
+                for order, compartment in enumerate(self._regress(unfitted, [response], gain**2 * _RIDGES))
+                if spare and response.error(compartment.feedback) < _MAX_ERROR * spare
+                for pattern in self._patterns(compartment, index, response, gain < 1, order == 0)
+            ]
+
+        sizes = sorted({min(size, free, len(signal) // 5) for size in _SIZES})
+        for attempts in each(tried, product(sizes, leaks, _GAINS)):
+            predictable = predictable or bool(attempts)
+            yield from attempts
         if predictable and free >= CLOCK_SIZE + self.reservoir.channels:
             scaled = signal.scaled(centre, spread / CYCLE_GAIN)
             limits = _limits([scaled], -centre / (spread / CYCLE_GAIN))
-            for cycle in typical_cycles(scaled, self.reservoir.units, 4):
+
+            def held(cycle: Array) -> Attempt:
                 compartment, pattern = hold_cycle(self.reservoir, centre, spread / CYCLE_GAIN, limits, index, cycle)
-                yield Attempt(compartment, replace(pattern, kind="cycle"), scaled)
+                return judge(Attempt(compartment, replace(pattern, kind="cycle"), scaled))
+
+            yield from each(held, typical_cycles(scaled, self.reservoir.units, 4))
 
     def _patterns(
         self, compartment: Compartment, index: int, response: Response, nearly_linear: bool, exact: bool
@@ -185,6 +202,17 @@ class Search:
             pattern = replace(pattern, kind="waveform" if repeats else "dynamics")
         cost = mismatch + shape / 3 + _PENALTIES.get(pattern.kind, 0.0)
         return replace(attempt, pattern=replace(pattern, cost=cost), mismatch=mismatch)
+
+
+@contextmanager
+def _ordered_map(n_jobs: int | None) -> Iterator[Map]:
+    """A `map` whose threads work ahead of a reader that may stop early. What has not begun by then is dropped."""
+    workers = check_jobs(n_jobs)
+    pool = ThreadPoolExecutor(workers)
+    try:
+        yield pool.map if workers > 1 else map
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _cost(attempt: Attempt) -> float:

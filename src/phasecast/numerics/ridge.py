@@ -1,7 +1,6 @@
 """Ridge regression on rows that arrive in blocks, in memory that does not grow with their number."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 from scipy import linalg
@@ -49,12 +48,12 @@ class Ridge:
         if ridge > 0:
             gram = self._upper[:n, :n].copy(order="F")
             if metric is None:
-                gram[np.diag_indices(n)] += ridge
+                gram.flat[:: n + 1] += ridge
             else:
                 gram += ridge * metric.T
-            with suppress(linalg.LinAlgError):  # a ridge below the rounding error needs the path's cut-off
-                factor = linalg.cho_factor(gram, overwrite_a=True, check_finite=False)
-                return np.ascontiguousarray(linalg.cho_solve(factor, self._upper[:n, n:], check_finite=False))
+            _, weights, failed = linalg.lapack.dposv(gram, self._upper[:n, n:], overwrite_a=True)
+            if not failed:  # a ridge below the rounding error needs the path's cut-off
+                return np.ascontiguousarray(weights)
         return self.path([ridge])[0]
 
     def nested_residuals(self) -> Array:

@@ -31,6 +31,7 @@ _MAX_INPUTS = 24
 _ROWS_AN_INPUT = 6
 _MAX_ROWS, _MAX_TRIAL_ROWS = 10_000, 1500
 _TRIAL_SHARE = 10  # an embedding is tried with the budget divided by this
+_FULL_BUDGETS = 3  # more channels share this many
 _ORIGINS, _MAX_LEADS, _DEFAULT_LEADS = 400, 1000, 64
 _UNSTABLE = 1.5  # times the linear model's error. A lost forecast on the attractor has √2 times that of the mean
 _MARGIN = 0.05  # in log error: what a network must gain on held-back data to replace the linear model
@@ -147,7 +148,8 @@ class CoevolvedForecaster(Forecaster):
     dimension, delay : the number of past samples that a network reads, and the steps between them. If both are given,
         nothing is tried, and the networks are always the model.
     horizon : the number of steps whose error chooses the embedding. None weighs the first step most.
-    evaluations : the budget of each channel's final network.
+    evaluations : the budget of each channel's final network. Where embeddings are tried, more than three channels
+        share three such budgets.
     """
 
     def __init__(
@@ -213,6 +215,8 @@ class CoevolvedForecaster(Forecaster):
             return _train_linear(data)
         widest = Architecture(max(embeddings)[0] * data.channels, self.hidden, shortcuts=True)
         share = min(max(search.evaluations // _TRIAL_SHARE, search.least_budget(widest)), search.evaluations)
+        shared = search.evaluations * _FULL_BUDGETS // max(data.channels, _FULL_BUDGETS)
+        search = replace(search, evaluations=max(shared, share))
         brief = replace(search, evaluations=share)
         linear = _train_linear(head)
         unstable = _log_errors(trials, linear)[0] + np.log(_UNSTABLE)

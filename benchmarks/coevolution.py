@@ -73,17 +73,19 @@ def show_rate():
         print(f"| {' + '.join(islands)} | {rate:,.0f} | {rate / peer:.0f}x | {error:.1e} |", flush=True)
 
 
-def show_default():
-    print("\n| rows | model | CPU seconds | test RMSE |\n| --- | --- | --- | --- |")
-    X_test, y_test = mackey_rows(2000, seed=8)
+def perceptron():
     network = MLPRegressor(
         hidden_layer_sizes=HIDDEN, activation="logistic", solver="lbfgs", alpha=0, tol=0, max_iter=5000, random_state=0
     )
+    return TransformedTargetRegressor(make_pipeline(StandardScaler(), network), transformer=StandardScaler())
+
+
+def show_default():
+    print("\n| rows | model | CPU seconds | test RMSE |\n| --- | --- | --- | --- |")
+    X_test, y_test = mackey_rows(2000, seed=8)
     models = {
         "linear regression": LinearRegression(),
-        "scikit-learn's MLP, L-BFGS": TransformedTargetRegressor(
-            make_pipeline(StandardScaler(), network), transformer=StandardScaler()
-        ),
+        "scikit-learn's MLP, L-BFGS": perceptron(),
         "CoevolvedRegressor(evaluations=3000)": pc.CoevolvedRegressor(HIDDEN, evaluations=3000),
         "CoevolvedRegressor": pc.CoevolvedRegressor(HIDDEN),
     }

@@ -2,11 +2,13 @@
 
 recall: the default memory on the paper's task. speed: the published recall beside the dense NumPy loop.
 measured: one memory for the oscillating series in --data, one column a file. classify: the .ts data sets in --data.
+cores: the wall time of storing a chaotic pattern on one core and on two.
 """
 
 import argparse
 import sys
 import time
+import timeit
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -118,6 +120,15 @@ def speed(options):
         print(f"{units} units: {1e3 * ours:.1f} ms beside {dense:.2f} s, {dense / ours:.0f}x; noiseless gap {gap:.0e}")
 
 
+def cores(_):
+    pattern = pc.systems.lorenz(10_000, dt=0.04, random_state=7)[:, 0]
+    one, two = (
+        min(timeit.repeat(partial(pc.ConceptorMemory(n_jobs=jobs).fit, {"chaos": pattern}), number=1, repeat=3))
+        for jobs in (1, 2)
+    )
+    print(f"{one:.2f} s on one core and {two:.2f} s on two: {one / two:.2f}x")
+
+
 def measured(options):
     series = {name: pc.read_series(options.data / f"{name}.csv").to_numpy() for name in OSCILLATING.split()}
     memory, rows = pc.ConceptorMemory(random_state=options.seed), []
@@ -175,7 +186,7 @@ def classify(options):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (recall, speed, measured, classify)}
+    parts = {part.__name__: part for part in (recall, speed, cores, measured, classify)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--data", type=Path, help="the folder of data that measured and classify read")

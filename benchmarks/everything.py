@@ -233,7 +233,7 @@ def check_growth(steps):
 
 
 def check_compiling(_):
-    """The default command with an empty cache of kernels, less the same again. Exact data needs more kernels."""
+    """The default command with an empty cache of kernels, less the same again. Exact data needs other kernels."""
     process_seconds("-m", "phasecast", "simulate", "rossler", "--samples", "2000", "-o", "exact.csv")
     for kind, file in {"noisy": [cases.Input(2000, 1).csv], "exact": ["exact.csv", "--column", "x"]}.items():
         command = "-m", "phasecast", "forecast", *file, "--horizon", str(cases.HORIZON), "--jobs", "1"

@@ -22,6 +22,9 @@ CHECKED_SAMPLES = _CHECKS * _CHECKED_LEADS
 _ORIGINS, _FIRST_LEADS = 240, 64
 _VALUES = 120_000  # origins × leads × channels
 
+# Errors and futures (origins, leads, channels), and the samples that they follow.
+_Part = tuple[Array, Array, Array]
+
 
 @storable("calibration")
 @dataclass(frozen=True, eq=False)
@@ -60,35 +63,43 @@ class Calibration:
         count = int(np.clip(_VALUES / (leads * np.sqrt(whole.signals)), 24, _ORIGINS))
         tiers = [(count, leads)] if 2 * count > _ORIGINS else [(count, leads), (2 * _ORIGINS, min(leads, _FIRST_LEADS))]
         parts = [
-            _backtest(predictor, data, count // len(folds), reach, leads)
+            _backtest(predictor, data, count // len(folds), reach, optimism)
             for predictor, data in folds
             for count, reach in tiers
         ]
         tested = sum(int(data.held_back.sum()) for _, data in folds)
         if not any(len(part[0]) for part in parts):
-            nothing = np.empty((0, 0, whole.signals))
-            bands = ErrorBands.from_errors(nothing, whole, 0)
+            bands = ErrorBands.from_errors([np.empty((0, 0, whole.signals))], whole, 0)
             return cls(bands, Trust(np.empty((0, 3)), 0), 0, np.zeros(whole.signals))
-        forecasts, futures, latest = (np.concatenate(part) for part in zip(*parts, strict=True))
-        errors, checked = (forecasts - futures) * optimism, min(max(leads // 4, 1), _CHECKED_LEADS)
-        bands, trust = ErrorBands.from_errors(errors, whole, tested), Trust.from_errors(errors, futures, latest, tested)
+        shared, checked = tiers[-1][1], min(max(leads // 4, 1), _CHECKED_LEADS)
+        early = _joined(parts, slice(shared))
+        rmse = Trust.from_errors(*early, tested).rmse
+        if len(rmse) == shared < leads:
+            late = _joined(parts[:: len(tiers)], slice(shared, None))
+            rmse = np.concatenate([rmse, Trust.from_errors(*late, tested).rmse])
+        bands = ErrorBands.from_errors([errors for errors, _, _ in parts], whole, tested)
         # A held-back part in which nothing happens says nothing about the errors when something does.
-        quiet = np.nanmax(futures, axis=(0, 1)) == np.nanmin(futures, axis=(0, 1))
+        every = np.concatenate([futures.reshape(-1, whole.signals) for _, futures, _ in parts])
+        quiet = np.nanmax(every, axis=0) == np.nanmin(every, axis=0)
         bands = replace(bands, widths=np.where(quiet, np.maximum(bands.widths, bands.spread), bands.widths))
-        return cls(bands, trust, checked, _typical(errors[:, :checked]))
+        return cls(bands, Trust(rmse, tested), checked, _typical(early[0][:, :checked]))
 
 
-def _backtest(predictor: Predictor, data: Recordings, count: int, reach: int, leads: int) -> tuple[Array, Array, Array]:
-    """Forecasts and futures for `reach` leads, padded with NaN to `leads`, and the samples that they follow."""
+def _backtest(predictor: Predictor, data: Recordings, count: int, reach: int, optimism: float) -> _Part:
     # Origins run to the end, so that the first leads are tested on all that is held back.
     trials = Trials.of(data, count, reach, reach=1)
     recent = data.windows(trials.origins, RECENT)[:, :, : data.signals]
-    forecasts, futures = np.full((2, len(recent), leads, data.signals), np.nan)
+    forecasts = trials.futures
     if len(recent):
         span = np.ptp(data.limits, axis=0)[: data.signals] / 2
-        forecasts[:, :reach] = tamed(trials.forecasts(predictor), recent, span, len(data.values))
-        futures[:, :reach] = trials.futures
-    return forecasts, futures, recent[:, -1:]
+        forecasts = tamed(trials.forecasts(predictor), recent, span, len(data.values))
+    return (forecasts - trials.futures) * optimism, trials.futures, recent[:, -1:]
+
+
+def _joined(parts: Sequence[_Part], leads: slice) -> _Part:
+    errors, futures, latest = zip(*parts, strict=True)
+    errors_ahead, futures_ahead = (np.concatenate([each[:, leads] for each in arrays]) for arrays in (errors, futures))
+    return errors_ahead, futures_ahead, np.concatenate(latest)
 
 
 def _typical(errors: Array) -> Array:

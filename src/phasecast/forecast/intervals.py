@@ -1,5 +1,6 @@
 """Prediction intervals from backtest errors."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -32,17 +33,17 @@ class ErrorBands:
         require_shapes("the intervals", widths=(self.widths, (len(self.leads), *shape)), spread=(self.spread, shape))
 
     @classmethod
-    def from_errors(cls, errors: Array, data: Recordings, tested_samples: int) -> "ErrorBands":
-        """From errors (origins, leads, channels) on `tested_samples` samples of `data`."""
-        values = data.values[spread_evenly(np.flatnonzero(data.observed), _SPREAD_SAMPLES), : errors.shape[2]]
+    def from_errors(cls, errors: Sequence[Array], data: Recordings, tested_samples: int) -> "ErrorBands":
+        """From batches of errors (origins, leads, channels) on `tested_samples` samples of `data`, longest first."""
+        _, horizon, channels = errors[0].shape
+        values = data.values[spread_evenly(np.flatnonzero(data.observed), _SPREAD_SAMPLES), :channels]
         low, high = np.quantile(values, [(1 - _LEVELS) / 2, (1 + _LEVELS) / 2], axis=0)
         spread = np.maximum((high - low) / 2, 0.5 * _SIGMAS[:, None] * values.std(axis=0))
-        if not errors.size:
+        if not any(batch.size for batch in errors):
             return cls(np.ones(1), spread[None], spread, 0)
-        sizes = np.abs(errors)
         bands, widths = [], []
-        for band in lead_bands(errors.shape[1]):
-            known = sizes[:, band].reshape(-1, errors.shape[2])
+        for band in lead_bands(horizon):
+            known = np.abs(np.concatenate([batch[:, band].reshape(-1, channels) for batch in errors]))
             known = known[~np.isnan(known[:, 0])]
             if len(known):
                 # Overlapping forecasts share their errors: few independent stretches call for a wider band.

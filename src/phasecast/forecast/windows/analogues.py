@@ -146,4 +146,10 @@ class Analogue(Recipe):
         first = times[0] + 1 - view.window
         library = data.values[first : times[-1] + self.leads + 1].copy()
         one = Analogues(f"analogues, {view}", mapping, library, times - first, self.leads, self.recall, 1, False)
-        return [replace(one, neighbours=min(count, len(times) - 1), sloped=sloped) for count, sloped in _VARIANTS]
+        variants: list[Predictor] = [
+            replace(one, neighbours=min(count, len(times) - 1), sloped=sloped) for count, sloped in _VARIANTS
+        ]
+        if not self.recall:
+            for variant in variants:  # they share a library, and mapping it is most of a trial's work
+                vars(variant)["_mapped"] = one._mapped
+        return variants

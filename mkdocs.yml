@@ -27,5 +27,6 @@ nav:
       - architecture.md
   - Results:
       - benchmarks.md
+      - timing.md
       - reproduce-conceptors.md
       - reproduce-coevolution.md

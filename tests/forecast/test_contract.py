@@ -91,7 +91,7 @@ def test_channels_recordings_and_gaps_together(model):
 
 @pytest.mark.parametrize("wobble", [0, 1e-15])
 def test_a_constant_is_named_and_continued(model, wobble):
-    fitted = clone(model).fit(3 + wobble * np.sin(np.arange(100)))
+    fitted = clone(model).fit(3 + wobble * np.sin(np.arange(150)))
     assert "constant" in fitted.summary()
     np.testing.assert_allclose([fitted.predict(500), *fitted.predict_interval(500)], 3, rtol=1e-14)
 

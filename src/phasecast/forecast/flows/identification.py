@@ -45,7 +45,7 @@ class Identification(Recipe):
     def work(self, samples: int, channels: int) -> float:
         size = self.states**2 * monomial_count(self.states, self.degree)
         if self.states == channels:
-            return 20 + size * (0.9 if self.noise else 0.3)
+            return 150 + 1.6 * size
         return (250 + 3.2 * size) * (1.6 if self.noise else 1.0)
 
     def variants(self, data: Recordings) -> list[Predictor]:

@@ -128,7 +128,10 @@ class SearchingForecaster(Forecaster):
                 strategy.search_all(may_switch=undecided)
         if not contest.entries:
             raise InputError(
-                next(iter(contest.refusals), "The series is too short, or has too many channels, for this model.")
+                next(
+                    iter(contest.refusals),
+                    f"This model does not suit {samples:,} samples of {data.channels} channels. Use AutoForecaster.",
+                )
             )
         return contest, choose(contest, strategy.is_deterministic())
 

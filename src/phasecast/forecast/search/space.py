@@ -151,7 +151,7 @@ class Space:
 
     def whole_flows(self) -> list[Recipe]:
         """Flows in the observed variables alone, by rising degree."""
-        degrees = [d for d in (2, 3, 5, 7) if self.channels * monomial_count(self.channels, d) <= MAX_COEFFICIENTS]
+        degrees = [d for d in (2, 3, 5) if self.channels * monomial_count(self.channels, d) <= MAX_COEFFICIENTS]
         return [self._flow(self.channels, degree, 0) for degree in degrees] if self.channels > 1 else []
 
     def hidden_flows(self) -> list[Recipe]:

@@ -105,7 +105,7 @@ class Descent:
         while flow.precision < MAX_PRECISION:
             finer = replace(flow, precision=flow.precision + 1)
             error = np.mean(np.nan_to_num(np.abs(finer.run(states, 2) - flow.run(states, 2))))
-            if error < max(np.exp(fit.loss - 1.5), 1e-14):
+            if error < max(np.exp(fit.loss - 1.5), 1e-13):
                 break
             flow = finer
         return fit if flow is fit.flow else self._score(flow, observed)

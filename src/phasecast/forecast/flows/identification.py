@@ -17,6 +17,7 @@ from phasecast.forecast.recordings import Recordings
 from phasecast.numerics.monomials import monomial_count
 
 EXACT = 1e-9  # innovations this small mean that the true equations have been found
+_DATA_PRECISION = 3e-12  # about what a good integrator leaves, so there is no more to gain
 MIN_SAMPLES = 100
 MAX_COEFFICIENTS = 400
 # Each round of the tournament: the descents that go on, their steps, and the share of the stretch that they see.
@@ -68,8 +69,11 @@ class Identification(Recipe):
     def finals(self, data: Recordings, tried: dict[int, Predictor]) -> dict[int, Predictor]:
         def refit(variant: int, flow: Predictor) -> Flow:
             assert isinstance(flow, Flow)
+            record = _longest_record(data, flow.stride)
+            if Descent(flow, 1.0).improve(record, steps=0).loss < np.log(_DATA_PRECISION):
+                return flow
             polish = _polish_on_noisy if self.noise or variant else _polish_on_clean
-            return polish(flow, _longest_record(data, flow.stride)).flow
+            return polish(flow, record).flow
 
         return {variant: refit(variant, flow) for variant, flow in tried.items()}
 
@@ -130,7 +134,7 @@ def _polish_on_clean(flow: Flow, record: Array) -> Descent:
     # Each digit gained on true equations is worth two more Lyapunov times.
     for _ in range(5 if descent.loss < np.log(1000 * EXACT) else 0):
         earlier = descent.loss
-        if descent.improve(observed, 10).loss > earlier - 0.1:
+        if earlier < np.log(_DATA_PRECISION / 10) or descent.improve(observed, 8).loss > earlier - 0.2:
             break
     return descent
 

@@ -1,27 +1,27 @@
 """Is this signal chaotic, and how far ahead can it be predicted?"""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from phasecast.analysis.correlation import fit_dimension
 from phasecast.analysis.estimate import SlopeEstimate
 from phasecast.analysis.evidence import Evidence
-from phasecast.analysis.lyapunov import fit_exponent
+from phasecast.analysis.invariants import find_dimension, find_exponent
+from phasecast.analysis.mending import without_wild
 from phasecast.analysis.reconstruction import Reconstruction, checked_signal, reconstruct
 from phasecast.analysis.result import Analysis
 from phasecast.analysis.spectrum import describe_spectrum, drifts
 from phasecast.analysis.surrogates import SurrogateTest, surrogate_test
-from phasecast.analysis.verdict import DRIFT, judge, judge_drift
-from phasecast.base.arrays import Array
+from phasecast.analysis.verdict import DRIFT, Verdict, judge, judge_drift
+from phasecast.base.arrays import Array, centre_and_spread
 from phasecast.base.checks import check_real
-from phasecast.base.errors import InputError
-from phasecast.base.parallel import check_jobs, map_threads
+from phasecast.base.parallel import check_jobs
 from phasecast.base.seeds import Seed, as_seed
-from phasecast.base.series import Series, unpack
+from phasecast.base.series import Series, as_samples, unpack
+from phasecast.phase_space.signal import MIN_SAMPLES
 
+_MAX_COLUMNS = 6
 _DRIFTING = SlopeEstimate(None, DRIFT)
 
 
@@ -39,15 +39,21 @@ def analyze(
     `dt` is the sampling step; without it, a pandas index gives the step and its unit. `delay`, in samples, and
     `dimension` replace the automatic embedding. A quantity that the data does not support is None, and
     `notes` says why. The result does not depend on `n_jobs`.
+
+    Several columns are taken as coordinates of one system: the first is diagnosed, and the others help to model it.
     """
     seed, jobs = as_seed(random_state), check_jobs(n_jobs)
-    signal, dt, unit = _prepared(series, dt)
-    if drifts(signal):
-        return _analyze_drift(signal, dt, unit, seed, jobs)
+    given, (dt, unit) = as_samples(series), _time_step(series, dt)
+    samples = _prepared(given)
+    gaps = int(np.isnan(given[:, 0]).sum())
+    counts = {"wild": int(np.isnan(samples[:, 0]).sum()) - gaps, "columns": given.shape[1]}
+    if drifts(samples[:, 0]):
+        verdict, reason, evidence = _analyze_drift(samples[:, 0], seed, jobs)
+        return Analysis(verdict, reason, len(given), gaps, dt, unit, evidence, **counts)
 
-    space = reconstruct(signal, delay, dimension)
-    fits: list[Callable[[], SlopeEstimate]] = [lambda: fit_exponent(space, dt), lambda: fit_dimension(space)]
-    exponent, correlation = map_threads(lambda fit: fit(), fits, jobs)
+    space = reconstruct(samples, delay, dimension)
+    exponent, models = find_exponent(space, dt)
+    correlation = find_dimension(space, models)
     test, spectrum = surrogate_test(space, seed, jobs), describe_spectrum(space.signal)
     verdict, reason = judge(exponent, test, spectrum, int(np.count_nonzero(~np.isnan(space.signal))))
     notes = {"delay": "As given.", "dimension": "As given."}
@@ -65,7 +71,7 @@ def analyze(
             dimension, notes["dimension"] = None, unproven
     period = spectrum.period * space.stride * dt if verdict == "periodic" and spectrum.period else None
     evidence = Evidence(space, exponent, correlation, test, notes)
-    return Analysis(verdict, reason, *_counts(signal), dt, unit, evidence, delay, dimension, period)
+    return Analysis(verdict, reason, len(given), gaps, dt, unit, evidence, delay, dimension, period, **counts)
 
 
 def estimate_lyapunov(
@@ -75,33 +81,42 @@ def estimate_lyapunov(
 
     Noise in a narrow band can give a value too. `analyze` rules that out with surrogates, and this does not.
     """
-    signal, dt, _ = _prepared(series, dt)
-    return _DRIFTING if drifts(signal) else fit_exponent(reconstruct(signal, delay, dimension), dt)
+    samples, dt = _prepared(as_samples(series)), _time_step(series, dt)[0]
+    return _DRIFTING if drifts(samples[:, 0]) else find_exponent(reconstruct(samples, delay, dimension), dt)[0]
 
 
 def estimate_correlation_dimension(
     series: Series, *, delay: int | None = None, dimension: int | None = None
 ) -> SlopeEstimate:
     """The correlation dimension alone, with an automatic fit range. `dimension` is as in `estimate_dimension`."""
-    signal = checked_signal(series)
-    return _DRIFTING if drifts(signal) else fit_dimension(reconstruct(signal, delay, dimension))
+    samples = _prepared(as_samples(series))
+    if drifts(samples[:, 0]):
+        return _DRIFTING
+    space = reconstruct(samples, delay, dimension)
+    return find_dimension(space, find_exponent(space, 1.0)[1])
 
 
-def _prepared(series: Series, dt: float | None) -> tuple[Array, float, str]:
-    """The standardised signal, its step, and the name of the step's unit."""
-    samples, layout = unpack(series)
-    if samples.shape[1] > 1:
-        raise InputError(f"One signal is analyzed at a time, and the series has {samples.shape[1]}. Pass one column.")
-    signal = checked_signal(samples)
+def _prepared(given: Array) -> Array:
+    """The first column and the next few that vary, standardised and without wild samples."""
+    first, *others = without_wild(given[:, :_MAX_COLUMNS]).T
+    others = [
+        x for x in others if np.count_nonzero(~np.isnan(x)) >= MIN_SAMPLES and centre_and_spread(x[:, None])[1][0]
+    ]
+    return np.column_stack([checked_signal(column) for column in (first, *others)])
+
+
+def _time_step(series: Series, dt: float | None) -> tuple[float, str]:
+    """The sampling step, and the name of its unit."""
+    layout = unpack(series)[1]
     if dt is not None:
-        return signal, check_real("dt", dt, above=0), "time unit"
+        return check_real("dt", dt, above=0), "time unit"
     if layout.timeline is None or (isinstance(series.index, pd.RangeIndex) and series.index.step == 1):
-        return signal, 1.0, "sample"
+        return 1.0, "sample"
     size, unit = layout.timeline.step_size()
-    return signal, size, unit or ("sample" if size == 1 and layout.timeline.name is None else "time unit")
+    return size, unit or ("sample" if size == 1 and layout.timeline.name is None else "time unit")
 
 
-def _analyze_drift(signal: Array, dt: float, unit: str, seed: int, jobs: int) -> Analysis:
+def _analyze_drift(signal: Array, seed: int, jobs: int) -> tuple[Verdict, str, Evidence]:
     """No state is seen twice, so there is no attractor to measure. The increments tell noise from structure."""
     increments, spectrum = np.diff(signal), None
     present = increments[~np.isnan(increments)]
@@ -114,8 +129,4 @@ def _analyze_drift(signal: Array, dt: float, unit: str, seed: int, jobs: int) ->
     verdict, reason = judge_drift(test, spectrum)
     shown = Reconstruction(signal, max(len(signal) // 200, 1), 2, 0, smooth=True)
     evidence = Evidence(shown, _DRIFTING, _DRIFTING, test, dict.fromkeys(("delay", "dimension"), DRIFT))
-    return Analysis(verdict, reason, *_counts(signal), dt, unit, evidence)
-
-
-def _counts(signal: Array) -> tuple[int, int]:
-    return len(signal), int(np.isnan(signal).sum())
+    return verdict, reason, evidence

@@ -22,7 +22,7 @@ _LOG_RADII = np.log(RADII)
 _MIN_BINS = 8  # a factor of over 3 in the radius
 _PAIRS_AT_START = 10_000  # fewer make the slope noisy, but a short series must make do with a share of its pairs
 _TOLERANCE = 0.08
-_BIAS = 0.06  # an uneven density lowers the slope by up to this share at every radius within reach
+_BIAS = 0.07  # an uneven density lowers the slope by up to this share at every radius within reach
 
 
 def fit_dimension(space: Reconstruction) -> SlopeEstimate:
@@ -36,19 +36,25 @@ def fit_dimension(space: Reconstruction) -> SlopeEstimate:
     dimensions = tuple(range(lowest, lowest + _EMBEDDINGS))
     if not space.has_vectors(dimensions[-1]):
         return SlopeEstimate(None, "Too few stretches without a gap are long enough to embed.")
-    counts, pairs = _pair_counts(space, dimensions)
+    counts, pairs = pair_counts(*delay_vectors(space.signal, dimensions[-1], space.delay), space.theiler)
+    fewest = counts[:, -1].sum(axis=0)
+    enough = np.clip(fewest[-1] / 100, 200, _PAIRS_AT_START)
+    usable = np.flatnonzero((fewest >= enough) & (2 * quantisation_step(space.signal[:20_000]) < RADII))
+    return fit_counts(counts, pairs, dimensions, _widest_first(int(usable[0])) if len(usable) else [])
+
+
+def fit_counts(counts: Array, pairs: float, dimensions: tuple[int, ...], ranges: list[slice]) -> SlopeEstimate:
+    """The slope over the first of `ranges` in which it is steady. `counts` is by block, embedding and radius."""
     totals = counts.sum(axis=0)
-    shown = totals[0] >= 10
+    shown = np.flatnonzero(totals[0] >= 10)
     unfitted = SlopeEstimate(None, "", dimensions=dimensions, x=RADII[shown], curves=totals[:, shown] / pairs)
-    enough = np.clip(totals[-1, -1] / 100, 200, _PAIRS_AT_START)
-    usable = np.flatnonzero((totals[-1] >= enough) & (2 * quantisation_step(space.signal[:20_000]) < RADII))
-    if len(usable) < _MIN_BINS:
+    if not ranges:
         return replace(unfitted, note="Too few points lie close together: the dimension is high, or the series short.")
     logs = np.log(np.maximum(totals, 1))
-    for fitted in _widest_first(int(usable[0])):
+    for fitted in ranges:
         slopes = slope(_LOG_RADII[fitted], logs[:, fitted])
         value, bend = float(slopes.mean()), _bend(logs, fitted)
-        if bend < _TOLERANCE * value and 0.5 < value < lowest - 0.5:
+        if bend < _TOLERANCE * value and 0.5 < value < dimensions[0] - 0.5:
             left_out = slope(_LOG_RADII[fitted], np.log(np.maximum(totals - counts, 1))[:, :, fitted]).mean(axis=1)
             radii = float(RADII[fitted][0]), float(RADII[fitted][-1])
             note = f"The slope is steady from {radii[0]:.2g} to {radii[1]:.2g} standard deviations."
@@ -70,23 +76,29 @@ def _bend(logs: Array, fitted: slice) -> float:
     return float(np.hypot(np.ptp(thirds) / 2, np.ptp(slope(_LOG_RADII[fitted], logs[:, fitted]))))
 
 
-def _pair_counts(space: Reconstruction, dimensions: tuple[int, ...]) -> tuple[Array, float]:
-    """How many pairs lie within each radius, by block and embedding, and of how many pairs in all."""
-    vectors, times = delay_vectors(space.signal, dimensions[-1], space.delay)
+def pair_counts(
+    vectors: Array, times: Indices, theiler: int, reach: float = _REACH, budget: int = _BUDGET
+) -> tuple[Array, float]:
+    """How many pairs lie within each radius up to `reach`, by block and embedding, and of how many pairs in all.
+
+    The last embedding has all coordinates of `vectors`, and each before it one fewer.
+    """
     # In order of the first coordinate, a point's near neighbours all follow it closely.
     order = np.argsort(vectors[:, 0], kind="stable")
     coordinates, times = np.ascontiguousarray(vectors[order].T), times[order]
-    ends = np.searchsorted(coordinates[0], coordinates[0] + _REACH)
+    ends = np.searchsorted(coordinates[0], coordinates[0] + reach)
     examined = np.mean(ends - np.arange(len(ends)))
-    centres = spread_evenly(np.arange(len(ends)), max(int(_BUDGET / examined), 400))
+    centres = spread_evenly(np.arange(len(ends)), max(int(budget / examined), 400))
     blocks = (times[centres] - times.min()) * BLOCKS // (np.ptp(times) + 1)
-    counts = np.zeros((BLOCKS, len(dimensions), _BINS + 1), np.int64)
-    _count_pairs(coordinates, times, np.column_stack([centres, ends[centres], blocks]), space.theiler, counts)
+    counts = np.zeros((BLOCKS, _EMBEDDINGS, _BINS + 1), np.int64)
+    _count_pairs(coordinates, times, np.column_stack([centres, ends[centres], blocks]), theiler, reach, counts)
     return counts[:, :, :_BINS].cumsum(axis=2).astype(np.float64), len(centres) * (len(ends) - 1) / 2
 
 
 @kernel
-def _count_pairs(coordinates: Array, times: Indices, centres: Indices, theiler: int, counts: Indices) -> None:
+def _count_pairs(
+    coordinates: Array, times: Indices, centres: Indices, theiler: int, reach: float, counts: Indices
+) -> None:
     """For each row (point, end, block) of `centres`, bins the distances to the points between that one and `end`."""
     embeddings, shared = counts.shape[1], len(coordinates) - counts.shape[1] + 1
     squares, near, scratch = np.empty(1024), np.empty(1024, np.int64), np.empty(1)
@@ -104,7 +116,7 @@ def _count_pairs(coordinates: Array, times: Indices, centres: Indices, theiler: 
             found = 0
             for k in range(size):
                 near[found] = k
-                found += squares[k] < _REACH**2
+                found += squares[k] < reach**2
             for n in range(found):
                 j, square = start + near[n], squares[near[n]]
                 if abs(times[j] - times[i]) <= theiler:

@@ -25,6 +25,8 @@ class SlopeEstimate:
     x: Array = field(default_factory=lambda: np.empty(0), repr=False, compare=False)
     curves: Array = field(default_factory=lambda: np.empty((0, 0)), repr=False, compare=False)
     rise: float = field(default=0.0, repr=False)  # of the exponent's curve, once the embedding window has passed
+    closest: float = field(default=0.0, repr=False)  # the mean logarithm of the distance of the record's neighbours
+    modelled: bool = False  # whether the curves are from runs of fitted models, and not from the record
 
     def withheld(self, note: str) -> "SlopeEstimate":
         """The same curves, without a value."""

@@ -13,7 +13,7 @@ from phasecast.phase_space.neighbours import nearest_neighbours, quantisation_st
 
 _PAIRS = 4000
 _POINTS = 80
-_MIN_RISE = 1.0  # in natural logarithms
+MIN_RISE = 1.0  # in natural logarithms
 _CLEAN_RISE = 1.2
 _TOO_SHORT = SlopeEstimate(None, "Too few stretches without a gap are long enough to follow neighbours.")
 
@@ -41,8 +41,8 @@ def fit_exponent(space: Reconstruction, dt: float) -> SlopeEstimate:
 def _fit_curve(times: Array, sums: Array, counts: Array, settled: int, smooth: bool) -> SlopeEstimate:
     curve = sums.sum(axis=0) / counts.sum(axis=0)
     rise = float(curve[settled:].max() - curve[settled])
-    unfitted = SlopeEstimate(None, "", x=times, curves=curve[None], rise=rise)
-    if rise < _MIN_RISE:
+    unfitted = SlopeEstimate(None, "", x=times, curves=curve[None], rise=rise, closest=float(curve[0]))
+    if rise < MIN_RISE:
         apart = curve[settled] > -1.5
         return replace(unfitted, note="Neighbours part at once, as in noise." if apart else "Neighbours hardly part.")
 
@@ -110,7 +110,7 @@ def _steps_to_saturation(space: Reconstruction, dimension: int, pairs: Indices) 
         return None
     # Phases drift apart for long after the exponential growth has ended, so look for the bend, not for the top.
     doubled = np.interp(2 * trial, trial, curve)
-    bent = (curve - curve[0] > _MIN_RISE) & (doubled - curve < 0.4 * (curve - curve[0]))
+    bent = (curve - curve[0] > MIN_RISE) & (doubled - curve < 0.4 * (curve - curve[0]))
     end = trial[bent.argmax()] if bent.any() else trial[np.argmax(curve >= curve.max() - 0.1 * np.ptp(curve))]
     end = min(max(round(1.5 * end), 3 * window, window + 10), limit)
     return np.unique(np.linspace(0, end, _POINTS).round().astype(np.int64))

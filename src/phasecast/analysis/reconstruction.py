@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from phasecast.analysis.mending import with_short_gaps_filled
 from phasecast.base.arrays import Array, run_lengths
 from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError
@@ -37,6 +38,7 @@ class Reconstruction:
     stride: int = 1
     delay_search: DelayEstimate | None = None
     dimension_search: DimensionEstimate | None = None
+    measured: Array | None = None  # every channel, of which `signal` is the first, and with no gap filled
 
     def has_vectors(self, dimension: int) -> bool:
         runs = run_lengths(~np.isnan(self.signal))
@@ -50,13 +52,15 @@ def checked_signal(series: Series) -> Array:
     return signal
 
 
-def reconstruct(signal: Array, delay: int | None = None, dimension: int | None = None) -> Reconstruction:
-    """The embedding with this delay and dimension, each searched for where it is None.
+def reconstruct(samples: Array, delay: int | None = None, dimension: int | None = None) -> Reconstruction:
+    """The first channel's embedding with this delay and dimension, each searched for where it is None.
 
     Noise can hide either. Usual values then stand in, and the estimates' curves show what holds.
     """
     delay = None if delay is None else check_count("delay", delay)
     dimension = None if dimension is None else check_count("dimension", dimension, maximum=50)
+    samples = samples.reshape(len(samples), -1)
+    signal = with_short_gaps_filled(samples[:, 0])
     period = mean_period(fullest_stretch(signal, _STRETCH))
     stride = _stride(signal, period, delay)
     signal, period = np.ascontiguousarray(signal[::stride]), period / stride
@@ -73,7 +77,8 @@ def reconstruct(signal: Array, delay: int | None = None, dimension: int | None =
     cycle = min(max(round(period), 2 * delay), len(signal) // 10)
     # In a narrow band the next few cycles look alike too, without any law behind it.
     theiler = max(cycle, min(8 * cycle, len(signal) // 25))
-    return Reconstruction(signal, delay, dimension, theiler, smooth, stride, delay_search, dimension_search)
+    searches = delay_search, dimension_search
+    return Reconstruction(signal, delay, dimension, theiler, smooth, stride, *searches, samples[::stride])
 
 
 def _stride(signal: Array, period: float, delay: int | None) -> int:

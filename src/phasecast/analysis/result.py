@@ -36,6 +36,8 @@ class Analysis:
     delay: int | None = None  # in samples
     dimension: int | None = None
     period: float | None = None  # of a periodic signal's strongest line
+    wild: int = 0  # lone samples far outside all others, which were left out
+    columns: int = 1
 
     @property
     def lyapunov(self) -> float | None:
@@ -59,7 +61,7 @@ class Analysis:
     @property
     def _growth(self) -> float:
         # Where neighbours start far apart, the exponent itself was measured over a growth by e.
-        return max(float(np.log(0.5) - self.evidence.exponent.curves[0, 0]), 1.0)
+        return max(float(np.log(0.5) - self.evidence.exponent.closest), 1.0)
 
     @property
     def intervals(self) -> dict[str, tuple[float, float] | None]:
@@ -115,7 +117,7 @@ class Analysis:
     def to_dict(self) -> dict[str, Any]:
         """The results as plain values, ready for JSON."""
         names = ["verdict", "finding", "reason", *self.notes, "period", "intervals", "notes"]
-        return {name: getattr(self, name) for name in [*names, "dt", "time_unit", "samples", "gaps"]}
+        return {name: getattr(self, name) for name in [*names, "dt", "time_unit", "samples", "gaps", "wild"]}
 
     def __repr__(self) -> str:
         lines = [self.finding, *textwrap.wrap(self.reason, 100), ""]
@@ -126,7 +128,9 @@ class Analysis:
 
     @property
     def footnote(self) -> str:
-        return f"From {self.samples:,} samples with {self.gaps:,} gaps. Brackets hold 95% intervals."
+        wild = f", leaving out {self.wild:,} wild sample{'s' * (self.wild > 1)}" if self.wild else ""
+        first = f" of the first of {self.columns} columns" if self.columns > 1 else ""
+        return f"From {self.samples:,} samples{first} with {self.gaps:,} gaps{wild}. Brackets hold 95% intervals."
 
     def _repr_html_(self) -> str:
         return html_summary(self.finding, [self.reason, self.footnote], ["", "Value", "Note"], self.rows())

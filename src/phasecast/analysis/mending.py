@@ -1,0 +1,46 @@
+"""Wild samples and short gaps, either of which would hide the structure of all the rest."""
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from phasecast.base.arrays import Array, run_lengths
+from phasecast.forecast.outliers import drop_wild, wild_jumps
+from phasecast.phase_space.signal import fullest_stretch
+
+_GAP_LENGTHS = (1, 2, 3, 5, 8)
+_TOLERANCE = 0.15  # in standard deviations
+
+
+def without_wild(samples: Array) -> Array:
+    """A copy with a gap for each lone sample that lies a whole range from both of its neighbours."""
+    tamed = samples.copy()
+    drop_wild(tamed, wild_jumps(tamed) / 4)
+    for values, original in zip(tamed.T, samples.T, strict=True):
+        spacings = np.diff(np.flatnonzero(np.isnan(values) & ~np.isnan(original)))
+        if len(spacings) > 2 and np.ptp(spacings) < 0.2 * spacings.mean():  # regular pulses are the signal
+            values[:] = original
+    return tamed
+
+
+def with_short_gaps_filled(signal: Array) -> Array:
+    """Fills gaps by a spline, up to the length at which that still restores samples that are hidden from it."""
+    gaps = np.isnan(signal)
+    if not gaps.any():
+        return signal
+    stretch, longest = fullest_stretch(signal, 20_000), 0
+    for length in _GAP_LENGTHS:
+        hidden = (np.arange(len(stretch)) - 10) % (length + 22) < length
+        errors = (_filled(np.where(hidden, np.nan, stretch)) - stretch)[hidden]
+        errors = errors[~np.isnan(errors)]
+        if not len(errors) or np.sqrt(np.mean(errors**2)) > _TOLERANCE:
+            break
+        longest = length
+    lengths = run_lengths(gaps) + run_lengths(gaps[::-1])[::-1] - 1
+    return np.where(lengths <= longest, _filled(signal), np.nan) if longest else signal
+
+
+def _filled(signal: Array) -> Array:
+    gaps, filled = np.isnan(signal), signal.copy()
+    if np.count_nonzero(~gaps) > 1:
+        filled[gaps] = CubicSpline(np.flatnonzero(~gaps), signal[~gaps], extrapolate=False)(np.flatnonzero(gaps))
+    return filled

@@ -28,12 +28,22 @@ def first_coordinate(name, samples, seed):
     return pc.systems.SYSTEMS[name](samples, random_state=seed).reshape(samples, -1)[:, 0]
 
 
-def accuracy(samples, seeds):
+# Other sampling steps and coordinates: (name, step, columns)
+OTHERS = [
+    ("lorenz", 0.05, [0]), ("lorenz16", 0.05, [0]), ("rossler", 0.05, [0]), ("rossler", 0.2, [0]),
+    ("mackey-glass", 3.0, [0]), ("lorenz", 0.01, [1]), ("lorenz", 0.01, [2]), ("rossler", 0.1, [2]),
+    ("lorenz", 0.01, [0, 1, 2]), ("rossler", 0.1, [0, 1, 2]),
+]  # fmt: skip
+
+
+def accuracy(samples, seeds, settings):
     print("| system | exponent, error | within 15% | dimension, error | within 0.15 | intervals that hold the truth |")
-    for name, (dt, exponent, dimension) in KNOWN.items():
-        signals = [first_coordinate(name, samples, seed) for seed in seeds]
-        rates = [pc.estimate_lyapunov(x, dt) for x in signals]
-        sizes = [pc.estimate_correlation_dimension(x) for x in signals]
+    for name, dt, columns in settings:
+        (usual, exponent, dimension), system = KNOWN[name], pc.systems.SYSTEMS[name]
+        system = system if dt == usual else partial(system, dt=dt)
+        signals = [system(samples, random_state=seed).reshape(samples, -1)[:, columns] for seed in seeds]
+        results = [pc.analyze(x, dt).evidence for x in signals]
+        rates, sizes = [each.exponent for each in results], [each.correlation for each in results]
         relative = np.array([each.value or np.nan for each in rates]) / exponent - 1
         absolute = np.array([each.value or np.nan for each in sizes]) - dimension
         held = [
@@ -41,7 +51,8 @@ def accuracy(samples, seeds):
             for estimates, truth in ((rates, exponent), (sizes, dimension))
         ]
         print(
-            f"| {name} | {np.nanmean(relative):+.0%} ± {np.nanstd(relative):.0%} | {np.sum(abs(relative) <= 0.15)} "
+            f"| {name}, {''.join('xyz'[column] for column in columns)}, step {dt} "
+            f"| {np.nanmean(relative):+.1%} ± {np.nanstd(relative):.1%} | {np.sum(abs(relative) <= 0.15)} "
             f"| {np.nanmean(absolute):+.2f} ± {np.nanstd(absolute):.2f} | {np.sum(abs(absolute) <= 0.15)} "
             f"| {held[0]} and {held[1]} |",
             flush=True,
@@ -68,10 +79,13 @@ def cases(samples, seed):
     yield "trend", noisy(np.exp(3 * t / samples), random.choice([0, 0.01, 0.3]))
     yield "noisy periodic wave", noisy(np.sin(2 * np.pi * t / period), random.choice([0.01, 0.1, 0.5]))
     yield "noisy periodic wave", noisy(sawtooth(2 * np.pi * t / period), 0.05)
+    yield "noise with 5% gaps", np.where(random.random(samples) < 0.05, np.nan, filtered(*butter(4, 0.05)))
     for name in KNOWN:
         x = first_coordinate(name, samples, seed)
         yield "chaos in 8 bits", np.round(255 * (x - x.min()) / np.ptp(x))
         yield "chaos with 2% noise", noisy(x, 0.02)
+        yield "chaos with a wild sample", np.where(t == random.integers(samples), 1000 * x.std(), x)
+        yield "chaos with 5% gaps", np.where(random.random(samples) < 0.05, np.nan, x)
 
 
 def verdicts(samples, seeds):
@@ -135,16 +149,21 @@ def scaling():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["accuracy", "verdicts", "speed", "scaling"])
+    parser.add_argument("part", choices=["accuracy", "others", "verdicts", "speed", "scaling"])
     parser.add_argument("--samples", type=int, default=10_000)
-    parser.add_argument("--seeds", type=int, help="how many series of each kind: 20 for accuracy, 4 for verdicts")
+    parser.add_argument(
+        "--seeds", type=int, help="how many series of each kind: 20 for accuracy, 10 for others, 4 for verdicts"
+    )
     options = parser.parse_args()
-    seeds = range(100, 100 + (options.seeds or (20 if options.part == "accuracy" else 4)))
+    seeds = range(100, 100 + (options.seeds or {"accuracy": 20, "others": 10}.get(options.part, 4)))
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         if options.part in ("speed", "scaling"):
             (speed if options.part == "speed" else scaling)()
+        elif options.part == "verdicts":
+            verdicts(options.samples, seeds)
         else:
-            (accuracy if options.part == "accuracy" else verdicts)(options.samples, seeds)
+            usual = [(name, known[0], [0]) for name, known in KNOWN.items()]
+            accuracy(options.samples, seeds, usual if options.part == "accuracy" else OTHERS)
 
 
 if __name__ == "__main__":

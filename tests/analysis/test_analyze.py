@@ -125,7 +125,7 @@ def test_an_oversampled_signal_takes_linear_memory():
     [
         (NOISE[:20], {}, "minimum is 100"),
         (np.ones(500), {}, "constant"),
-        (np.ones((500, 3)), {}, "one column"),
+        (np.ones((500, 3)), {}, "constant"),
         (NOISE, {"dt": 0}, "dt"),
         (NOISE, {"delay": 0}, "delay"),
     ],

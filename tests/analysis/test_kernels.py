@@ -5,6 +5,7 @@ import phasecast as pc
 from phasecast.analysis import correlation, lyapunov
 from phasecast.analysis.reconstruction import Reconstruction, checked_signal
 from phasecast.analysis.surrogates import surrogate
+from phasecast.phase_space.embedding import delay_vectors
 from reference.analysis import log_distances, pair_counts
 
 SIGNAL = checked_signal(pc.systems.lorenz(2500, 0.03)[:, 0])
@@ -21,11 +22,13 @@ def test_divergence_matches_its_twin(across):
     np.testing.assert_allclose(sums.sum(axis=0), np.nansum(expected, axis=0), atol=1e-6)
 
 
-def test_pair_counts_match_their_twin():
-    counts = correlation._pair_counts(Reconstruction(SIGNAL, 4, 2, 20, True), (3, 4, 5))[0].sum(axis=0)
+@pytest.mark.parametrize("reach", [1.0, 0.3])
+def test_pair_counts_match_their_twin(reach):
+    radii = correlation.RADII[reach >= correlation.RADII]
+    counts = correlation.pair_counts(*delay_vectors(SIGNAL, 5, 4), 20, reach)[0].sum(axis=0)
     for found, dimension in zip(counts, (3, 4, 5), strict=True):
-        expected = pair_counts(pc.embed(SIGNAL, 5, 4)[:, :dimension], 20, correlation.RADII[::3])
-        np.testing.assert_array_equal(found[::3], expected)
+        expected = pair_counts(pc.embed(SIGNAL, 5, 4)[:, :dimension], 20, radii[::3])
+        np.testing.assert_array_equal(found[: len(radii) : 3], expected)
 
 
 def test_a_surrogate_keeps_the_values_and_the_spectrum():

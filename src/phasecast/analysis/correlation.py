@@ -43,7 +43,9 @@ def fit_dimension(space: Reconstruction) -> SlopeEstimate:
     return fit_counts(counts, pairs, dimensions, _widest_first(int(usable[0])) if len(usable) else [])
 
 
-def fit_counts(counts: Array, pairs: float, dimensions: tuple[int, ...], ranges: list[slice]) -> SlopeEstimate:
+def fit_counts(
+    counts: Array, pairs: float, dimensions: tuple[int, ...], ranges: list[slice], tolerance: float = _TOLERANCE
+) -> SlopeEstimate:
     """The slope over the first of `ranges` in which it is steady. `counts` is by block, embedding and radius."""
     totals = counts.sum(axis=0)
     shown = np.flatnonzero(totals[0] >= 10)
@@ -54,7 +56,7 @@ def fit_counts(counts: Array, pairs: float, dimensions: tuple[int, ...], ranges:
     for fitted in ranges:
         slopes = slope(_LOG_RADII[fitted], logs[:, fitted])
         value, bend = float(slopes.mean()), _bend(logs, fitted)
-        if bend < _TOLERANCE * value and 0.5 < value < dimensions[0] - 0.5:
+        if bend < tolerance * value and 0.5 < value < dimensions[0] - 0.5:
             left_out = slope(_LOG_RADII[fitted], np.log(np.maximum(totals - counts, 1))[:, :, fitted]).mean(axis=1)
             radii = float(RADII[fitted][0]), float(RADII[fitted][-1])
             note = f"The slope is steady from {radii[0]:.2g} to {radii[1]:.2g} standard deviations."

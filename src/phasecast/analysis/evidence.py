@@ -1,6 +1,6 @@
 """The estimates behind an analysis, and their charts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +12,8 @@ from phasecast.phase_space.signal import fullest_stretch
 
 if TYPE_CHECKING:
     from phasecast.plots.charts import Chart
+
+_TWINS = "How twin runs of fitted models part, had they never been drawn together again. The slope is the exponent."
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,8 @@ class Evidence:
             ),
         ]
         if len(exponent.x):
-            charts.append(draw.divergence(exponent.x, exponent.curves[0], exponent.fit_range, exponent.value, unit))
+            chart = draw.divergence(exponent.x, exponent.curves[0], exponent.fit_range, exponent.value, unit)
+            charts.append(replace(chart, caption=_TWINS) if exponent.modelled and exponent.value else chart)
         if len(correlation.x) > 4:
             curves = dict(zip(correlation.dimensions, correlation.curves, strict=True))
             charts.append(draw.local_slopes(correlation.x, curves, correlation.fit_range, correlation.value))

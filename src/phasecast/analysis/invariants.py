@@ -13,9 +13,11 @@ from phasecast.analysis.reconstruction import Reconstruction
 def find_exponent(space: Reconstruction, dt: float) -> tuple[SlopeEstimate, Models | None]:
     """The exponent, and the models if it is theirs. A model never claims chaos that the record does not show."""
     seen = fit_exponent(space, dt)
-    models = fit_models(space) if seen.rise >= MIN_RISE else None
-    modelled = twin_exponent(models, dt * space.stride) if models else None
-    return (replace(modelled, rise=seen.rise, closest=seen.closest), models) if modelled else (seen, None)
+    if seen.rise >= MIN_RISE:
+        for models in fit_models(space):
+            if found := twin_exponent(models, dt * space.stride):
+                return replace(found[0], rise=seen.rise, closest=seen.closest), found[1]
+    return seen, None
 
 
 def find_dimension(space: Reconstruction, models: Models | None) -> SlopeEstimate:

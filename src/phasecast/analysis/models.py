@@ -1,5 +1,6 @@
 """Models of a clean flow, which can run for far longer than the record, and from states as close as one likes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,7 +21,7 @@ _CENTRES, _ROWS, _TESTS = 300, 3000, 300
 # Noise on the inputs teaches the model to pull them back.
 _JITTER = 5e-5
 _RIDGE = 1e-16
-_TOLERANCE = 0.02  # in standard deviations, for three forecasts of four
+_TOLERANCE = 0.01  # in standard deviations, for three forecasts of four
 _SETTLING, _TRIAL = 100, 60  # steps
 
 
@@ -39,12 +40,18 @@ class Models:
         return loop.forecast(starts, _SETTLING + steps)[:, _SETTLING:]
 
 
-def fit_models(space: Reconstruction) -> Models | None:
-    """At least two models that forecast the last quarter almost exactly and stay on the data's attractor, or None."""
+def fit_models(space: Reconstruction) -> Iterator[Models]:
+    """Sets of models that forecast the last quarter almost exactly and stay on the data's attractor.
+
+    Each is fitted only when it is asked for: of all channels and then of the first, at the usual step and at half.
+    """
     if not space.smooth or space.measured is None:
-        return None
-    samples, step = _unskewed(space.measured), max(round(_STEP * space.delay), 1)
-    return _fit(samples, step) or (_fit(samples[:, :1], step) if samples.shape[1] > 1 else None)
+        return
+    samples, usual = _unskewed(space.measured), max(round(_STEP * space.delay), 1)
+    for channels in dict.fromkeys((samples.shape[1], 1)):
+        for step in dict.fromkeys((usual, max(usual // 2, 1))):
+            if models := _fit(samples[:, :channels], step):
+                yield models
 
 
 def _unskewed(samples: Array) -> Array:
@@ -56,26 +63,24 @@ def _unskewed(samples: Array) -> Array:
             height = np.sign(skew) * values - np.nanmin(np.sign(skew) * values)
             values[:] = np.log(height + (np.nanmedian(height) or 1.0))
     centre, spread = centre_and_spread(samples)
-    return (samples - centre) / spread
+    return (samples - centre) / np.maximum(spread, 1e-12)
 
 
 def _fit(samples: Array, step: int) -> Models | None:
     split, past = len(samples) * 3 // 4, step * np.arange(_WINDOW)
     training = _stretches(samples[:split], np.append(past, past[-1] + step), _ROWS)
-    tests = _stretches(samples[split:], np.append(past, past[-1] + _LEADS * step), _TESTS)
-    if len(training) < 2 * _CENTRES or len(tests) < _TESTS / 3:
+    ahead = np.append(past, past[-1] + _LEADS * step)
+    known, tests = _stretches(samples[:split], ahead, _ROWS), _stretches(samples[split:], ahead, _TESTS)
+    if min(len(training), len(known)) < 2 * _CENTRES or len(tests) < _TESTS / 3:
         return None
     # Noise in a narrow band is easy to forecast too, but a linear model does that as well as any.
-    flat = _stretches(samples[:split], np.append(past, past[-1] + _LEADS * step), _ROWS)
-    if len(flat) < _CENTRES:
-        return None
-    linear = np.linalg.lstsq(_with_ones(flat[:, :-1]), flat[:, -1])[0]
+    linear = np.linalg.lstsq(_with_ones(known[:, :-1]), known[:, -1])[0]
     tolerance = min(_TOLERANCE, 0.1 * _error(_with_ones(tests[:, :-1]) @ linear, tests))
     scored = []
     for seed, (window, width) in enumerate(_SHAPES):
         loop = _regress(training[:, -window - 1 :], width, np.random.default_rng(seed))
         scored.append((_error(loop.forecast(tests[:, :-1], _LEADS)[:, -1], tests), loop))
-        if scored[0][0] > 4 * tolerance:
+        if scored[0][0] > 5 * tolerance:
             return None
     trial = Models([], step, 0.0, tests[:, :-1])
     tolerance = min(tolerance, 5 * sorted(error for error, _ in scored)[1])

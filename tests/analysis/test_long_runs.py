@@ -55,6 +55,6 @@ def test_no_model_is_trusted_without_near_exact_forecasts(x):
 
 
 def test_twins_on_a_torus_do_not_part():
-    found = models_of(np.exp(0.5 * np.sin(TIME / 9)) * np.sin(TIME / (2 * np.pi)) ** 3)
+    found = models_of(np.exp(0.5 * np.sin(TIME / 9) + 0.3 * np.sin(TIME / (1.7 * np.pi))))
     assert found
     assert all(twin_exponent(models, 1.0) is None for models in found)

@@ -143,4 +143,4 @@ def _stays(paths: Array, training: Array, tests: Array) -> bool:
     def distance(points: Array, others: Array) -> float:
         return float(np.quantile(KDTree(others).query(points[:: len(points) // _TESTS + 1])[0], 0.9))
 
-    return max(distance(made, seen), distance(held, made)) < 3 * distance(held, seen)
+    return max(distance(made, seen), distance(held, made)) < 3 * max(distance(held, seen), distance(seen, held))

@@ -50,6 +50,7 @@ def test_known_delays(series, method, delays):
     ("series", "delay", "dimensions"),
     [
         (LORENZ, 17, [3]),
+        (systems.lorenz(5000), 17, [3]),
         (QUANTISED, 17, [3]),
         (systems.lorenz16(5000)[:, 0], None, [3]),
         (systems.rossler(5000)[:, 0], 14, [3]),
@@ -86,7 +87,6 @@ def test_the_full_curve_does_not_change_the_delay():
         (LORENZ[:20], "minimum is 100"),
         (np.full(500, 2.5), "constant at 2.5"),
         (2.5 + 1e-15 * LORENZ, "constant"),
-        (systems.lorenz(500), "one channel"),
         ([1.0, np.inf] * 100, "Sample 2 .* infinite"),
         (["a"] * 200, "real numbers"),
     ],

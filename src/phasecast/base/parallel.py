@@ -1,5 +1,8 @@
 """Independent work on several cores, with the same result as on one."""
 
+import ctypes
+import os
+import platform
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -79,5 +82,16 @@ def map_runs(
 
 
 def _run(function: Callable[[Item], Result], number: int, item: Item) -> tuple[int, Result]:
+    _reuse_freed_memory()
     with one_blas_thread(), show_progress(False):
         return number, function(item)
+
+
+@cache
+def _reuse_freed_memory() -> None:
+    """Dask starts workers with a setting under which glibc maps every array afresh, which doubles a fit's time."""
+    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        # These are the values to which glibc raises them by itself without that setting.
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 * 2**20)
+        ctypes.CDLL(None).mallopt(trim_threshold, 64 * 2**20)

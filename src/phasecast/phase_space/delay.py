@@ -36,6 +36,7 @@ def estimate_delay(
 
     "cc" is the C-C method (Kim, Eykholt and Salas 1999), and "mutual-information" that of Fraser and Swinney (1986).
     Neither finds the delay of a map, so a signal whose autocorrelation is below 1/e after one step gets delay 1.
+    Of several channels, the first is used.
     The search ends at the minimum unless `full_curve` is set, and at `max_lag` or a tenth of the length in any case.
     """
     method = check_choice("method", method, _STRETCHES)

@@ -40,7 +40,7 @@ def estimate_dimension(series: Series, delay: int | None = None, *, max_dimensio
 
     Neighbours at distance d, whose next coordinates differ by e, are false if e > 15 d or if √(d² + e²) exceeds two
     standard deviations. They must lie a mean period apart in time. A low dimension is no evidence of chaos: a trend
-    has one too, and most measured signals have none.
+    has one too, and most measured signals have none. Of several channels, the first is used.
     """
     signal = standardised_signal(series)
     if delay is None:

@@ -11,10 +11,8 @@ MIN_SAMPLES = 100
 
 
 def standardised_signal(series: Series) -> Array:
-    """One channel with mean 0 and standard deviation 1, and NaN for each gap."""
-    samples = as_samples(series)
-    if samples.shape[1] > 1:
-        raise InputError(f"This estimate takes one channel, and the series has {samples.shape[1]}. Pass one column.")
+    """The first channel with mean 0 and standard deviation 1, and NaN for each gap."""
+    samples = as_samples(series)[:, :1]
     observed = np.count_nonzero(~np.isnan(samples))
     if observed < MIN_SAMPLES:
         raise InputError(f"The series is too short: it has {observed} samples, and the minimum is {MIN_SAMPLES}.")

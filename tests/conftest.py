@@ -1,9 +1,12 @@
+import io
 from dataclasses import dataclass
 
+import pandas as pd
 import pytest
 from hypothesis import settings
 
 from phasecast.cli import main
+from phasecast.tables.text import EXACT_FLOATS
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -14,6 +17,10 @@ class Run:
     status: int
     out: str
     err: str
+
+    def table(self):
+        """The CSV on standard output, to the last digit."""
+        return pd.read_csv(io.StringIO(self.out), **EXACT_FLOATS)
 
     def refused(self, *words):
         """Whether the command exited with 2, wrote no data, and ended on one message that holds all the words."""

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from saved_models import FOLDER, fitted_models, output
 from sklearn.base import clone
+from threadpoolctl import threadpool_limits
 
 import phasecast as pc
 from phasecast.base import model_file
@@ -20,6 +21,14 @@ FILES = sorted(FOLDER.glob("*/*.npz"))
 def test_files_of_every_release_open_whole(path):
     expected = json.loads(path.with_suffix(".json").read_text())
     np.testing.assert_allclose(output(pc.load(path)), expected, rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_output_does_not_depend_on_the_number_of_blas_threads(path):
+    with threadpool_limits(1):
+        expected = output(pc.load(path))
+    with threadpool_limits(2):
+        assert output(pc.load(path)) == expected
 
 
 def test_every_storable_class_is_in_a_saved_file():

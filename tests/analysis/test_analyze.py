@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.signal import butter, lfilter, sosfilt
+from threadpoolctl import threadpool_limits
 
 import phasecast as pc
 
@@ -144,3 +145,13 @@ def test_command(cli, tmp_path):
     assert (result["verdict"], result["dt"]) == ("chaotic", 0.02)
     assert result["lyapunov"] == pytest.approx(0.906, rel=0.15)
     assert "'z': 6,000 rows from 0.0 to 119.98, step 0.02, 0 gaps" in run.err
+
+
+def test_estimates_do_not_depend_on_the_number_of_blas_threads():
+    x, found = pc.systems.lorenz(5000)[:, 0], []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            result = pc.analyze(x, dt=0.01)
+        found.append((result.lyapunov, result.correlation_dimension))
+    assert found[0] == found[1]
+    assert found[0][0] == pytest.approx(0.906, rel=0.15)

@@ -19,7 +19,7 @@ QUICK = "--model", "linear"
 
 def table(run):
     assert run.status == 0, run.err
-    return pd.read_csv(io.StringIO(run.out), float_precision="round_trip")
+    return run.table()
 
 
 @pytest.fixture

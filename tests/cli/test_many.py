@@ -65,9 +65,7 @@ def test_the_exit_status_tells_partial_success(cli, file, tmp_path):
     whole = cli("forecast", file, *QUICK)
     assert whole.status == 0
     expected = pc.forecast_many(long_table(24), horizon=3, budget=0.05, n_jobs=1).forecasts
-    assert np.array_equal(
-        pd.read_csv(io.StringIO(whole.out), float_precision="round_trip").iloc[:, 2:], expected.iloc[:, 2:]
-    )
+    assert np.array_equal(whole.table().iloc[:, 2:], expected.iloc[:, 2:])
 
     file.write_text(file.read_text() + "=bad,2024-01-01,oops\n")
     partial = cli("forecast", file, *QUICK, "-o", tmp_path / "out.csv")

@@ -16,7 +16,7 @@ from phasecast.analysis.surrogates import SurrogateTest, surrogate_test
 from phasecast.analysis.verdict import DRIFT, Verdict, judge, judge_drift
 from phasecast.base.arrays import Array, centre_and_spread
 from phasecast.base.checks import check_real
-from phasecast.base.parallel import check_jobs
+from phasecast.base.parallel import check_jobs, one_blas_thread
 from phasecast.base.seeds import Seed, as_seed
 from phasecast.base.series import Series, as_samples, unpack
 from phasecast.phase_space.signal import MIN_SAMPLES
@@ -25,6 +25,7 @@ _MAX_COLUMNS = 6
 _DRIFTING = SlopeEstimate(None, DRIFT)
 
 
+@one_blas_thread()
 def analyze(
     series: Series,
     dt: float | None = None,
@@ -74,6 +75,7 @@ def analyze(
     return Analysis(verdict, reason, len(given), gaps, dt, unit, evidence, delay, dimension, period, **counts)
 
 
+@one_blas_thread()
 def estimate_lyapunov(
     series: Series, dt: float | None = None, *, delay: int | None = None, dimension: int | None = None
 ) -> SlopeEstimate:
@@ -85,6 +87,7 @@ def estimate_lyapunov(
     return _DRIFTING if drifts(samples[:, 0]) else find_exponent(reconstruct(samples, delay, dimension), dt)[0]
 
 
+@one_blas_thread()
 def estimate_correlation_dimension(
     series: Series, *, delay: int | None = None, dimension: int | None = None
 ) -> SlopeEstimate:

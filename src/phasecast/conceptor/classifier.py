@@ -68,6 +68,7 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
         evidence = self._evidence(X)
         return evidence[:, 1] - evidence[:, 0] if evidence.shape[1] == 2 else evidence
 
+    @one_blas_thread()
     def novelty(self, X: Iterable[Series]) -> Array:
         """How far each series is from the nearest class: about 1 for a typical member, and more for a stranger."""
         vectors = self._encode(X)[1]
@@ -129,6 +130,7 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
             raise InputError("There are no series in X.")
         return series, columns
 
+    @one_blas_thread()
     def _evidence(self, X: Iterable[Series]) -> Array:
         series, vectors = self._encode(X)
         steps, lengths = np.concatenate([self.encoder_.steps(x) for x in series]), np.array([len(x) for x in series])

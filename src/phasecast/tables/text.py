@@ -19,7 +19,7 @@ from phasecast.tables.table import SAMPLE_ROWS, Column, Table, check_size
 _HEAD_BYTES, _HEAD_LINES, _FOOTER_LINES = 2**22, 2000, 50
 _GAP_SPELLINGS = sorted({spelling for word in GAP_WORDS for spelling in (word, word.upper(), word.title())} | {"NaN"})
 # Before version 3.1, pandas' default parser loses the last digits.
-_EXACT = {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
+EXACT_FLOATS = {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
 
 
 class TextTable(Table):
@@ -105,7 +105,7 @@ class TextTable(Table):
                     skipinitialspace=True,
                     skip_blank_lines=False,
                     **options,
-                    **_EXACT,
+                    **EXACT_FLOATS,
                 )
         except pd.errors.ParserError as error:
             raise InputError(f"A quotation mark is never closed, or the rows are malformed: {error}") from error

@@ -13,7 +13,7 @@ import phasecast as pc
 ROOT = Path(__file__).parent.parent
 PAGES = {
     page.name: re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
-    for page in sorted((ROOT / "docs").glob("*.md"))
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 }
 
 

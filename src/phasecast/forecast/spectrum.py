@@ -10,9 +10,10 @@ from scipy import fft, ndimage
 from phasecast.base.arrays import Array
 
 _FINE = 16  # spectra are padded this many times, to place a line between two Fourier frequencies
-_MAX_LINES = 24
+_MAX_LINES = 48
 _HARMONICS = 60
-_ITERATIONS = 200
+_ITERATIONS = 50
+_PRIOR = 0.1  # every component counts as seen in this many frequencies, so that chance switches none off
 
 
 def increment_autocovariance(increments: Array, lags: int, period: float | None = None) -> Array:
@@ -28,7 +29,7 @@ def increment_autocovariance(increments: Array, lags: int, period: float | None 
     weights = 1 / (expected / ndimage.uniform_filter1d(observed, 5).clip(1e-24)).max(axis=1)
     for _ in range(_ITERATIONS):  # multiplicative steps keep the weights positive
         inverse = 1 / (weights @ expected)
-        weights *= (expected @ (observed * inverse**2)) / (expected @ inverse)
+        weights = (weights * (expected @ (observed * inverse**2)) + _PRIOR) / (expected @ inverse)
     return weights @ components[:, : lags + 1]
 
 
@@ -38,8 +39,8 @@ def _taper(count: int, share: float) -> Array:
     return np.sin(np.pi * np.minimum(from_edge / share, 0.5)) ** 2
 
 
-def _lines_and_season(increments: Array) -> tuple[Array, float | None]:
-    """The frequencies of the peaks that stand clear of their surroundings, and the period that explains the most."""
+def _lines_and_seasons(increments: Array, period: float | None) -> tuple[Array, list[float]]:
+    """The frequencies of the peaks that stand clear of their surroundings, and the periods that explain the most."""
     count = len(increments)
     size = _FINE * count
     power = np.abs(fft.rfft((increments - increments.mean()) * _taper(count, 0.5), size)) ** 2
@@ -51,15 +52,24 @@ def _lines_and_season(increments: Array) -> tuple[Array, float | None]:
     in_signal = power[peaks] / np.sin(np.pi * peaks / size)
     lines = peaks[np.argsort(-in_signal, kind="stable")[:_MAX_LINES]] / size
 
-    def merit(period: float) -> float:
+    def merit(period: float, multiple: int = 1) -> float:
         """Each harmonic counts for the period if it is well above the noise, and against it otherwise."""
-        harmonics = np.round(size * _orders(period) / period).astype(int).clip(max=len(height) - 1)
+        orders = _orders(period * multiple)
+        orders = orders[orders % multiple > 0] if multiple > 1 else orders
+        harmonics = np.round(size * orders / period / multiple).astype(int).clip(max=len(height) - 1)
         return float(np.log((1 + height[harmonics]) / 3).sum()) + 1.5 * (period == round(period))
 
     # The strongest line may be any harmonic of the season, whose period is often a whole number.
     periods = np.outer(1 / lines[:2], np.arange(1, 13)).ravel()
-    candidates = [float(period) for period in np.append(periods, periods.round()) if 2 <= period <= count / 2.5]
-    return lines, max(candidates, key=merit, default=None)
+    candidates = [float(each) for each in np.append(periods, periods.round()) if 2 <= each <= count / 2.5]
+    season = period or max(candidates, key=merit, default=None)
+    if season is None:
+        return lines, []
+    # Seasons nest, as days do in weeks. The one found may be the inner or the outer.
+    inner = [season / parts for parts in range(2, 13) if season / parts >= 4]
+    outer = {season * parts: merit(season, parts) for parts in range(2, 13) if season * parts <= count / 2.5}
+    seasons = [season, *sorted(inner, key=lambda each: -merit(each) / len(_orders(each)))[:1]]
+    return lines, seasons + [each for each in sorted(outer, key=outer.__getitem__)[-1:] if outer[each] > 3]
 
 
 def _orders(period: float) -> Array:
@@ -81,8 +91,8 @@ def _components(increments: Array, length: int, period: float | None) -> Array:
     levels = [(lags == 0)[None], fading(times), waves(broad) * fading(0.8 / broad)]
     # A smooth signal's spectrum falls more steeply than any of those.
     levels += [np.exp(-((lags / times[:5, None] / 1.5) ** 2)), waves(broad) * np.exp(-((lags * broad[:, None]) ** 2))]
-    lines, season = _lines_and_season(increments)
-    if season := period or season:
+    lines, seasons = _lines_and_seasons(increments, period)
+    for season in seasons:
         harmonics = _orders(season) / season
         for shape in _orders(season) ** -np.array([[0.0], [2.0], [4.0]]) @ waves(harmonics):
             levels.append(shape * fading(np.geomspace(2 * season, 100 * count, 4)))

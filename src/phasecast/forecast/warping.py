@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from phasecast.base.arrays import Array
 from phasecast.base.model_file import require_shapes, storable
@@ -20,10 +21,11 @@ class WarpedPredictor(Predictor):
 
     inner: Predictor
     floor: Array
-    softness: float
+    softness: Array
 
     def __post_init__(self) -> None:
-        require_shapes("the warp", floor=(self.floor, (len(self.floor),)))
+        shape = (len(self.floor),)
+        require_shapes("the warp", floor=(self.floor, shape), softness=(self.softness, shape))
 
     @property
     def context(self) -> int:
@@ -53,6 +55,27 @@ class Warped(Recipe):
         return self.inner.work(samples, channels)
 
     def variants(self, data: Recordings) -> list[Predictor]:
-        floor = data.values.min(axis=0)
-        warped = replace(data, values=np.arcsinh((data.values - floor) / _SOFTNESS))
-        return [WarpedPredictor(inner, floor, _SOFTNESS) for inner in self.inner.variants(warped)]
+        floor, softness = np.array([_scale(channel) for channel in data.values.T]).T
+        warped = replace(data, values=np.arcsinh((data.values - floor) / softness))
+        return [WarpedPredictor(inner, floor, softness) for inner in self.inner.variants(warped)]
+
+
+def natural_zero(signal: Array) -> float | None:
+    """The level at which the steps would vanish, if they grow steadily with the level."""
+    length = max(len(signal) // 12, 8)
+    if len(signal) < 4 * length:
+        return None
+    parts = sliding_window_view(signal, length)[:: length // 2]
+    levels, steps = parts.mean(axis=1), np.abs(np.diff(parts)).mean(axis=1) + 1e-12
+    if min(levels.std(), steps.std()) < 1e-9 or np.corrcoef(levels, steps)[0, 1] < 0.7:
+        return None
+    slope, intercept = np.polyfit(levels, steps, 1, w=1 / np.maximum(steps, 0.01 * steps.mean()))
+    return float(-intercept / slope) if slope > 0 else None
+
+
+def _scale(signal: Array) -> tuple[float, float]:
+    """The floor and the softness."""
+    zero, lowest = natural_zero(signal), float(signal.min())
+    if zero is None:
+        return lowest, _SOFTNESS
+    return min(zero, lowest), max((lowest - zero) / 2, _SOFTNESS / 4)

@@ -6,6 +6,7 @@ from math import comb
 import numpy as np
 
 from phasecast.forecast.recordings import Recordings
+from phasecast.forecast.warping import natural_zero
 from phasecast.phase_space.signal import mean_period
 
 _ORDER = 6
@@ -18,7 +19,7 @@ class Traits:
     period: float  # the typical length of a swing, in samples
     clean: bool  # smooth, with next to no noise
     flowing: bool  # sampled finely enough, and with little enough noise, to follow a differential equation
-    skewed: bool
+    skewed: bool  # or its swings grow with its level
     drifting: bool  # its level moves by more than it swings, so the future may lie outside the past
 
     @classmethod
@@ -41,5 +42,5 @@ class Traits:
             # An attractor's record holds many swings, where a trend's or a random walk's does not.
             flowing=period >= 8 and noise < 0.15 and (noise < 0.01 * step or len(values) > 12 * period),
             drifting=bool(np.var([part.mean(axis=0) for part in np.array_split(centred, 6)], axis=0).max() > 0.6),
-            skewed=bool((centred**3).mean() > 0.3),
+            skewed=bool((centred**3).mean() > 0.3) or natural_zero(values[:, 0]) is not None,
         )

@@ -88,14 +88,19 @@ def for_error(contest: Contest) -> Weighting:
         return float(np.square(np.einsum("le,eolc->olc", by_lead, errors[:, origins])).sum())
 
     unseen = np.array([squared_error(weights[3 * i : 3 * i + 3].mean(axis=0), block) for i, block in enumerate(blocks)])
-    for naive in contest.ranked("last value"):
-        naive_errors = np.nan_to_num(capped(naive.forecasts, contest.futures))
-        gains = np.log([np.square(naive_errors[block]).sum() + 1e-30 for block in blocks]) - np.log(unseen + 1e-30)
+    by_block = np.array([np.square(errors[:, block]).sum(axis=(1, 2, 3)) for block in blocks]) + 1e-30
+    families = np.array([entry.recipe.family for entry in entries])
+    # The seasonal model was not picked from many, so luck has not flattered it, and it gains most from more data.
+    for seasonal in np.flatnonzero(families == "seasonal")[:1]:
+        behind = np.log(by_block[:, seasonal] / (unseen + 1e-30)).mean() / 2
+        _shift(overall, seasonal, 0.5 * np.exp(-max(behind, 0) / 0.15))
+    for naive in np.flatnonzero(families == "last value"):
+        # Blocks count by their size, so that one where nothing moved cannot outvote the rest.
+        gains = 2 * (by_block[:, naive] - unseen) / (by_block[:, naive] + unseen).mean()
         confidence = (gains.mean() - 0.04 - gains.std() / np.sqrt(len(gains))) / 0.15
         if confidence <= 0:
-            return Weighting.equal([naive])
-        overall *= min(confidence, 1.0)
-        overall[:, entries.index(naive)] += 1 - min(confidence, 1.0)
+            return Weighting.equal([entries[naive]])
+        _shift(overall, naive, 1 - min(confidence, 1.0))
     shares = np.diff(edges) ** 0.5 @ overall
     kept = np.argsort(-shares, kind="stable")[:_MAX_MEMBERS]
     kept = kept[shares[kept] > 0.005 * shares.sum()]
@@ -104,6 +109,12 @@ def for_error(contest: Contest) -> Weighting:
     return Weighting(
         [entries[i] for i in kept], leads, pruned / pruned.sum(axis=1, keepdims=True), False, max(float(optimism), 1.0)
     )
+
+
+def _shift(weights: Array, entry: int, share: float) -> None:
+    """Hand this share of every band's weights to one entry."""
+    weights *= 1 - share
+    weights[:, entry] += share
 
 
 def _candidates(contest: Contest) -> list[Entry]:

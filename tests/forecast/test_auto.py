@@ -48,6 +48,13 @@ def test_a_random_walk_gets_the_last_value_and_plain_words(seed):
     assert "does not beat" in model.summary()
 
 
+def test_a_quiet_stretch_does_not_hand_a_smooth_signal_to_the_last_value():
+    steps = np.arange(810)
+    wave = np.sin(steps / 15) * ((steps < 300) | (steps > 420)) + 0.02 * systems.white_noise(810)
+    error = auto(10).fit(wave[:800]).predict(10) - wave[800:]
+    assert np.abs(error).mean() < 0.5 * np.abs(wave[799] - wave[800:]).mean()
+
+
 def test_noise_gets_its_mean_and_plain_words():
     model = auto(10).fit(systems.white_noise(1500))
     assert np.abs(model.predict(10)).max() < 0.3

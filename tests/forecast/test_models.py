@@ -10,6 +10,7 @@ from scipy.signal import lfilter
 import phasecast as pc
 from phasecast import systems
 from phasecast.forecast.trust import Trust
+from phasecast.forecast.warping import natural_zero
 from phasecast.reservoir import TOPOLOGIES
 
 LORENZ = systems.lorenz(9000, dt=0.02)
@@ -94,6 +95,26 @@ def test_seasonal_continues_a_trend_with_a_jagged_season(period):
     noisy = truth[:144] + 0.2 * systems.white_noise(144)
     error = pc.SeasonalForecaster(period).fit(noisy).predict(24) - truth[144:]
     assert np.sqrt(np.mean(error**2)) < 0.3
+
+
+def test_seasonal_finds_the_week_around_a_day():
+    hours, week = np.arange(168 * 9), systems.white_noise(168, random_state=5)
+    truth = 5 * np.sin(hours * np.pi / 12) + week[hours % 168]
+    noisy = (truth + 0.3 * systems.white_noise(len(hours)))[:-168]
+    assert np.std(pc.SeasonalForecaster(24).fit(noisy).predict(168) - truth[-168:]) < 0.25
+
+
+def test_the_log_scale_starts_where_the_swings_would_vanish():
+    months = np.arange(300)
+    growing = np.exp(0.01 * months + 0.1 * np.sin(months * np.pi / 6))
+    assert natural_zero(growing - 7) == pytest.approx(-7, abs=0.2)
+    assert natural_zero(0.1 * months + np.sin(months * np.pi / 6)) is None
+
+
+def test_intervals_widen_with_the_latest_steps():
+    walk = systems.brownian(4000)
+    model, wilder = pc.LastValueForecaster().fit(walk), 5 * walk[-60:]
+    assert np.ptp(model.predict_interval(1, history=wilder)) > 3 * np.ptp(model.predict_interval(1))
 
 
 def test_intervals_on_a_random_walk_have_the_known_width():

@@ -16,7 +16,7 @@ from phasecast.forecast.trials import Trials
 from phasecast.forecast.trust import Trust
 
 MAX_TESTED_LEADS = 4000
-# Intervals widen where the last few forecasts that the history allows went worse than the backtest's did.
+# Intervals widen where the history's last few forecasts went worse than the backtest's did, or its steps are larger.
 _CHECKS, _CHECKED_LEADS, _CHECKED_QUANTILE = 12, 48, 0.7
 CHECKED_SAMPLES = _CHECKS * _CHECKED_LEADS
 _ORIGINS, _FIRST_LEADS = 240, 64
@@ -33,24 +33,31 @@ class Calibration:
     trust: Trust
     checked_leads: int
     usual_error: Array  # for each channel, a quantile over the origins of the mean absolute error in those leads
+    usual_step: Array  # and the same of the mean absolute step before them
 
     def __post_init__(self) -> None:
-        require_shapes("the intervals", usual=(self.usual_error, (self.bands.spread.shape[1],)))
+        shape = (self.bands.spread.shape[1],)
+        require_shapes("the intervals", error=(self.usual_error, shape), step=(self.usual_step, shape))
 
     def widening(self, predictor: Predictor, history: Array) -> Array:
         """Each channel's factor on the intervals after a scaled history. It is never below 1: the history may be what
         the predictor learned from.
         """
+        ratio = self._recent_error(predictor, history) / np.maximum(self.usual_error, 1e-12)
+        if len(history) > 1:
+            step = _typical(np.diff(history[None, -RECENT:, : len(ratio)], axis=1))
+            ratio = np.maximum(ratio, step / np.where(self.usual_step > 1e-12, self.usual_step, np.inf))
+        return np.sqrt(0.3 + 0.7 * np.clip(ratio, 1, 1e12) ** 2)
+
+    def _recent_error(self, predictor: Predictor, history: Array) -> Array:
         leads = self.checked_leads
         ends = len(history) - leads - max(leads, 8) * np.arange(_CHECKS)
         ends = ends[ends >= max(predictor.min_history, len(history) // 4)]
         if len(ends) < 3 or not leads:
-            return np.ones(len(self.usual_error))
+            return np.zeros(len(self.usual_error))
         pasts = history[ends[:, None] + np.arange(-min(predictor.context, ends.min()), 0)]
         futures, known = np.split(history[ends[:, None] + np.arange(leads)], [len(self.usual_error)], axis=2)
-        errors = np.nan_to_num(predictor.steered(pasts, known)) - futures
-        ratio = _typical(errors) / np.maximum(self.usual_error, 1e-12)
-        return np.sqrt(0.3 + 0.7 * np.clip(ratio, 1, 1e12) ** 2)
+        return _typical(np.nan_to_num(predictor.steered(pasts, known)) - futures)
 
     @classmethod
     def of(
@@ -70,7 +77,7 @@ class Calibration:
         tested = sum(int(data.held_back.sum()) for _, data in folds)
         if not any(len(part[0]) for part in parts):
             bands = ErrorBands.from_errors([np.empty((0, 0, whole.signals))], whole, 0)
-            return cls(bands, Trust(np.empty((0, 3)), 0), 0, np.zeros(whole.signals))
+            return cls(bands, Trust(np.empty((0, 3)), 0), 0, *np.zeros((2, whole.signals)))
         shared, checked = tiers[-1][1], min(max(leads // 4, 1), _CHECKED_LEADS)
         early = _joined(parts, slice(shared))
         rmse = Trust.from_errors(*early, tested).rmse
@@ -82,7 +89,8 @@ class Calibration:
         every = np.concatenate([futures.reshape(-1, whole.signals) for _, futures, _ in parts])
         quiet = np.nanmax(every, axis=0) == np.nanmin(every, axis=0)
         bands = replace(bands, widths=np.where(quiet, np.maximum(bands.widths, bands.spread), bands.widths))
-        return cls(bands, Trust(rmse, tested), checked, _typical(early[0][:, :checked]))
+        steps = np.concatenate([np.diff(recent, axis=1) for _, _, recent in parts])
+        return cls(bands, Trust(rmse, tested), checked, _typical(early[0][:, :checked]), _typical(steps))
 
 
 def _backtest(predictor: Predictor, data: Recordings, count: int, reach: int, optimism: float) -> _Part:
@@ -93,13 +101,13 @@ def _backtest(predictor: Predictor, data: Recordings, count: int, reach: int, op
     if len(recent):
         span = np.ptp(data.limits, axis=0)[: data.signals] / 2
         forecasts = tamed(trials.forecasts(predictor), recent, span, len(data.values))
-    return (forecasts - trials.futures) * optimism, trials.futures, recent[:, -1:]
+    return (forecasts - trials.futures) * optimism, trials.futures, recent
 
 
 def _joined(parts: Sequence[_Part], leads: slice) -> _Part:
-    errors, futures, latest = zip(*parts, strict=True)
+    errors, futures, recent = zip(*parts, strict=True)
     errors_ahead, futures_ahead = (np.concatenate([each[:, leads] for each in arrays]) for arrays in (errors, futures))
-    return errors_ahead, futures_ahead, np.concatenate(latest)
+    return errors_ahead, futures_ahead, np.concatenate(recent)[:, -1:]
 
 
 def _typical(errors: Array) -> Array:

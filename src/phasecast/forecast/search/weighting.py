@@ -111,7 +111,7 @@ def for_error(contest: Contest) -> Weighting:
     )
 
 
-def _shift(weights: Array, entry: int, share: float) -> None:
+def _shift(weights: Array, entry: np.intp, share: float) -> None:
     """Hand this share of every band's weights to one entry."""
     weights *= 1 - share
     weights[:, entry] += share

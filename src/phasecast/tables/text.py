@@ -29,7 +29,7 @@ class TextTable(Table):
         """`data` is UTF-8."""
         super().__init__()
         data = _as_lines(data)
-        check_size("rows", data.count(b"\n"))
+        check_size("rows", len(_line_ends(data)))
         head = data[:_HEAD_BYTES].decode(errors="ignore").split("\n", _HEAD_LINES)[:-1]
         spread = head if len(head) < SAMPLE_ROWS else _spread_lines(data)
         tail = data[-(2**16) :].decode(errors="ignore").split("\n")[1:][-_FOOTER_LINES:]
@@ -73,9 +73,14 @@ class TextTable(Table):
         In a single column an empty line is an empty cell, which is a gap, unless the file is double-spaced.
         """
         body, first = self._body, self._layout.first + 1
-        lines = np.arange(first, first + body.count(b"\n"))
-        unwanted = [COMMENT.encode()] if any(mark in body for mark in (b"#", b"%", b"//", b"!")) else []
-        if re.search(rb"\n[ \t]*\n", body) and (len(self.columns) > 1 or 2 * body.count(b"\n\n") >= len(lines) - 1):
+        breaks = _line_ends(body)
+        lines, starts = np.arange(first, first + len(breaks)), np.frombuffer(body, np.uint8)[breaks[:-1] + 1]
+        # The lines' first bytes show what could be there, which saves searching a large file.
+        opening = bytes(np.flatnonzero(np.bincount(starts)).tolist())
+        indented = b" " in opening or b"\t" in opening
+        unwanted = [COMMENT.encode()] if any(mark in (body if indented else opening) for mark in b"#%/!") else []
+        blanks = b"\n" in opening or (indented and re.search(rb"\n[ \t]*\n", body))
+        if blanks and (len(self.columns) > 1 or 2 * body.count(b"\n\n") >= len(lines) - 1):
             unwanted.append(rb"[ \t]*(?=\n)")
         if self.headed and self.columns[0].name.encode() in body and not self.columns[0].name.isdigit():
             names = (re.escape(column.name.encode()) for column in self.columns)
@@ -83,9 +88,8 @@ class TextTable(Table):
         if not unwanted:
             return body, lines
         pattern = re.compile(rb"\n(?:" + b"|".join(unwanted) + rb")[^\n]*")
-        starts = [match.start() for match in pattern.finditer(body)]
-        breaks = np.flatnonzero(np.frombuffer(body, np.uint8) == ord("\n"))
-        return pattern.sub(b"", body), np.delete(lines, np.searchsorted(breaks, starts) + 1)
+        found = [match.start() for match in pattern.finditer(body)]
+        return pattern.sub(b"", body), np.delete(lines, np.searchsorted(breaks, found) + 1)
 
     def _parse(self, body: bytes, lines: Indices, positions: list[int], **options: Any) -> pd.DataFrame:
         dialect, width = self._layout.dialect, len(self.columns)
@@ -127,6 +131,10 @@ class TextTable(Table):
                 f"{text.strip()[:60]!r}."
             )
         return cells[positions]
+
+
+def _line_ends(data: bytes) -> Indices:
+    return np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
 
 
 def _as_lines(data: bytes) -> bytes:

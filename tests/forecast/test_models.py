@@ -117,6 +117,16 @@ def test_intervals_widen_with_the_latest_steps():
     assert np.ptp(model.predict_interval(1, history=wilder)) > 3 * np.ptp(model.predict_interval(1))
 
 
+@pytest.mark.parametrize("bursts", [[], [1500, 1700, 1800]])
+def test_intervals_stay_in_scale_when_a_quiet_series_wakes(bursts):
+    noise, active = systems.white_noise(2300), np.ones(2300, bool)
+    active[1000:1900] = False
+    for start in bursts:
+        active[start : start + 20] = True
+    lower, upper = pc.LastValueForecaster().fit((noise * active)[:1900]).predict_interval(5, history=noise * active)
+    assert 1 < (upper - lower).min() <= (upper - lower).max() < 10  # the true width is 4.7
+
+
 def test_intervals_on_a_random_walk_have_the_known_width():
     lower, upper = pc.LastValueForecaster().fit(systems.brownian(40_000)).predict_interval(9)
     np.testing.assert_allclose((upper - lower)[[0, 8]], 2 * 1.645 * np.array([1, 3]), rtol=0.2)

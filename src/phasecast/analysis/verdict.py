@@ -23,7 +23,10 @@ def _beats_noise(test: SurrogateTest, gain: float) -> bool:
 def judge_drift(test: SurrogateTest, spectrum: Spectrum | None) -> tuple[Verdict, str]:
     """The verdict on a drifting signal, from the test and the spectrum of its increments."""
     if test.p is not None and spectrum and spectrum.line_share < 0.2 and not _beats_noise(test, _SLIGHT_GAIN):
-        return "stochastic", f"{DRIFT} Its increments look like noise: it is a random walk, or a trend with noise."
+        return "stochastic", (
+            f"{DRIFT} Its increments are hardly more predictable than noise: "
+            "it is a random walk, or a trend with noise."
+        )
     return "undecided", f"{DRIFT} Remove the trend, or take differences, and analyze what is left."
 
 

@@ -90,7 +90,9 @@ class Calibration:
         quiet = np.nanmax(every, axis=0) == np.nanmin(every, axis=0)
         bands = replace(bands, widths=np.where(quiet, np.maximum(bands.widths, bands.spread), bands.widths))
         steps = np.concatenate([np.diff(recent, axis=1) for _, _, recent in parts])
-        return cls(bands, Trust(rmse, tested), checked, _typical(early[0][:, :checked]), _typical(steps))
+        # The bands allow for the backtest's worst stretches, so a history that is no worse must not multiply them.
+        usual = [np.maximum(_typical(each), _typical(each, 0.95) / 2) for each in (early[0][:, :checked], steps)]
+        return cls(bands, Trust(rmse, tested), checked, *np.where(quiet, np.maximum(usual, 1.0), usual))
 
 
 def _backtest(predictor: Predictor, data: Recordings, count: int, reach: int, optimism: float) -> _Part:
@@ -110,5 +112,5 @@ def _joined(parts: Sequence[_Part], leads: slice) -> _Part:
     return errors_ahead, futures_ahead, np.concatenate(recent)[:, -1:]
 
 
-def _typical(errors: Array) -> Array:
-    return np.quantile(np.nan_to_num(mean_known(np.abs(errors), axis=1)), _CHECKED_QUANTILE, axis=0)
+def _typical(errors: Array, quantile: float = _CHECKED_QUANTILE) -> Array:
+    return np.quantile(np.nan_to_num(mean_known(np.abs(errors), axis=1)), quantile, axis=0)

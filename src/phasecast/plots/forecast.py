@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
-from phasecast.plots.charts import Chart, plain
+from phasecast.plots.charts import Chart, plain, signal_name
 from phasecast.plots.style import COLOURS, GREY
 
 MAX_SIGNALS = 6
@@ -40,7 +40,7 @@ def _forecast_chart(
         axes.legend(frameon=False, ncols=3, fontsize="small", loc="upper left", borderaxespad=0.1, columnspacing=1)
 
     caption = f"Each value is expected inside the band with a probability of {100 * level:g}%."
-    return Chart(f"Forecast of {forecast.name}", caption, draw)
+    return Chart(f"Forecast of {signal_name(forecast.name)}", caption, draw)
 
 
 def series_chart(series: pd.Series) -> Chart:
@@ -55,7 +55,7 @@ def series_chart(series: pd.Series) -> Chart:
 
 
 def _label(axes: Axes, series: pd.Series) -> None:
-    axes.set_ylabel(plain(series.name), parse_math=False)
+    axes.set_ylabel(plain(signal_name(series.name)), parse_math=False)
     if isinstance(series.index, pd.DatetimeIndex | pd.PeriodIndex):
         locator = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
         axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]

@@ -14,6 +14,7 @@ from phasecast.forecast.backtesting import Backtest
 from phasecast.forecast.fitted import Fitted
 from phasecast.forecast.leaderboard import leaderboard
 from phasecast.forecast.long_form import forecast_table
+from phasecast.plots.charts import signal_name
 from phasecast.plots.forecast import MAX_SIGNALS, error_chart, forecast_charts, series_chart
 from phasecast.report.rendering import Section, Table, render
 from phasecast.tables import describe_series
@@ -91,9 +92,9 @@ def _as_frame(series: Series) -> pd.DataFrame:
 
 def _title(kind: str, frame: pd.DataFrame, source: str) -> str:
     """Only the file's name is shown: its folders are the author's own business."""
-    signals = f"{frame.shape[1]} signals" if frame.shape[1] > 3 else ", ".join(map(str, frame.columns))
+    signals = f"{frame.shape[1]} signals" if frame.shape[1] > 3 else ", ".join(map(signal_name, frame.columns))
     name = "" if source in ("", "-") else f" in {Path(source).name}"
-    return f"{kind} of {'a signal' if signals == '0' else signals}{name}"
+    return f"{kind} of {'a signal' if signals == 'column 0' else signals}{name}"
 
 
 def _cut_note(frame: pd.DataFrame) -> list[str]:

@@ -83,38 +83,43 @@ def for_error(contest: Contest) -> Weighting:
     weights = np.array([_select(grams.sum(axis=0) - grams[block] * (len(blocks) > 1), among) for block, among in bags])
     overall = weights.mean(axis=0)
 
-    def squared_error(by_band: Array, origins: Indices) -> float:
-        by_lead = weights_by_lead(leads, by_band, contest.horizon)
-        return float(np.square(np.einsum("le,eolc->olc", by_lead, errors[:, origins])).sum())
+    def by_band(errors: Array) -> Array:
+        return np.add.reduceat(np.square(errors).sum(axis=(0, 2)), edges[:-1]) + 1e-30
 
-    unseen = np.array([squared_error(weights[3 * i : 3 * i + 3].mean(axis=0), block) for i, block in enumerate(blocks)])
-    by_block = np.array([np.square(errors[:, block]).sum(axis=(1, 2, 3)) for block in blocks]) + 1e-30
+    def blended(weights: Array, origins: Indices) -> Array:
+        by_lead = weights_by_lead(leads, weights, contest.horizon)
+        return by_band(np.einsum("le,eolc->olc", by_lead, errors[:, origins]))
+
+    def alone(entry: np.intp) -> Array:
+        return np.array([by_band(errors[entry, block]) for block in blocks])
+
+    unseen = np.array([blended(weights[3 * i : 3 * i + 3].mean(axis=0), block) for i, block in enumerate(blocks)])
     families = np.array([entry.recipe.family for entry in entries])
     # The seasonal model was not picked from many, so luck has not flattered it, and it gains most from more data.
     for seasonal in np.flatnonzero(families == "seasonal")[:1]:
-        behind = np.log(by_block[:, seasonal] / (unseen + 1e-30)).mean() / 2
-        _shift(overall, seasonal, 0.5 * np.exp(-max(behind, 0) / 0.15))
+        behind = np.log(alone(seasonal) / unseen).mean(axis=0) / 2
+        _shift(overall, seasonal, 0.5 * np.exp(-np.maximum(behind, 0) / 0.15))
     for naive in np.flatnonzero(families == "last value"):
         # Blocks count by their size, so that one where nothing moved cannot outvote the rest.
-        gains = 2 * (by_block[:, naive] - unseen) / (by_block[:, naive] + unseen).mean()
+        gains = 2 * (alone(naive) - unseen).sum(axis=1) / (alone(naive) + unseen).sum(axis=1).mean()
         confidence = (gains.mean() - 0.04 - gains.std() / np.sqrt(len(gains))) / 0.15
         if confidence <= 0:
             return Weighting.equal([entries[naive]])
-        _shift(overall, naive, 1 - min(confidence, 1.0))
+        _shift(overall, naive, np.full(len(leads), 1 - min(confidence, 1.0)))
     shares = np.diff(edges) ** 0.5 @ overall
     kept = np.argsort(-shares, kind="stable")[:_MAX_MEMBERS]
     kept = kept[shares[kept] > 0.005 * shares.sum()]
     pruned = overall[:, kept] + 1e-9
-    optimism = np.sqrt((unseen.sum() + 1e-30) / (squared_error(overall, np.concatenate(blocks)) + 1e-30))
+    optimism = np.sqrt(unseen.sum() / blended(overall, np.concatenate(blocks)).sum())
     return Weighting(
         [entries[i] for i in kept], leads, pruned / pruned.sum(axis=1, keepdims=True), False, max(float(optimism), 1.0)
     )
 
 
-def _shift(weights: Array, entry: np.intp, share: float) -> None:
-    """Hand this share of every band's weights to one entry."""
-    weights *= 1 - share
-    weights[:, entry] += share
+def _shift(weights: Array, entry: np.intp, shares: Array) -> None:
+    """Hand a share of each band's weights to one entry."""
+    weights *= 1 - shares[:, None]
+    weights[:, entry] += shares
 
 
 def _candidates(contest: Contest) -> list[Entry]:

@@ -96,7 +96,7 @@ def for_error(contest: Contest) -> Weighting:
     unseen = np.array([blended(weights[3 * i : 3 * i + 3].mean(axis=0), block) for i, block in enumerate(blocks)])
     families = np.array([entry.recipe.family for entry in entries])
     # The seasonal model was not picked from many, so luck has not flattered it, and it gains most from more data.
-    for seasonal in np.flatnonzero(families == "seasonal")[:1]:
+    for seasonal in np.flatnonzero((families == "seasonal") & contest.by_error)[:1]:
         behind = np.log(alone(seasonal) / unseen).mean(axis=0) / 2
         _shift(overall, seasonal, 0.5 * np.exp(-np.maximum(behind, 0) / 0.15))
     for naive in np.flatnonzero(families == "last value"):

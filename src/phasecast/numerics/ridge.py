@@ -40,11 +40,10 @@ class Ridge:
         """W, of shape (features, targets), for one ridge. With a positive definite `metric`, the penalty is Wᵀ M W."""
         n = self.features
         if ridge > 0 and self.solver == "qr":
-            upper, penalty = self._upper.copy(order="F"), np.sqrt(ridge) * np.eye(n, len(self._upper))
+            penalty = np.sqrt(ridge) * np.eye(n, len(self._upper))
             if metric is not None:
                 penalty[:, :n] = np.sqrt(ridge) * np.linalg.cholesky(metric).T
-            extend_triangle(upper, penalty, rows_are_triangular=True)
-            return np.ascontiguousarray(linalg.solve_triangular(upper[:n, :n], upper[:n, n:], check_finite=False))
+            return self._solve_over(penalty)
         if ridge > 0:
             gram = self._upper[:n, :n].copy(order="F")
             if metric is None:
@@ -55,6 +54,15 @@ class Ridge:
             if not failed:  # a ridge below the rounding error needs the path's cut-off
                 return np.ascontiguousarray(weights)
         return self.path([ridge])[0]
+
+    def solve_with(self, penalty: "Ridge", weight: float) -> Array:
+        """W for these errors plus `weight` times those of `penalty`, whose features are independent. Needs "qr"."""
+        return self._solve_over(np.sqrt(weight) * penalty._upper[: self.features])
+
+    def _solve_over(self, triangular_rows: Array) -> Array:
+        n, upper = self.features, self._upper.copy(order="F")
+        extend_triangle(upper, triangular_rows, rows_are_triangular=True)
+        return np.ascontiguousarray(linalg.solve_triangular(upper[:n, :n], upper[:n, n:], check_finite=False))
 
     def nested_residuals(self) -> Array:
         """Entry k is each target's least sum of squared errors on the first k features alone. Needs "qr"."""

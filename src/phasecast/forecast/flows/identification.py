@@ -46,8 +46,8 @@ class Identification(Recipe):
     def work(self, samples: int, channels: int) -> float:
         size = self.states**2 * monomial_count(self.states, self.degree)
         if self.states == channels:
-            return 150 + 1.6 * size
-        return (250 + 3.2 * size) * (1.6 if self.noise else 1.0)
+            return 110 + 1.0 * size
+        return (190 + 2.4 * size) * (1.6 if self.noise else 1.0)
 
     def variants(self, data: Recordings) -> list[Predictor]:
         record = _longest_record(data, self._stride(data))

@@ -1,7 +1,6 @@
 """An echo state network (Jaeger and Haas 2004) whose readout learns the next increment."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -13,12 +12,9 @@ from phasecast.base.progress import track
 from phasecast.base.seeds import Seed, as_seed, stream
 from phasecast.base.series import Series
 from phasecast.forecast.contract import Forecaster
-from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.predictors.echo_state import EchoState
-from phasecast.forecast.recipe import Recipe
 from phasecast.forecast.recordings import Recordings
 from phasecast.forecast.trials import Trials, capped, graded_valid_steps
-from phasecast.forecast.windows.fitting import regression_work
 from phasecast.numerics import SOLVERS, Ridge
 from phasecast.numerics.ridge import BLOCK_ROWS
 from phasecast.phase_space.network import Threshold
@@ -85,29 +81,6 @@ def wire(
     inputs = stream(seed, "inputs").uniform(-input_scale, input_scale, (channels, links.units))
     bias = stream(seed, "bias").uniform(-bias_scale, bias_scale, links.units)
     return Reservoir(links.scaled(spectral_radius), inputs, bias, leak)
-
-
-@dataclass(frozen=True)
-class Echo(Recipe):
-    """A sparse random reservoir, as a search tries it. The variants are a path of ridges."""
-
-    family = "reservoir"
-    units: int
-    spectral_radius: float
-    input_scale: float
-    leak: float
-    clean: bool
-    seed: int
-
-    def work(self, samples: int, channels: int) -> float:
-        return regression_work(samples, self.units, channels, self.clean) + (0.15 if self.clean else 0.35) * self.units
-
-    def variants(self, data: Recordings) -> list[Predictor]:
-        links = recurrent_weights("random", self.units, links=3, random_state=self.seed)
-        reservoir = wire(links, data.channels, self.spectral_radius, self.input_scale, 1.0, self.leak, self.seed)
-        training = ReadoutTraining(reservoir, data, "qr" if self.clean else "cholesky")
-        training.learn()
-        return list(training.path(10.0 ** np.arange(-3, -23, -2.5) if self.clean else 10.0 ** np.arange(1.0, -7, -1.5)))
 
 
 @storable("ReservoirForecaster")

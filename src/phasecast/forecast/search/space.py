@@ -7,10 +7,10 @@ import numpy as np
 
 from phasecast.forecast.flows.identification import MAX_COEFFICIENTS, Identification
 from phasecast.forecast.models.linear import Autoregression
-from phasecast.forecast.models.reservoir import Echo
 from phasecast.forecast.models.seasonal import Seasonal
 from phasecast.forecast.recipe import Recipe
 from phasecast.forecast.recordings import Recordings
+from phasecast.forecast.search.echo import Echo
 from phasecast.forecast.search.networks import Coevolution, Regimes
 from phasecast.forecast.search.traits import Traits
 from phasecast.forecast.warping import Warped
@@ -143,11 +143,15 @@ class Space:
         return [Kernel(view, view.lag, 1.5, centres, clean=True, seed=self.seed) for view in self.state_views()]
 
     def reservoirs(self) -> list[Recipe]:
-        settings = [(0.5, 0.5, 0.7), (0.15, 0.6, 1.0), (0.9, 0.8, 0.4), (0.5, 0.15, 1.0)]
+        settings = [(1.0, 0.4, 0.5), (0.9, 0.8, 0.35), (0.7, 0.3, 0.25), (0.2, 0.4, 1.0)]
+        if self.channels > 1 or not self.traits.flowing:  # the last sample may hold the whole state
+            settings = [(0.2, 0.4, 1.0), (0.5, 0.5, 0.7), (1.0, 0.4, 0.5), (0.5, 0.15, 1.0)]
         if not self.traits.clean:
-            settings = [(0.9, 0.5, 0.4), (0.7, 1.0, 0.8), (1.0, 0.3, 0.2)]
-        units = 400 if self.samples > 1500 else 250
-        return [Echo(units, *setting, clean=self.traits.clean, seed=self.seed) for setting in settings]
+            settings = [(1.0, 0.6, 0.35), (1.0, 0.4, 0.5), (0.7, 1.0, 0.8)]
+        units = int(np.clip(self.samples // 5, 250, 700 if self.traits.clean else 600))
+        # The last is small, so that a small budget has room for one.
+        sizes = [units] * (len(settings) - 1) + [250]
+        return [Echo(size, *each, self.traits.clean, self.seed) for size, each in zip(sizes, settings, strict=True)]
 
     def whole_flows(self) -> list[Recipe]:
         """Flows in the observed variables alone, by rising degree."""

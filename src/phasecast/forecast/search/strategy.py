@@ -44,12 +44,12 @@ class Strategy:
             self.attempt(space.probes())
         if traits.clean or self.is_deterministic():
             contest.by_error &= not may_switch
-            self._identify(share=0.7)
+            self._identify(share=0.53)
             if self.is_solved() and space.channels > 1:
                 # A simulation may be a flow only to its integrator's error, and yet a map to the last digit.
                 self.attempt(space.polynomials()[:2], share=0.8, until_solved=False)
-            self.attempt(_interleave(space.reservoirs(), space.polynomials(), space.smooth_kernels()), share=0.8)
-            self.attempt([*space.seasonals()[:1], *space.analogues()[:4:2]], share=0.85)
+            self.attempt(_interleave(space.reservoirs(), space.polynomials(), space.smooth_kernels()), share=0.94)
+            self.attempt([*space.analogues()[:4:2], *space.seasonals()[:1]], share=0.97)
         if not self.is_deterministic():
             contest.by_error |= may_switch
             if traits.clean and contest.by_error:

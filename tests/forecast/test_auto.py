@@ -31,6 +31,13 @@ def test_a_map_is_recognised_as_deterministic():
     np.testing.assert_allclose(model.predict(30), x[1000:], atol=0.01)
 
 
+def test_the_searchs_reservoir_stays_on_the_truth_from_one_coordinate():
+    x = systems.rossler(6000, dt=0.15)[:, 0]
+    searched, plain = pc.AutoForecaster(models=["reservoir"], budget=0.1), pc.ReservoirForecaster(250)
+    steps = [pc.backtest(each, x, 1500, origins=8, train_share=0.2).valid_steps for each in (searched, plain)]
+    assert steps[0] > max(2 * steps[1], 300)
+
+
 def test_the_error_objective_fades_to_the_mean():
     x = systems.logistic(2000) + 0.05 * systems.white_noise(2000)
     model = auto(40).fit(x)

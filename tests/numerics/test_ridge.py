@@ -69,3 +69,10 @@ def test_a_metric_shapes_the_penalty(solver):
     x, y, metric = table[:, :3], table[:, 3:], root[:, :3].T @ root[:, :3]
     expected = np.linalg.solve(x.T @ x + 2 * metric, x.T @ y)
     np.testing.assert_allclose(Ridge(3, 1, solver).add(table).solve(2.0, metric), expected)
+
+
+def test_a_second_regression_as_the_penalty_equals_the_stacked_rows():
+    rows, penalty = np.random.default_rng(0).standard_normal((2, 40, 8))
+    stacked = np.concatenate([rows, np.sqrt(0.3) * penalty])
+    expected = np.linalg.lstsq(stacked[:, :6], stacked[:, 6:])[0]
+    np.testing.assert_allclose(Ridge(6, 2).add(rows).solve_with(Ridge(6, 2).add(penalty), 0.3), expected)

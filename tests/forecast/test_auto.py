@@ -4,6 +4,8 @@ from forecasters import cycle
 
 import phasecast as pc
 from phasecast import systems
+from phasecast.forecast.recordings import Recordings
+from phasecast.forecast.search.echo import Echo
 
 
 def auto(horizon=None, **options):
@@ -31,11 +33,15 @@ def test_a_map_is_recognised_as_deterministic():
     np.testing.assert_allclose(model.predict(30), x[1000:], atol=0.01)
 
 
-def test_the_searchs_reservoir_stays_on_the_truth_from_one_coordinate():
-    x = systems.rossler(6000, dt=0.15)[:, 0]
-    searched, plain = pc.AutoForecaster(models=["reservoir"], budget=0.1), pc.ReservoirForecaster(250)
-    steps = [pc.backtest(each, x, 1500, origins=8, train_share=0.2).valid_steps for each in (searched, plain)]
-    assert steps[0] > max(2 * steps[1], 300)
+def test_the_noise_penalty_keeps_a_reservoir_from_amplifying_errors():
+    x = systems.rossler(1500, dt=0.15)[:, :1]
+    data = Recordings.join([(x - x.mean()) / x.std()])
+    variants = Echo(250, 1.0, 0.4, 0.5, clean=True, seed=0).variants(data)
+    histories = data.windows(np.arange(400, 1400, 20), 300)
+    nudged = histories + 1e-7 * np.random.default_rng(0).standard_normal(histories.shape)
+    gains = [np.std(each.forecast(nudged, 1) - each.forecast(histories, 1)) / 1e-7 for each in variants]
+    assert gains[0] < 0.5 < 1 < gains[-1]
+    assert np.abs(variants[0].forecast(histories, 1)[:, 0] - data.values[401:1401:20]).max() < 0.02
 
 
 def test_the_error_objective_fades_to_the_mean():

@@ -77,11 +77,11 @@ class Echo(Recipe):
         penalty.add(np.sqrt(1e-3 if count < 3 * size else 1e-6) * np.eye(size, size + data.channels))
         rows = []
         for start in range(0, len(noise), BLOCK_ROWS):
-            values, nudges, keep = (each[start : start + BLOCK_ROWS] for each in (data.values, noise, kept))
-            states, moved = reservoir.drive(values, plain), reservoir.drive(values + _NUDGE * nudges, nudged)
-            plain, nudged, nudges = states[-1], moved[-1], nudges[keep]
+            block = slice(start, start + BLOCK_ROWS)
+            states = reservoir.drive(data.values[block], plain)
+            moved = reservoir.drive(data.values[block] + _NUDGE * noise[block], nudged)
+            plain, nudged = states[-1], moved[-1]
+            response, nudges = (moved - states)[kept[block]] / _NUDGE, noise[block][kept[block]]
             # The readout gives an increment, so it must cancel the noise on the last sample.
-            rows.append(
-                np.column_stack([(moved[keep] - states[keep]) / _NUDGE, nudges, np.zeros(len(nudges)), -nudges])
-            )
+            rows.append(np.column_stack([response, nudges, np.zeros(len(nudges)), -nudges]))
         return penalty.add(np.sqrt(stride) * np.concatenate(rows))

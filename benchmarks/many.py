@@ -18,7 +18,7 @@ from scipy.signal import lfilter
 import phasecast as pc
 from phasecast import systems
 
-SAMPLES, HORIZON, SMALL_BUDGET = 500, 12, 0.2
+SAMPLES, HORIZON, SMALL_BUDGET = 500, 12, 0.1
 
 PEER = """
 import sys, time

@@ -204,12 +204,12 @@ def analysis(timed, data):
 
         return partial(d2, x, 4, DELAY, 35, eps=np.geomspace(0.02, 0.5, 12) * x.std())
 
+    def peer(prepare):
+        return data.slow({"nolitisea": prepare}) if x.ndim == 1 else {}
+
     steps = {
-        "estimate_lyapunov": (lambda: pc.estimate_lyapunov(x, **given), data.slow({"nolitisea": exponent})),
-        "estimate_correlation_dimension": (
-            lambda: pc.estimate_correlation_dimension(x, **given),
-            data.slow({"nolitisea": dimension}),
-        ),
+        "estimate_lyapunov": (lambda: pc.estimate_lyapunov(x, **given), peer(exponent)),
+        "estimate_correlation_dimension": (lambda: pc.estimate_correlation_dimension(x, **given), peer(dimension)),
     }
     each(timed, steps)
     result = timed("analyze", lambda: pc.analyze(x))

@@ -123,3 +123,9 @@ def test_awkward_series_get_sensible_forecasts(make, tolerance, horizon):
 def test_rare_counts_get_their_rate():
     counts = np.random.default_rng(0).poisson(0.08, 600)
     assert 0.02 < auto(10).fit(counts).predict(10).mean() < 0.16
+
+
+@pytest.mark.parametrize(("samples", "step_at"), [(90, 20), (90, 85), (90, 88), (400, 30), (400, 397)])
+def test_a_step_in_a_nearly_constant_series_keeps_the_bands_in_scale(samples, step_at):
+    y = (np.arange(samples) > step_at) + 1e-9 * systems.white_noise(samples)
+    assert np.abs(auto(objective="error").fit(y).predict_interval(20)).max() < 10

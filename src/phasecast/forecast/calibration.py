@@ -47,7 +47,10 @@ class Calibration:
         if len(history) > 1:
             step = _typical(np.diff(history[None, -RECENT:, : len(ratio)], axis=1))
             ratio = np.maximum(ratio, step / np.where(self.usual_step > 1e-12, self.usual_step, np.inf))
-        return np.sqrt(0.3 + 0.7 * np.clip(ratio, 1, 1e12) ** 2)
+        # Against a backtest with almost no early errors the ratio can be anything, so the history's range bounds it.
+        widest = self.bands.half_widths(1, 0.9, np.ones(len(ratio)), max(self.bands.tested_leads, 1))[0]
+        ratio = np.minimum(ratio, 2 * np.ptp(history[:, : len(ratio)], axis=0) / np.maximum(widest, 1e-12))
+        return np.sqrt(0.3 + 0.7 * np.maximum(ratio, 1) ** 2)
 
     def _recent_error(self, predictor: Predictor, history: Array) -> Array:
         leads = self.checked_leads

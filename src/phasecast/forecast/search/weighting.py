@@ -73,7 +73,7 @@ def for_error(contest: Contest) -> Weighting:
 
     # A turbulent block would otherwise decide alone.
     sizes = np.einsum("kbii->ki", grams).min(axis=1)
-    grams /= np.maximum(sizes, 0.01 * sizes.mean() + 1e-300)[:, None, None, None] ** 0.6
+    grams /= np.maximum(sizes, 0.01 * sizes.mean() + 1e-30)[:, None, None, None] ** 0.6
 
     rng = np.random.default_rng(0)
     # Each bag offers a random part of the entries, and always one of the very best.
@@ -137,8 +137,8 @@ def _gram(errors: Array) -> Array:
 def _select(grams: Array, among: np.ndarray) -> Array:
     """For each band's Gram matrix of errors, how often greedy selection with replacement picks each entry."""
     # Each band borrows from all, so that a few leads do not choose alone.
-    relative = grams / (np.einsum("bii->bi", grams).min(axis=1)[:, None, None] + 1e-300)
-    pooled = grams.sum(axis=0) / (np.diag(grams.sum(axis=0)).min() + 1e-300)
+    relative = grams / (np.einsum("bii->bi", grams).min(axis=1)[:, None, None] + 1e-30)
+    pooled = grams.sum(axis=0) / (np.diag(grams.sum(axis=0)).min() + 1e-30)
     grams = 0.7 * relative + 0.3 * pooled
     own = np.where(among | ~among.any(), np.einsum("bii->bi", grams), np.inf)
     counts, overlap, bands = np.zeros(own.shape), np.zeros(own.shape), np.arange(len(grams))

@@ -39,7 +39,14 @@ class Calibration:
         shape = (self.bands.spread.shape[1],)
         require_shapes("the intervals", error=(self.usual_error, shape), step=(self.usual_step, shape))
 
-    def widening(self, predictor: Predictor, history: Array) -> Array:
+    def half_widths(self, predictor: Predictor, history: Array, horizon: int, level: float, first_lead: int) -> Array:
+        """Of the intervals after a scaled history: (horizon, channels)."""
+        widening = self._widening(predictor, history)
+        usual, widened = (self.bands.half_widths(horizon, level, each, first_lead) for each in (1.0, widening))
+        # Against a backtest with almost no early errors the widening can be anything, so the history's range bounds it.
+        return np.minimum(widened, np.maximum(usual, 2 * np.ptp(history[:, : len(widening)], axis=0)))
+
+    def _widening(self, predictor: Predictor, history: Array) -> Array:
         """Each channel's factor on the intervals after a scaled history. It is never below 1: the history may be what
         the predictor learned from.
         """
@@ -47,10 +54,7 @@ class Calibration:
         if len(history) > 1:
             step = _typical(np.diff(history[None, -RECENT:, : len(ratio)], axis=1))
             ratio = np.maximum(ratio, step / np.where(self.usual_step > 1e-12, self.usual_step, np.inf))
-        # Against a backtest with almost no early errors the ratio can be anything, so the history's range bounds it.
-        widest = self.bands.half_widths(1, 0.9, np.ones(len(ratio)), max(self.bands.tested_leads, 1))[0]
-        ratio = np.minimum(ratio, 2 * np.ptp(history[:, : len(ratio)], axis=0) / np.maximum(widest, 1e-12))
-        return np.sqrt(0.3 + 0.7 * np.maximum(ratio, 1) ** 2)
+        return np.sqrt(0.3 + 0.7 * np.clip(ratio, 1, 1e12) ** 2)
 
     def _recent_error(self, predictor: Predictor, history: Array) -> Array:
         leads = self.checked_leads

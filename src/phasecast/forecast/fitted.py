@@ -62,9 +62,10 @@ class Fitted:
         level = check_real("level", level, above=0, below=1)
         lower, upper = {}, {}
         for name, origin, made in self._continuations(horizon, history, exog):
-            calibration = self._calibration_for(made.predictor)
-            widening = calibration.widening(made.predictor, made.history[: len(made.history) - made.trailing_gap])
-            half = calibration.bands.half_widths(horizon, level, widening, 1 + made.trailing_gap)
+            calibration, observed = self._calibration_for(made.predictor), len(made.history) - made.trailing_gap
+            half = calibration.half_widths(
+                made.predictor, made.history[:observed], horizon, level, 1 + made.trailing_gap
+            )
             # A forecast that was raised to zero is no more certain for it.
             centre = np.maximum(made.ahead, self.scaling_.floor(origin.recent)[: self._signals])
             lower[name], upper[name] = (self._express(centre + sign * half, origin) for sign in (-1, 1))

@@ -54,7 +54,7 @@ class ErrorBands:
         leads = np.array([(band.start + 1 + band.stop) / 2 for band in bands])
         return cls(leads, np.maximum.accumulate(rising, axis=1), spread, bands[-1].stop)
 
-    def half_widths(self, horizon: int, level: float, widening: Array, first_lead: int) -> Array:
+    def half_widths(self, horizon: int, level: float, widening: Array | float, first_lead: int) -> Array:
         """(horizon, channels), each channel's times its `widening`. They never shrink with the lead."""
         leads = np.arange(first_lead, first_lead + horizon)
         sigma = -NormalDist().inv_cdf((1 - level) / 2)

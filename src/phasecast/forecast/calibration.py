@@ -116,7 +116,7 @@ def _backtest(predictor: Predictor, data: Recordings, count: int, reach: int, op
 def _joined(parts: Sequence[_Part], leads: slice) -> _Part:
     errors, futures, recent = zip(*parts, strict=True)
     errors_ahead, futures_ahead = (np.concatenate([each[:, leads] for each in arrays]) for arrays in (errors, futures))
-    return errors_ahead, futures_ahead, np.concatenate(recent)[:, -1:]
+    return errors_ahead, futures_ahead, np.concatenate([each[:, -1:] for each in recent])
 
 
 def _typical(errors: Array, quantile: float = _CHECKED_QUANTILE) -> Array:

@@ -56,7 +56,7 @@ class Fitted:
         """Lower and upper bounds that hold each future sample with probability `level`.
 
         They come from the errors of a backtest on the last quarter of the training data, which runs on first use. They
-        widen where the latest samples were larger or harder to forecast. Past the leads that the backtest could
+        widen where the latest steps were larger or harder to forecast. Past the leads that the backtest could
         reach, they are at least as far apart as the series' own spread.
         """
         level = check_real("level", level, above=0, below=1)

@@ -29,7 +29,7 @@ class TextTable(Table):
         """`data` is UTF-8."""
         super().__init__()
         data = _as_lines(data)
-        check_size("rows", len(_line_ends(data)))
+        check_size("rows", data.count(b"\n"))
         head = data[:_HEAD_BYTES].decode(errors="ignore").split("\n", _HEAD_LINES)[:-1]
         spread = head if len(head) < SAMPLE_ROWS else _spread_lines(data)
         tail = data[-(2**16) :].decode(errors="ignore").split("\n")[1:][-_FOOTER_LINES:]
@@ -73,8 +73,9 @@ class TextTable(Table):
         In a single column an empty line is an empty cell, which is a gap, unless the file is double-spaced.
         """
         body, first = self._body, self._layout.first + 1
-        breaks = _line_ends(body)
-        lines, starts = np.arange(first, first + len(breaks)), np.frombuffer(body, np.uint8)[breaks[:-1] + 1]
+        codes = np.frombuffer(body, np.uint8)
+        breaks = np.flatnonzero(codes == ord("\n"))
+        lines, starts = np.arange(first, first + len(breaks)), codes[breaks[:-1] + 1]
         # The lines' first bytes show what could be there, which saves searching a large file.
         opening = bytes(np.flatnonzero(np.bincount(starts)).tolist())
         indented = b" " in opening or b"\t" in opening
@@ -131,10 +132,6 @@ class TextTable(Table):
                 f"{text.strip()[:60]!r}."
             )
         return cells[positions]
-
-
-def _line_ends(data: bytes) -> Indices:
-    return np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
 
 
 def _as_lines(data: bytes) -> bytes:

@@ -46,7 +46,7 @@ class Identification(Recipe):
     def work(self, samples: int, channels: int) -> float:
         size = self.states**2 * monomial_count(self.states, self.degree)
         if self.states == channels:
-            return 110 + 1.0 * size
+            return 110 + size
         return (190 + 2.4 * size) * (0.7 + 0.3 * channels) * (1.6 if self.noise else 1.0)
 
     def variants(self, data: Recordings) -> list[Predictor]:

@@ -50,11 +50,12 @@ class Echo(Recipe):
         training.learn()
         if not self.clean:
             return {variant: training.predictor(_NOISY_RIDGES[variant]) for variant in variants}
-        penalty, variances = self._noise_response(training), {each: _NOISE_VARIANCES[each] for each in variants}
-        return {
-            variant: training.predictor(variance, training.regression.solve_with(penalty, variance))
-            for variant, variance in variances.items()
-        }
+        penalty = self._noise_response(training)
+        predictors: dict[int, Predictor] = {}
+        for variant in variants:
+            variance = _NOISE_VARIANCES[variant]
+            predictors[variant] = training.predictor(variance, training.regression.solve_with(penalty, variance))
+        return predictors
 
     def _reservoir(self, data: Recordings) -> Reservoir:
         """Its units are of mixed steepness, and bend at values spread like the signal's."""

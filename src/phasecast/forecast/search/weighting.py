@@ -70,6 +70,7 @@ def for_error(contest: Contest) -> Weighting:
     edges = np.unique(np.round(np.geomspace(1, contest.horizon + 1, 2 + int(np.log(contest.horizon))))).astype(int) - 1
     leads = (edges[:-1] + 1 + edges[1:]) / 2
     grams = np.array([[_gram(errors[:, block, a:b]) for a, b in pairwise(edges)] for block in blocks])
+    alone = np.einsum("kbii->ikb", grams) + 1e-30  # each entry's own squared error, by block and band
 
     # A turbulent block would otherwise decide alone.
     sizes = np.einsum("kbii->ki", grams).min(axis=1)
@@ -83,25 +84,21 @@ def for_error(contest: Contest) -> Weighting:
     weights = np.array([_select(grams.sum(axis=0) - grams[block] * (len(blocks) > 1), among) for block, among in bags])
     overall = weights.mean(axis=0)
 
-    def by_band(errors: Array) -> Array:
-        return np.add.reduceat(np.square(errors).sum(axis=(0, 2)), edges[:-1]) + 1e-30
-
     def blended(weights: Array, origins: Indices) -> Array:
+        """A blend's squared error in each band."""
         by_lead = weights_by_lead(leads, weights, contest.horizon)
-        return by_band(np.einsum("le,eolc->olc", by_lead, errors[:, origins]))
-
-    def alone(entry: np.intp) -> Array:
-        return np.array([by_band(errors[entry, block]) for block in blocks])
+        squares = np.square(np.einsum("le,eolc->olc", by_lead, errors[:, origins]))
+        return np.add.reduceat(squares.sum(axis=(0, 2)), edges[:-1]) + 1e-30
 
     unseen = np.array([blended(weights[3 * i : 3 * i + 3].mean(axis=0), block) for i, block in enumerate(blocks)])
     families = np.array([entry.recipe.family for entry in entries])
     # The seasonal model was not picked from many, so luck has not flattered it, and it gains most from more data.
     for seasonal in np.flatnonzero((families == "seasonal") & contest.by_error)[:1]:
-        behind = np.log(alone(seasonal) / unseen).mean(axis=0) / 2
+        behind = np.log(alone[seasonal] / unseen).mean(axis=0) / 2
         _shift(overall, seasonal, 0.5 * np.exp(-np.maximum(behind, 0) / 0.15))
     for naive in np.flatnonzero(families == "last value"):
         # Blocks count by their size, so that one where nothing moved cannot outvote the rest.
-        gains = 2 * (alone(naive) - unseen).sum(axis=1) / (alone(naive) + unseen).sum(axis=1).mean()
+        gains = 2 * (alone[naive] - unseen).sum(axis=1) / (alone[naive] + unseen).sum(axis=1).mean()
         confidence = (gains.mean() - 0.04 - gains.std() / np.sqrt(len(gains))) / 0.15
         if confidence <= 0:
             return Weighting.equal([entries[naive]])

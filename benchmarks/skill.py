@@ -28,18 +28,18 @@ def timed_fit(model, train):
     return model, time.process_time() - start
 
 
-def score_case(case, run_peer, args):
+def score_case(case, run_peer, budget, chronos):
     measured = isinstance(case, measured_cases.Case)
     score = measured_cases.nrmse if measured else chaos_cases.valid_periods
     horizon = case.horizon if measured else None
-    model, seconds = timed_fit(pc.AutoForecaster(horizon, budget=args.budget), case.train)
+    model, seconds = timed_fit(pc.AutoForecaster(horizon, budget=budget), case.train)
     row = {"phasecast": score(model, case), "fit s": seconds}
     row["last value"] = score(pc.LastValueForecaster().fit(case.train), case)
     row["linear"] = score(pc.LinearForecaster().fit(case.train), case)
     if measured:
         row["coverage"] = measured_cases.coverage(model, case)
-    if measured and args.chronos:
-        row["Chronos-2"] = score(measured_cases.Chronos(), case)
+    if chronos:
+        row["Chronos-2"] = score(chronos, case)
     if run_peer:
         import peers
 
@@ -58,7 +58,8 @@ def report(suite, args):
     if not chosen:
         return
     run_peer = args.peer or not args.data
-    table = pd.DataFrame({name: score_case(cases[name], run_peer, args) for name in chosen}).T
+    chronos = measured_cases.Chronos() if measured and args.chronos else None
+    table = pd.DataFrame({name: score_case(cases[name], run_peer, args.budget, chronos) for name in chosen}).T
     stored = json.loads((args.data / "peer_scores.json").read_text())[suite] if args.data else {}
     table = table.assign(**{peer: pd.Series(scores) for peer, scores in stored.items() if peer not in table})
     print(f"\n{suite}, {'NRMSE' if measured else 'valid periods'}")

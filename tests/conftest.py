@@ -20,6 +20,7 @@ class Run:
 
     def table(self):
         """The CSV on standard output, to the last digit."""
+        assert self.status == 0, self.err
         return pd.read_csv(io.StringIO(self.out), **EXACT_FLOATS)
 
     def refused(self, *words):

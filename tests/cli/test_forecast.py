@@ -17,11 +17,6 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "el_nino.csv"
 QUICK = "--model", "linear"
 
 
-def table(run):
-    assert run.status == 0, run.err
-    return run.table()
-
-
 @pytest.fixture
 def file(tmp_path):
     pd.DataFrame({"value": cycle(300)}).to_csv(tmp_path / "series.csv", index=False)
@@ -32,15 +27,15 @@ def test_the_command_gives_the_librarys_forecast(cli):
     run = cli("forecast", EXAMPLE, "--horizon", 3, "--budget", 0.2)
     model = pc.AutoForecaster(3, budget=0.2).fit(pc.read_series(EXAMPLE))
     expected = np.hstack([model.predict(3), *model.predict_interval(3)])
-    assert list(table(run)) == ["date", "forecast", "lower", "upper"]
-    assert list(table(run)["date"]) == ["2011-01-01", "2011-02-01", "2011-03-01"]
-    assert np.array_equal(table(run).iloc[:, 1:], expected)
+    assert list(run.table()) == ["date", "forecast", "lower", "upper"]
+    assert list(run.table()["date"]) == ["2011-01-01", "2011-02-01", "2011-03-01"]
+    assert np.array_equal(run.table().iloc[:, 1:], expected)
     assert all(words in run.err for words in ("'temperature'", "732 rows", "last value", "linear", "beats the naive"))
 
 
 def test_several_signals_come_in_long_form_and_names_stay_text(cli, tmp_path):
     pd.DataFrame({"=1+1": cycle(200), "b": cycle(203)[3:]}).to_csv(tmp_path / "two.csv", index=False)
-    result = table(cli("forecast", tmp_path / "two.csv", "--horizon", 2, "--column", 1, "--column", "b", *QUICK))
+    result = cli("forecast", tmp_path / "two.csv", "--horizon", 2, "--column", 1, "--column", "b", *QUICK).table()
     assert result[["time", "column"]].to_numpy().tolist() == [[200, "'=1+1"], [200, "b"], [201, "'=1+1"], [201, "b"]]
 
 
@@ -50,7 +45,7 @@ def test_a_loaded_model_continues_the_file_without_refitting(cli, file, tmp_path
     monkeypatch.setattr(pc.numerics.Ridge, "add", None)
     assert cli("forecast", file, "--horizon", 5, "--load", tmp_path / "model").out == saved.out
     pd.DataFrame({"value": cycle(350)}).to_csv(file, index=False)
-    later = table(cli("forecast", file, "--horizon", 5, "--load", tmp_path / "model"))
+    later = cli("forecast", file, "--horizon", 5, "--load", tmp_path / "model").table()
     np.testing.assert_allclose(later["forecast"], cycle(355, 0)[350:], atol=0.1)
 
 
@@ -84,7 +79,7 @@ def test_the_input_is_never_overwritten(cli, file):
 
 
 def test_backtest_writes_errors_by_lead_or_json(cli, file):
-    by_lead = table(cli("backtest", file, "--horizon", 4, *QUICK))
+    by_lead = cli("backtest", file, "--horizon", 4, *QUICK).table()
     result = json.loads(cli("backtest", file, "--horizon", 4, "--json", *QUICK).out)
     assert by_lead.to_dict("list") == result["errors"]
     assert list(by_lead) == ["lead", "model", "last value", "linear"]
@@ -95,9 +90,9 @@ def test_backtest_writes_errors_by_lead_or_json(cli, file):
 def test_simulate_writes_each_system_exactly(cli):
     assert set(get_args(SystemName)) == set(pc.systems.SYSTEMS)
     for name, simulate in pc.systems.SYSTEMS.items():
-        written = table(cli("simulate", name, "--samples", 5, "--seed", 3))
+        written = cli("simulate", name, "--samples", 5, "--seed", 3).table()
         assert np.array_equal(written.iloc[:, 1:], simulate(5, random_state=3).reshape(5, -1))
-    assert list(table(cli("simulate", "rossler", "--samples", 4))["time"]) == [0, 0.1, 0.2, 0.3]
+    assert list(cli("simulate", "rossler", "--samples", 4).table()["time"]) == [0, 0.1, 0.2, 0.3]
     assert cli("simulate", "henon", "--samples", 4, "--dt", 2).refused("no sampling step")
 
 

@@ -1,5 +1,3 @@
-import io
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,11 +14,6 @@ def write(path, values):
     return path
 
 
-def table(run):
-    assert run.status == 0, run.err
-    return pd.read_csv(io.StringIO(run.out))
-
-
 @pytest.fixture
 def memory(cli, tmp_path):
     for name, wave in WAVES.items():
@@ -30,19 +23,19 @@ def memory(cli, tmp_path):
 
 
 def test_list_generate_and_recall(cli, memory, tmp_path):
-    assert table(cli("memory", "list", memory))["name"].tolist() == ["fast", "'=slow"]
-    generated = table(cli("memory", "generate", memory, "=slow", "--steps", 100))
+    assert cli("memory", "list", memory).table()["name"].tolist() == ["fast", "'=slow"]
+    generated = cli("memory", "generate", memory, "=slow", "--steps", 100).table()
     assert generated.columns.tolist() == ["step", "volts"]
     assert_allclose(generated["volts"], WAVES["=slow"][600:], atol=0.02)
-    morph = table(cli("memory", "generate", memory, "fast=0.1", "=slow=0.9", "--steps", 1000))
+    morph = cli("memory", "generate", memory, "fast=0.1", "=slow=0.9", "--steps", 1000).table()
     assert morph["volts"].mean() == pytest.approx(2.7, abs=0.2)
-    recalled = table(cli("memory", "recall", memory, write(tmp_path / "cue.csv", WAVES["fast"][:130]), "--steps", 9))
+    recalled = cli("memory", "recall", memory, write(tmp_path / "cue.csv", WAVES["fast"][:130]), "--steps", 9).table()
     assert_allclose(recalled["volts"], WAVES["fast"][130:139], atol=0.02)
 
 
 def test_recognize_over_time(cli, memory, tmp_path):
     recording = write(tmp_path / "long.csv", np.concatenate([*WAVES.values(), pc.systems.white_noise(700)]))
-    found = table(cli("memory", "recognize", memory, recording, "--window", 350))
+    found = cli("memory", "recognize", memory, recording, "--window", 350).table()
     assert found["pattern"].tolist() == ["fast", "fast", "'=slow", "'=slow", "unknown", "unknown"]
     assert np.diff(found["start"]).tolist() == [350] * 5
 

@@ -16,7 +16,6 @@ _HOMES = (
     "forecast.windows.analogues",
     "forecast.predictors.spectral",
     "forecast.flows.flow",
-    "forecast.warping",
     "forecast.predictors.echo_state",
     "conceptor",
     "evolution",

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from phasecast.base.arrays import Array, run_lengths
-from phasecast.forecast.outliers import drop_wild, wild_jumps
+from phasecast.forecast.outliers import drop_outliers, outlier_jumps
 from phasecast.phase_space.signal import fullest_stretch
 
 _GAP_LENGTHS = (1, 2, 3, 5, 8)
@@ -13,13 +13,9 @@ _TOLERANCE = 0.15  # in standard deviations
 
 def without_wild(samples: Array) -> Array:
     """A copy with a gap for each lone sample that lies a whole range from both of its neighbours."""
-    tamed = samples.copy()
-    drop_wild(tamed, wild_jumps(tamed) / 4)
-    for values, original in zip(tamed.T, samples.T, strict=True):
-        spacings = np.diff(np.flatnonzero(np.isnan(values) & ~np.isnan(original)))
-        if len(spacings) > 2 and np.ptp(spacings) < 0.2 * spacings.mean():  # regular pulses are the signal
-            values[:] = original
-    return tamed
+    screened = samples.copy()
+    drop_outliers(screened, outlier_jumps(screened, ranges=1))
+    return screened
 
 
 def with_short_gaps_filled(signal: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The errors that phasecast raises on bad input. All are `ValueError`s."""
+"""The errors that phasecast raises on bad input, which are all `ValueError`s, and its one warning."""
 
 
 class InputError(ValueError):
@@ -7,3 +7,7 @@ class InputError(ValueError):
 
 class ModelFileError(InputError):
     """A file is not a model that this version can open."""
+
+
+class ShortHistoryWarning(UserWarning):
+    """A history is too short for the fitted model, so a simpler one has made the forecast."""

@@ -6,6 +6,7 @@ from phasecast.base.checks import check_choice
 from phasecast.base.errors import InputError
 from phasecast.base.model_file import storable
 from phasecast.base.seeds import Seed
+from phasecast.forecast.limits import Bounds
 from phasecast.forecast.search.forecaster import Objective, SearchingForecaster
 from phasecast.forecast.search.space import FAMILIES
 
@@ -22,6 +23,8 @@ class AutoForecaster(SearchingForecaster):
         horizon is given.
     budget : the search's work, as a multiple of the default. It is counted in fixed estimates of each trial's cost
         rather than in seconds, so the same seed gives the same model on any machine and for any `n_jobs`.
+    bounds : what neither the forecast nor its intervals may pass: a pair (low, high), None for no bounds, or "auto"
+        for those that the data shows.
     models : the families to search, from `FAMILIES`, in place of those that the series suggests.
 
     After `fit`, `leaderboard_` lists the models tried, and `objective_` is the objective that was used.
@@ -36,10 +39,13 @@ class AutoForecaster(SearchingForecaster):
         objective: Objective = "auto",
         budget: float = 1.0,
         models: Sequence[str] | None = None,
+        bounds: Bounds = "auto",
         random_state: Seed = 0,
         n_jobs: int | None = 1,
     ) -> None:
-        super().__init__(horizon, objective=objective, budget=budget, random_state=random_state, n_jobs=n_jobs)
+        super().__init__(
+            horizon, objective=objective, budget=budget, bounds=bounds, random_state=random_state, n_jobs=n_jobs
+        )
         self.models = models
 
     def _families(self) -> Sequence[str] | None:

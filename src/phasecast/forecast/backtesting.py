@@ -120,7 +120,7 @@ def backtest(
     futures, covered = np.empty_like(errors["model"]), []
     with track("Backtesting", len(chosen)) as report:
         for row, (owner, time) in enumerate(zip(owners[chosen], times[chosen], strict=True)):
-            stretch = recordings[owner][max(time - 2 * MAX_CONTEXT, 0) : time + horizon]
+            stretch = recordings[owner][max(time - 2 * max(MAX_CONTEXT, fitted.predictor_.context), 0) : time + horizon]
             history, future = stretch[:-horizon, :signals], stretch[-horizon:, :signals]
             known = stretch[:, signals:].copy() if exog_columns else None
             if known is not None:

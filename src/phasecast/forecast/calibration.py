@@ -5,13 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from phasecast.base.arrays import Array
+from phasecast.base.arrays import Array, spread_evenly
 from phasecast.base.model_file import require_shapes, storable
-from phasecast.forecast.intervals import ErrorBands
+from phasecast.forecast.intervals import ErrorBands, normal_width
+from phasecast.forecast.limits import RECENT, contain, envelope_of
 from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.recordings import Recordings
-from phasecast.forecast.scaling import RECENT, tamed
-from phasecast.forecast.scores import mean_known
+from phasecast.forecast.reference import Reference
+from phasecast.forecast.reference_errors import ReferenceErrors
+from phasecast.forecast.scores import mean_known, rmse_by_lead
+from phasecast.forecast.seasons import seasonal_mean
 from phasecast.forecast.trials import Trials
 from phasecast.forecast.trust import Trust
 
@@ -20,6 +23,7 @@ MAX_TESTED_LEADS = 4000
 _CHECKS, _CHECKED_LEADS, _CHECKED_QUANTILE = 12, 48, 0.7
 CHECKED_SAMPLES = _CHECKS * _CHECKED_LEADS
 _ORIGINS, _FIRST_LEADS = 240, 64
+_REFERENCE_SERIES = 96  # origins × channels
 _VALUES = 120_000  # origins × leads × channels
 
 # Errors and futures (origins, leads, channels), and the samples that they follow.
@@ -34,17 +38,33 @@ class Calibration:
     checked_leads: int
     usual_error: Array  # for each channel, a quantile over the origins of the mean absolute error in those leads
     usual_step: Array  # and the same of the mean absolute step before them
+    reference: ReferenceErrors | None = None
 
     def __post_init__(self) -> None:
         shape = (self.bands.spread.shape[1],)
         require_shapes("the intervals", error=(self.usual_error, shape), step=(self.usual_step, shape))
 
-    def half_widths(self, predictor: Predictor, history: Array, horizon: int, level: float, first_lead: int) -> Array:
-        """Of the intervals after a scaled history: (horizon, channels)."""
-        widening = self._widening(predictor, history)
-        usual, widened = (self.bands.half_widths(horizon, level, each, first_lead) for each in (1.0, widening))
+    def half_widths(self, predictor: Predictor, history: Array, ahead: Array, level: float, first_lead: int) -> Array:
+        """Half-widths (horizon, channels) of the prediction interval around the scaled forecast `ahead`."""
+        leads, signals = np.arange(first_lead, first_lead + len(ahead)), ahead.shape[1]
+        tested, is_driven = self.bands.tested_leads, history.shape[1] > signals
+        usual, untested = self.bands.half_widths(leads, level), leads > tested
+        least = np.zeros_like(usual)
+        if self.reference:
+            expected = normal_width(level) * self.reference.standard_errors(history, leads[-1])
+            least = self.reference.least_errors(expected, self.trust.tested_samples)[first_lead - 1 :]
+        if untested.any():
+            if self.reference and self.reference.is_alike:
+                usual[untested] *= expected[leads[untested] - 1] / expected[tested - 1]
+            else:
+                usual[untested] = self.bands.extrapolated(leads[untested], level, may_diverge=not is_driven)
+            if self.reference and not is_driven:
+                # No test says which of the two is right so far ahead.
+                apart = np.abs(ahead - self.reference.forecast(history, leads[-1])[first_lead - 1 :])
+                least = np.maximum(least, apart * np.maximum(1 - tested / leads, 0)[:, None])
         # Against a backtest with almost no early errors the widening can be anything, so the history's range bounds it.
-        return np.minimum(widened, np.maximum(usual, 2 * np.ptp(history[:, : len(widening)], axis=0)))
+        widened = np.minimum(usual * self._widening(predictor, history), 2 * np.ptp(history[:, :signals], axis=0))
+        return np.maximum.accumulate(np.max([usual, widened, least], axis=0))
 
     def _widening(self, predictor: Predictor, history: Array) -> Array:
         """Each channel's factor on the intervals after a scaled history. It is never below 1: the history may be what
@@ -54,6 +74,8 @@ class Calibration:
         if len(history) > 1:
             step = _typical(np.diff(history[None, -RECENT:, : len(ratio)], axis=1))
             ratio = np.maximum(ratio, step / np.where(self.usual_step > 1e-12, self.usual_step, np.inf))
+        if self.reference:
+            ratio = np.maximum(ratio, self.reference.recent_ratio(history))
         return np.sqrt(0.3 + 0.7 * np.clip(ratio, 1, 1e12) ** 2)
 
     def _recent_error(self, predictor: Predictor, history: Array) -> Array:
@@ -68,7 +90,11 @@ class Calibration:
 
     @classmethod
     def of(
-        cls, folds: Sequence[tuple[Predictor, Recordings]], leads: int = MAX_TESTED_LEADS, optimism: float = 1.0
+        cls,
+        folds: Sequence[tuple[Predictor, Recordings]],
+        reference: Reference,
+        leads: int = MAX_TESTED_LEADS,
+        optimism: float = 1.0,
     ) -> "Calibration":
         """Each predictor forecasts what is held back of its data. `optimism` scales errors that chose the model."""
         whole = folds[0][1]
@@ -76,11 +102,13 @@ class Calibration:
         # Many origins test the first leads, and as many as the work allows test them all.
         count = int(np.clip(_VALUES / (leads * np.sqrt(whole.signals)), 24, _ORIGINS))
         tiers = [(count, leads)] if 2 * count > _ORIGINS else [(count, leads), (2 * _ORIGINS, min(leads, _FIRST_LEADS))]
-        parts = [
-            _backtest(predictor, data, count // len(folds), reach, optimism)
+        # Origins run to the end, so that the first leads are tested on all that is held back.
+        tests = [
+            (predictor, Trials.of(data, count // len(folds), reach, reach=1))
             for predictor, data in folds
             for count, reach in tiers
         ]
+        parts = [_backtest(predictor, trials, optimism) for predictor, trials in tests]
         tested = sum(int(data.held_back.sum()) for _, data in folds)
         if not any(len(part[0]) for part in parts):
             bands = ErrorBands.from_errors([np.empty((0, 0, whole.signals))], whole, 0)
@@ -92,25 +120,40 @@ class Calibration:
             late = _joined(parts[:: len(tiers)], slice(shared, None))
             rmse = np.concatenate([rmse, Trust.from_errors(*late, tested).rmse])
         bands = ErrorBands.from_errors([errors for errors, _, _ in parts], whole, tested)
-        # A held-back part in which nothing happens says nothing about the errors when something does.
-        every = np.concatenate([futures.reshape(-1, whole.signals) for _, futures, _ in parts])
-        quiet = np.nanmax(every, axis=0) == np.nanmin(every, axis=0)
-        bands = replace(bands, widths=np.where(quiet, np.maximum(bands.widths, bands.spread), bands.widths))
         steps = np.concatenate([np.diff(recent, axis=1) for _, _, recent in parts])
         # The bands allow for the backtest's worst stretches, so a history that is no worse must not multiply them.
         usual = [np.maximum(_typical(each), _typical(each, 0.95) / 2) for each in (early[0][:, :checked], steps)]
-        return cls(bands, Trust(rmse, tested), checked, *np.where(quiet, np.maximum(usual, 1.0), usual))
+        longest = [(trials, errors) for (_, trials), (errors, _, _) in zip(tests, parts, strict=True) if len(errors)]
+        longest = [(trials, errors) for trials, errors in longest if errors.shape[1] == leads]
+        trust = Trust(rmse, tested)
+        if reference.period:
+            seasonal = [
+                seasonal_mean(trials.histories(reference.predictor)[:, :, : whole.signals], reference.period, leads)
+                - trials.futures
+                for trials, _ in longest
+            ]
+            trust = replace(trust, period=reference.period, seasonal_rmse=rmse_by_lead(np.concatenate(seasonal)))
+        return cls(bands, trust, checked, usual[0], usual[1], _compared(reference.predictor, longest))
 
 
-def _backtest(predictor: Predictor, data: Recordings, count: int, reach: int, optimism: float) -> _Part:
-    # Origins run to the end, so that the first leads are tested on all that is held back.
-    trials = Trials.of(data, count, reach, reach=1)
+def _backtest(predictor: Predictor, trials: Trials, optimism: float) -> _Part:
+    data = trials.data
     recent = data.windows(trials.origins, RECENT)[:, :, : data.signals]
     forecasts = trials.futures
     if len(recent):
-        span = np.ptp(data.limits, axis=0)[: data.signals] / 2
-        forecasts = tamed(trials.forecasts(predictor), recent, span, len(data.values))
+        envelope = envelope_of(data.values[:, : data.signals], driven=data.exog > 0)
+        forecasts = contain(trials.forecasts(predictor), envelope, recent)
     return (forecasts - trials.futures) * optimism, trials.futures, recent
+
+
+def _compared(reference: Predictor, tests: Sequence[tuple[Trials, Array]]) -> ReferenceErrors:
+    own, model = [], []
+    for trials, errors in tests:
+        count = max(_REFERENCE_SERIES // (len(tests) * errors.shape[2]), 4)
+        few = trials.thinned(count)
+        own.append(few.forecasts(reference) - few.futures)
+        model.append(errors[spread_evenly(np.arange(len(errors)), count)])
+    return ReferenceErrors.of(reference, np.concatenate(own), np.concatenate(model))
 
 
 def _joined(parts: Sequence[_Part], leads: slice) -> _Part:

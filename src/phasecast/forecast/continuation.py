@@ -1,52 +1,154 @@
-"""One forecast from one history that may have gaps and wild samples."""
+"""One forecast from one history that may have gaps, outliers, or an ending that can be read in two ways."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from phasecast.base.arrays import Array, bridge_gaps, complete_rows
+from phasecast.base.arrays import Array, Indices, Mask, bridge_gaps, complete_rows
 from phasecast.base.errors import InputError
 from phasecast.forecast.covariates import bring_forward
-from phasecast.forecast.outliers import drop_wild, wild_jumps
+from phasecast.forecast.departures import flat_run, recent_jumps
+from phasecast.forecast.limits import Limits, contain
+from phasecast.forecast.outliers import drop_outliers, outlier_jumps
 from phasecast.forecast.predictors.base import Predictor
-from phasecast.forecast.scaling import RECENT, Scaling
+from phasecast.forecast.scaling import Scaling
 
 _FILLED_GAPS = 20
+_NUDGE = 1e-3  # of a jump: small enough to keep a nonlinear model on its attractor
+_LONGEST_PADDING = 1 / 3  # of the history: a series that has been flat for longer has stopped
 
 
-class Continuation(NamedTuple):
-    ahead: Array  # the scaled forecast
-    history: Array  # scaled, with its gaps filled
-    trailing_gap: int
+@dataclass(frozen=True, eq=False)
+class Continuation:
+    """A scaled forecast, and what had to be assumed to make it."""
+
+    ahead: Array
+    readings: list[Array]  # the forecasts under other readings of the ending, which an interval must hold too
+    history: Array  # scaled, with its gaps filled and without an undecided jump
+    observed: int  # how many of its samples come before a gap or padding at its end
     predictor: Predictor  # the one that made it
+    limits: Limits  # as far as the history bears them out
+    outliers: int
+    trailing_gap: int
+    jump_age: int  # how many samples ago an undecided jump began, or 0
+    flat_run: int
+    contained_from: int  # the first lead that was brought back into the series' range, or 0
 
 
 def continue_series(
-    predictor: Predictor, scaling: Scaling, jumps: Array, recent: Array, known: Array, label: str
+    predictor: Predictor,
+    scaling: Scaling,
+    limits: Limits,
+    jumps: Array,
+    period: int | None,
+    recent: Array,
+    known: Array,
+    label: str,
 ) -> Continuation:
     """Forecast from `recent`, a step for each row of the covariates `known`, which may have no columns."""
-    signals = scaling.channels - known.shape[1]
-    history = recent.copy()
+    horizon, signals = len(known), scaling.channels - known.shape[1]
+    trailing_gap = int(complete_rows(recent)[::-1].argmax())
+    screened, last = recent.copy(), len(recent) - trailing_gap - 1
     # A history may be livelier than the training data, or too short to show its own range.
-    drop_wild(history, np.where(jumps > 0, np.maximum(jumps, wild_jumps(history)), 0.0))
-    path = np.vstack([history, np.hstack([np.zeros((len(known), signals)), known])])
-    bring_forward(scaling.standardise(path), known.shape[1])
-    history = path[: len(history)]
-    missing, complete = np.isnan(history), complete_rows(history)
-    bridge_gaps(history)
-    predictor = predictor.for_history(len(history))
-    if len(history) < predictor.min_history:
+    own = outlier_jumps(screened) if (jumps > 0).any() else jumps
+    outliers = drop_outliers(screened, np.where(jumps > 0, np.maximum(jumps, own), 0.0))
+    limits = limits.after(screened[:, :signals])
+    values = np.vstack([screened, np.hstack([np.zeros((horizon, signals)), known])])
+    bring_forward(scaling.standardise(values), known.shape[1])
+    predictor = predictor.for_history(len(recent))
+    if len(recent) < predictor.min_history:
         raise InputError(
-            f"{label} is too short: this model needs {predictor.min_history} samples, and it has {len(history)}."
+            f"{label} is too short: this model needs {predictor.min_history} samples, and it has {len(recent)}."
         )
+    path = _Path(predictor, values, len(recent), signals, scaling.scaled_limits(limits.envelope))
+    history, end = path.history, len(recent)
 
-    def forecast(end: int, steps: int) -> Array:
-        window = history[None, max(end - predictor.context, 0) : end]
-        ahead = predictor.steered(window, path[None, end : end + steps, signals:])
-        return scaling.guard(ahead, history[None, max(end - RECENT, 0) : end, :signals])[0]
+    # Nothing follows the last sample to show that it is a glitch, so it is a jump, which the forecast does not follow.
+    is_glitch = np.isnan(screened[last, :signals])
+    offsets, ages = path.remove_jumps(last + 1, period)
+    if is_glitch.any():
+        measured = scaling.scaled_limits(recent[last, :signals]).clip(-1e100, 1e100)
+        offsets, ages = np.where(is_glitch, measured - history[last, :signals], offsets), np.where(is_glitch, 1, ages)
+    free = path.free_run(end, horizon)
+    ahead = path.contained(free, end)
+    changed = (ahead != free).any(axis=1)
+    readings = [ahead, ahead + offsets] if ages.any() else []
+    if readings:
+        followed = path.response(last, np.where((ages == 1) & ~is_glitch, _NUDGE * offsets, 0.0), free)
+        ahead = ahead + offsets * np.where(ages == 1, followed, 1.0)
 
-    # A straight line through a gap is off the attractor, so the model fills the latest gaps itself.
-    for start, end in np.flatnonzero(np.diff(~complete, prepend=False, append=False)).reshape(-1, 2)[-_FILLED_GAPS:]:
-        if start >= predictor.min_history and end > len(history) - predictor.context:
-            np.copyto(history[start:end, :signals], forecast(start, end - start), where=missing[start:end, :signals])
-    return Continuation(forecast(len(history), len(known)), history, int(complete[::-1].argmax()), predictor)
+    observed, run = last + 1, max(flat_run(values[~np.isnan(values)]) for values in screened[:, :signals].T)
+    if run and run < _LONGEST_PADDING * end and observed - run >= predictor.min_history:
+        observed -= run
+        readings.append(path.forecast(observed, end - observed + horizon)[-horizon:])
+    return Continuation(
+        ahead,
+        readings,
+        history,
+        observed,
+        predictor,
+        limits,
+        outliers - int(is_glitch.sum()),
+        trailing_gap,
+        int(ages.max()),
+        run,
+        int(changed.argmax()) + 1 if changed.any() else 0,
+    )
+
+
+class _Path:
+    """A scaled history, followed by the rows that hold the covariates' future."""
+
+    def __init__(self, predictor: Predictor, values: Array, length: int, signals: int, envelope: Array) -> None:
+        self.predictor, self.values, self.signals, self.envelope = predictor, values, signals, envelope
+        self.history = values[:length]
+        self.missing: Mask = np.isnan(self.history)
+        bridge_gaps(self.history)
+        self._fill_gaps(0)
+
+    def free_run(self, end: int, steps: int) -> Array:
+        window = self.history[None, max(end - self.predictor.context, 0) : end]
+        return self.predictor.steered(window, self.values[None, end : end + steps, self.signals :])[0]
+
+    def contained(self, ahead: Array, end: int) -> Array:
+        return contain(ahead[None], self.envelope, self.history[None, :end, : self.signals])[0]
+
+    def forecast(self, end: int, steps: int) -> Array:
+        return self.contained(self.free_run(end, steps), end)
+
+    def remove_jumps(self, end: int, period: int | None) -> tuple[Array, Indices]:
+        """Take out each signal's recent jump that the model did not foresee and that has held. Its size and age."""
+        offsets, ages = np.zeros(self.signals), np.zeros(self.signals, np.int64)
+        for channel, signal in enumerate(self.history.T[: self.signals]):
+            for age, height in recent_jumps(signal[:end], period):
+                if end - age < self.predictor.min_history:
+                    continue
+                misses = signal[end - age : end] - self.forecast(end - age, age)[:, channel]
+                # Misses that grow are a change of course, and no change of level.
+                if (misses / height > 0.5).all() and (misses / height < 2).all():
+                    offsets[channel], ages[channel] = misses.mean(), age
+                    signal[end - age :] -= misses.mean()
+                    self._fill_gaps(end - age)
+                    break
+        return offsets, ages
+
+    def response(self, time: int, nudge: Array, free: Array) -> Array:
+        """The share of a small change from `time` on that the model carries to each lead: on a walk, all of it."""
+        if not nudge.any():
+            return np.zeros_like(free)
+        signals = self.history[time:, : self.signals]
+        kept = signals.copy()
+        signals += nudge
+        moved = self.free_run(len(self.history), len(free)) - free
+        signals[:] = kept
+        return np.minimum.accumulate(np.nan_to_num(moved / np.where(nudge, nudge, np.inf)).clip(0, 1).round(6))
+
+    def _fill_gaps(self, first: int) -> None:
+        """A straight line through a gap is off the attractor, so the model fills the latest gaps itself."""
+        if not self.missing[first:].any():
+            return
+        gaps = np.flatnonzero(np.diff(self.missing.any(axis=1), prepend=False, append=False)).reshape(-1, 2)
+        for start, end in gaps[-_FILLED_GAPS:]:
+            if start >= max(self.predictor.min_history, first) and end > len(self.history) - self.predictor.context:
+                rows = slice(start, end), slice(self.signals)
+                np.copyto(self.history[rows], self.forecast(start, end - start), where=self.missing[rows])

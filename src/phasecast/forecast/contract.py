@@ -15,11 +15,14 @@ from phasecast.forecast import covariates
 from phasecast.forecast.calibration import Calibration
 from phasecast.forecast.fitted import Fitted
 from phasecast.forecast.inputs import Data, check_length, unpack_recordings
+from phasecast.forecast.limits import Bounds, Limits
+from phasecast.forecast.multiscale import MultiscaleCalibration
 from phasecast.forecast.origin import Origin
-from phasecast.forecast.outliers import drop_wild, wild_jumps
+from phasecast.forecast.outliers import drop_outliers, outlier_jumps
 from phasecast.forecast.predictors.base import MAX_CONTEXT, Predictor
 from phasecast.forecast.predictors.persistence import Persistence
 from phasecast.forecast.recordings import Recordings
+from phasecast.forecast.reference import Reference
 from phasecast.forecast.scaling import Scaling
 
 
@@ -27,13 +30,17 @@ class Forecaster(Fitted, BaseEstimator, ABC):
     """Learns a system from one series, or from a dict of recordings, and continues it.
 
     A series is a list, an array of shape (T,) or (T, channels), a pandas Series or a DataFrame, with NaN for gaps. A
-    forecast has the kind of its input and the future's index. It is always finite, and never negative in a channel
-    that has never been. A lone wild sample counts as a gap. A subclass supplies its options and `_train`.
+    forecast has the kind of its input and the future's index. It is always finite. A lone outlier counts as a gap.
+
+    The option `bounds` is what neither the forecast nor its intervals may pass: a pair (low, high), None for no bounds,
+    or "auto" for those that the data shows. A subclass supplies its options and `_train`.
     """
 
     min_samples: ClassVar[int] = 30
     drops_outliers: ClassVar[bool] = True
     takes_exog: ClassVar[bool] = False
+    longest_context: ClassVar[int] = MAX_CONTEXT
+    bounds: Bounds = "auto"
 
     @abstractmethod
     def _train(self, data: Recordings) -> Predictor:
@@ -63,14 +70,18 @@ class Forecaster(Fitted, BaseEstimator, ABC):
         signals, gaps = joined.shape[1] - len(exog_columns), len(joined) - int(complete_rows(joined).sum())
         jumps = np.zeros(joined.shape[1])
         if self.drops_outliers:
-            jumps[:signals] = wild_jumps(joined[:, :signals])
+            jumps[:signals] = outlier_jumps(joined[:, :signals])
         # Screening and scaling overwrite the samples, to save a copy of a long series, so their ends are taken first.
-        ends = {name: Origin.at_end_of(samples, layout, MAX_CONTEXT) for name, (samples, layout) in unpacked.items()}
-        outliers = sum(drop_wild(samples, jumps) for samples in recordings)
-        scaling = Scaling.of(joined if len(recordings) == 1 else np.concatenate(recordings))
+        ends = {
+            name: Origin.at_end_of(samples, layout, self.longest_context)
+            for name, (samples, layout) in unpacked.items()
+        }
+        outliers = sum(drop_outliers(samples, jumps) for samples in recordings)
+        joined = joined if len(recordings) == 1 else np.concatenate(recordings)
+        scaling, limits = Scaling.of(joined), Limits.of(joined[:, :signals], self.bounds, bool(exog_columns))
         for samples in recordings:
             covariates.bring_forward(scaling.standardise(samples), len(exog_columns))
-        data = Recordings.join(recordings, len(exog_columns))
+        data = Recordings.join(recordings, len(exog_columns), scaling.standardise(np.zeros(scaling.channels)))
         learned = {"predictor_": Persistence()} if scaling.constant[:signals].all() else self._learn(data)
 
         for stale in [name for name in vars(self) if name.endswith("_")]:
@@ -78,6 +89,7 @@ class Forecaster(Fitted, BaseEstimator, ABC):
         self.calibration_ = None
         self.__dict__.update(learned)
         self.scaling_, self.wild_jumps_, self.gaps_, self.outliers_ = scaling, jumps, gaps, outliers
+        self.limits_, self.period_ = limits, data.period
         self.columns_, self.exog_columns_ = next(iter(ends.values())).layout.columns, exog_columns
         self.origins_ = {name: Origin.at_end_of(end.recent, end.layout, self._context) for name, end in ends.items()}
         self._uncalibrated: Recordings | None = data if self.calibration_ is None else None
@@ -91,7 +103,7 @@ class Forecaster(Fitted, BaseEstimator, ABC):
     def _require_fit(self) -> None:
         check_is_fitted(self)
 
-    def _calibration_for(self, predictor: Predictor) -> Calibration:
+    def _calibration_for(self, predictor: Predictor) -> Calibration | MultiscaleCalibration:
         data = getattr(self, "_uncalibrated", None)
         if data is not None:
             head = data.head()
@@ -99,6 +111,6 @@ class Forecaster(Fitted, BaseEstimator, ABC):
                 tested = Persistence() if self._is_constant or len(head.rows(1)) <= 3 else self._train(head)
             except InputError:  # the options need all of the data, so only the naive model's errors can be had
                 tested = Persistence()
-            self.calibration_ = Calibration.of([(tested, data)])
+            self.calibration_ = Calibration.of([(tested, data)], Reference.of(data))
             self._uncalibrated = None
         return super()._calibration_for(predictor)

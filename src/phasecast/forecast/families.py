@@ -1,13 +1,14 @@
 """Each family of AutoForecaster's search as a forecaster of its own.
 
-An option left at "auto" is searched for. `horizon`, `objective`, `budget`, `random_state` and `n_jobs` are as in
-`AutoForecaster`.
+An option left at "auto" is searched for. `horizon`, `objective`, `budget`, `bounds`, `random_state` and `n_jobs` are
+as in `AutoForecaster`.
 """
 
 from typing import ClassVar, Literal
 
 from phasecast.base.model_file import storable
 from phasecast.base.seeds import Seed
+from phasecast.forecast.limits import Bounds
 from phasecast.forecast.search.forecaster import Objective, SearchingForecaster
 
 Setting = int | Literal["auto"]
@@ -27,10 +28,13 @@ class _WindowForecaster(SearchingForecaster):
         window: Setting = "auto",
         objective: Objective = "auto",
         budget: float = _BUDGET,
+        bounds: Bounds = "auto",
         random_state: Seed = 0,
         n_jobs: int | None = 1,
     ) -> None:
-        super().__init__(horizon, objective=objective, budget=budget, random_state=random_state, n_jobs=n_jobs)
+        super().__init__(
+            horizon, objective=objective, budget=budget, bounds=bounds, random_state=random_state, n_jobs=n_jobs
+        )
         self.window = window
 
 
@@ -72,10 +76,13 @@ class PolynomialForecaster(SearchingForecaster):
         window: Setting = "auto",
         objective: Objective = "auto",
         budget: float = _BUDGET,
+        bounds: Bounds = "auto",
         random_state: Seed = 0,
         n_jobs: int | None = 1,
     ) -> None:
-        super().__init__(horizon, objective=objective, budget=budget, random_state=random_state, n_jobs=n_jobs)
+        super().__init__(
+            horizon, objective=objective, budget=budget, bounds=bounds, random_state=random_state, n_jobs=n_jobs
+        )
         self.degree = degree
         self.window = window
 
@@ -100,9 +107,12 @@ class FlowForecaster(SearchingForecaster):
         degree: Setting = "auto",
         objective: Objective = "auto",
         budget: float = 1.0,
+        bounds: Bounds = "auto",
         random_state: Seed = 0,
         n_jobs: int | None = 1,
     ) -> None:
-        super().__init__(horizon, objective=objective, budget=budget, random_state=random_state, n_jobs=n_jobs)
+        super().__init__(
+            horizon, objective=objective, budget=budget, bounds=bounds, random_state=random_state, n_jobs=n_jobs
+        )
         self.states = states
         self.degree = degree

@@ -1,6 +1,8 @@
 """What a fitted forecaster can do. It needs no scikit-learn, so that a saved model starts quickly."""
 
+import warnings
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +10,7 @@ import pandas as pd
 
 from phasecast.base.arrays import Array
 from phasecast.base.checks import check_count, check_real
-from phasecast.base.errors import InputError
+from phasecast.base.errors import InputError, ShortHistoryWarning
 from phasecast.base.model_file import require_shapes
 from phasecast.base.series import Series, check_same_step, unpack
 from phasecast.forecast import covariates
@@ -17,27 +19,34 @@ from phasecast.forecast.continuation import Continuation, continue_series
 from phasecast.forecast.display import forecast_figure
 from phasecast.forecast.inputs import Data, by_name, unwrap, with_exog
 from phasecast.forecast.leaderboard import Standings, describe_search
+from phasecast.forecast.limits import Limits
+from phasecast.forecast.multiscale import MultiscaleCalibration
+from phasecast.forecast.notes import bound_notes, history_notes, stand_in_note, training_notes
 from phasecast.forecast.origin import Origin, align_channels, as_rows
+from phasecast.forecast.outliers import drop_outliers
 from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.scaling import Scaling
 from phasecast.forecast.trust import Trust
 
-MAX_HORIZON = 10_000_000
+MAX_HORIZON = 1_000_000
 
 
 class Fitted:
     """The learned state of every forecaster, and the half of the contract that only reads it or moves its origin."""
 
     predictor_: Predictor
-    calibration_: Calibration | None
+    calibration_: Calibration | MultiscaleCalibration | None
     scaling_: Scaling
+    limits_: Limits
     wild_jumps_: Array
     origins_: dict[Hashable, Origin]
     columns_: tuple[object, ...]
     exog_columns_: covariates.Names
     gaps_: int
     outliers_: int
+    period_: int | None = None
     # Only a search sets these.
+    unread_: int = 0
     standings_: Standings = ()
     objective_: str | None = None
     fallback_calibration_: Calibration
@@ -47,28 +56,35 @@ class Fitted:
 
         `exog` covers the horizon or, with a history, that history and then the horizon.
         """
-        continuations = self._continuations(horizon, history, exog)
-        return unwrap({name: self._express(made.ahead, origin) for name, origin, made in continuations})
+        forecasts = {}
+        for name, origin, made in self._continuations(horizon, history, exog):
+            for note in stand_in_note(made, self.predictor_):
+                warnings.warn(note, ShortHistoryWarning, stacklevel=2)
+            forecasts[name] = self._express(self._bounded(made.ahead, made, origin), origin)
+        return unwrap(forecasts)
 
     def predict_interval(
         self, horizon: int, level: float = 0.9, history: Data | None = None, exog: Data | None = None
     ) -> tuple[Any, Any]:
         """Lower and upper bounds that hold each future sample with probability `level`.
 
-        They come from the errors of a backtest on the last quarter of the training data, which runs on first use. They
-        widen where the latest steps were larger or harder to forecast. Past the leads that the backtest could
-        reach, they are at least as far apart as the series' own spread.
+        They come from the errors of a backtest inside the training data, which runs on first use. They widen where the
+        latest steps were larger or harder to forecast, and past the leads that the backtest could reach. Where the
+        history's ending can be read in two ways, they hold both futures.
         """
         level = check_real("level", level, above=0, below=1)
         lower, upper = {}, {}
         for name, origin, made in self._continuations(horizon, history, exog):
-            calibration, observed = self._calibration_for(made.predictor), len(made.history) - made.trailing_gap
-            half = calibration.half_widths(
-                made.predictor, made.history[:observed], horizon, level, 1 + made.trailing_gap
+            half = self._calibration_for(made.predictor).half_widths(
+                made.predictor, made.history[: made.observed], made.ahead, level, 1 + len(made.history) - made.observed
             )
-            # A forecast that was raised to zero is no more certain for it.
-            centre = np.maximum(made.ahead, self.scaling_.floor(origin.recent)[: self._signals])
-            lower[name], upper[name] = (self._express(centre + sign * half, origin) for sign in (-1, 1))
+            # A forecast that a bound has stopped is no more certain for it.
+            centres = self._bounded(np.concatenate([made.ahead, *made.readings]), made, origin).reshape(-1, *half.shape)
+            with np.errstate(over="ignore"):
+                half *= self.scaling_.spread[: self._signals]
+                band = np.concatenate([centres.min(axis=0) - half, centres.max(axis=0) + half])
+            band = np.clip(np.nan_to_num(band), *made.limits.bounds_for(band, origin.recent[:, : self._signals]))
+            lower[name], upper[name] = (self._express(side, origin) for side in np.split(band, 2))
         return unwrap(lower), unwrap(upper)
 
     def plot(self, horizon: int, level: float = 0.9, history: Data | None = None, exog: Data | None = None) -> Any:
@@ -100,14 +116,43 @@ class Fitted:
         self._require_fit()
         return "the series is constant" if self._is_constant else str(self.predictor_)
 
-    def summary(self) -> str:
-        """A few lines on the model, the best of those it was chosen from, and how far to trust it."""
+    def summary(self, horizon: int | None = None, history: Data | None = None, exog: Data | None = None) -> str:
+        """A few lines on the model, the best of those it was chosen from, how far to trust it, and its `notes`."""
         lines = [f"Model: {self.describe()}."]
         if self.objective_:
             lines.append(describe_search(self.standings_, self.objective_))
-        if self.outliers_:
-            lines.append(f"Wild samples, left out as gaps: {self.outliers_:,}.")
+        lines += self.notes(horizon, history, exog)
         return "\n".join(lines if self._is_constant else [*lines, str(self.trust())])
+
+    def notes(self, horizon: int | None = None, history: Data | None = None, exog: Data | None = None) -> list[str]:
+        """Whatever was assumed about the data, changed in it or left out of it.
+
+        Parameters
+        ----------
+        horizon, history, exog
+            As for `predict`. Without them, the notes are those of the first step after the origin.
+
+        Returns
+        -------
+        list of str
+            A sentence or two for each gap, outlier, bound, doubtful ending and stand-in.
+        """
+        self._require_fit()
+        notes = training_notes(self.gaps_, self.outliers_, self.unread_)
+        if horizon is None and history is None and exog is None:
+            # The covariates' future is not known, and one step needs little of it.
+            continuations: Iterator[tuple[Hashable, Origin, Continuation]] = (
+                (name, origin, self._continue(name, origin, np.nan_to_num(origin.recent[-1:, self._signals :])))
+                for name, origin in self.origins_.items()
+            )
+        else:
+            continuations = self._continuations(horizon or 1, history, exog)
+        for name, origin, made in continuations:
+            own = history_notes(made, self.predictor_, self.outliers_)
+            notes += [note if name is None else f"Recording {name!r}: {note}" for note in own]
+            bounds = made.limits.bounds_for(np.array([[-np.inf], [np.inf]]), origin.recent[:, : self._signals])
+            notes += bound_notes(replace(made.limits, bounds=bounds), self.columns_)
+        return list(dict.fromkeys(notes))
 
     def trust(self) -> Trust:
         """How many steps ahead the forecast beats the naive baselines on held-back data. Print it for a sentence."""
@@ -131,7 +176,13 @@ class Fitted:
         require_shapes("the model", jumps=(self.wild_jumps_, (channels,)))
         assert self.calibration_ is not None
         counts = {origin.recent.shape[1] for origin in self.origins_.values()}
-        if counts != {channels} or self.calibration_.bands.spread.shape[1] != self._signals:
+        if counts == {channels} and "limits_" not in vars(self):  # format 1 stored none, so the origins show them
+            recent = np.concatenate([origin.recent[:, : self._signals] for origin in self.origins_.values()])
+            drop_outliers(recent, self.wild_jumps_[: self._signals])
+            self.limits_ = Limits.of(recent, driven=bool(self.exog_columns_))
+        if counts != {channels} or {self.calibration_.bands.spread.shape[1], self.limits_.bounds.shape[1]} != {
+            self._signals
+        }:
             raise InputError("Its parts disagree on the number of channels.")
 
     def _check_exog(self, exog: Data | None) -> None:
@@ -152,9 +203,13 @@ class Fitted:
             known = np.empty((horizon, 0))
             if names:
                 known = covariates.future(drivers, names, origin.layout, series, horizon)
-            label = "The history" if name is None else f"The history {name!r}"
-            made = continue_series(self.predictor_, self.scaling_, self.wild_jumps_, origin.recent, known, label)
-            yield name, origin, made
+            yield name, origin, self._continue(name, origin, known)
+
+    def _continue(self, name: Hashable, origin: Origin, known: Array) -> Continuation:
+        label = "The history" if name is None else f"The history {name!r}"
+        return continue_series(
+            self.predictor_, self.scaling_, self.limits_, self.wild_jumps_, self.period_, origin.recent, known, label
+        )
 
     def _origin_of(self, history: Series, exog: Series | None) -> Origin:
         samples, layout = unpack(history, "the history")
@@ -164,15 +219,20 @@ class Fitted:
             samples = np.hstack([samples, covariates.past(history, exog, self.exog_columns_, spare_rows=True)])
         return Origin.at_end_of(samples, layout, self._context)
 
-    def _express(self, scaled: Array, origin: Origin) -> Series:
-        """Scaled values in the units, kind and column order of the series behind `origin`."""
-        values, layout = self.scaling_.restore(scaled, origin.recent), origin.layout
+    def _bounded(self, scaled: Array, made: Continuation, origin: Origin) -> Array:
+        """Scaled values in the user's units, and within the bounds."""
+        values = self.scaling_.restore(scaled, origin.recent)
+        return np.clip(values, *made.limits.bounds_for(values, origin.recent[:, : self._signals]))
+
+    def _express(self, values: Array, origin: Origin) -> Series:
+        """Values in the kind and column order of the series behind `origin`."""
+        layout = origin.layout
         return layout.continuation(align_channels(values, self.columns_, layout.columns, self._signals, "the model"))
 
     def _require_fit(self) -> None:
         """An estimator may not be fitted yet."""
 
-    def _calibration_for(self, predictor: Predictor) -> Calibration:
+    def _calibration_for(self, predictor: Predictor) -> Calibration | MultiscaleCalibration:
         assert self.calibration_ is not None
         standing_in = predictor is getattr(self.predictor_, "fallback", None)
         return self.fallback_calibration_ if standing_in else self.calibration_

@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 import scipy  # loads each subpackage on first use
 
-from phasecast.base.arrays import Array, spread_evenly
+from phasecast.base.arrays import Array, Indices, spread_evenly
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.forecast.recordings import Recordings
 from phasecast.forecast.scores import lead_bands
@@ -16,6 +16,7 @@ from phasecast.forecast.scores import lead_bands
 _SIGMAS = np.linspace(0.2, 2.6, 13)
 _LEVELS = np.array([2 * NormalDist().cdf(sigma) - 1 for sigma in _SIGMAS])
 _SPREAD_SAMPLES = 20_000
+_SPANS_TO_DIVERGE = 1.0  # an error that has not grown over the tested leads takes at least as many again
 
 
 @storable("error bands")
@@ -54,24 +55,32 @@ class ErrorBands:
         leads = np.array([(band.start + 1 + band.stop) / 2 for band in bands])
         return cls(leads, np.maximum.accumulate(rising, axis=1), spread, bands[-1].stop)
 
-    def half_widths(self, horizon: int, level: float, widening: Array | float, first_lead: int) -> Array:
-        """(horizon, channels), each channel's times its `widening`. They never shrink with the lead."""
-        leads = np.arange(first_lead, first_lead + horizon)
-        sigma = -NormalDist().inv_cdf((1 - level) / 2)
-        widths = _at_level(self.widths, sigma) * widening
-        half = np.column_stack([np.interp(leads, self.leads, channel) for channel in widths.T])
-        untested = leads > self.tested_leads
-        if untested.any():
-            # The error goes on growing as it did over the last backtested leads, and no faster than a trend's does.
-            earlier = np.array([np.interp(self.leads[-1] / 4, self.leads, channel) for channel in widths.T])
-            growth = np.clip(np.log((widths[-1] + 1e-30) / (earlier + 1e-30)) / np.log(4), 0, 1)
-            spread = _at_level(self.spread[None], sigma)
-            # An error still far below the spread is growing chaotically, and will level off.
-            growth = np.where(widths[-1] < 0.1 * spread[0], 0.0, growth)
-            # A forecast that has lost the truth differs from it as two independent samples do.
-            grown = half[untested] * (leads[untested, None] / self.leads[-1]) ** growth
-            half[untested] = np.maximum(grown, np.sqrt(2) * spread)
-        return half
+    def half_widths(self, leads: Indices, level: float) -> Array:
+        """(leads, channels). They never shrink with the lead, and stay as they are past the last that was tested."""
+        widths = _at_level(self.widths, normal_width(level))
+        return np.column_stack([np.interp(leads, self.leads, channel) for channel in widths.T])
+
+    def extrapolated(self, leads: Indices, level: float, may_diverge: bool) -> Array:
+        """Half-widths (leads, channels) past the tested leads: the error goes on growing as it did over the last.
+
+        If it `may_diverge`, as chaos does from errors too small to show their growth, it also rises steadily to that of
+        a forecast that has lost the truth, which differs from it as two independent samples do.
+        """
+        earlier, last = self.half_widths(np.array([self.leads[-1] / 4, self.leads[-1]]), level) + 1e-30
+        lost = np.sqrt(2) * _at_level(self.spread[None], normal_width(level))[0] + 1e-30
+        beyond, growth = leads[:, None] / max(self.tested_leads, 1), np.maximum(np.log(last / earlier), 0)
+        steady = last * beyond ** np.minimum(growth / np.log(4), 1)  # no faster than a trend's error grows
+        # Folds for each tested span. Growth that is faster than a trend's is exponential.
+        rate = np.where(growth > np.log(4), 2 * growth, 0.0)
+        room = np.maximum(np.log(lost / last), 0)
+        if may_diverge:
+            rate = np.maximum(rate, room / _SPANS_TO_DIVERGE)
+        return np.maximum(steady, last * np.exp(np.minimum(rate * (beyond - 1), room)))
+
+
+def normal_width(level: float) -> float:
+    """The half-width of a normal interval, in standard deviations."""
+    return -NormalDist().inv_cdf((1 - level) / 2)
 
 
 def _at_level(table: Array, sigma: float) -> Array:

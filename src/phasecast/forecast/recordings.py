@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from phasecast.base.arrays import Array, Indices, Mask, bridge_gaps, complete_rows, run_lengths, spread_evenly
+from phasecast.forecast.predictors.base import MAX_CONTEXT
+from phasecast.forecast.seasons import find_period
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,15 +20,16 @@ class Recordings:
     edges: Indices  # recording i is values[edges[i]:edges[i + 1]]
     exog: int = 0  # how many of the last channels are covariates, one step early
     held_quarter: int = 3  # which quarter of each recording, from 0, is held back
+    zero: Array | None = None  # where each channel's zero lies on this scale, if that is known
 
     @classmethod
-    def join(cls, recordings: Sequence[Array], exog: int = 0) -> "Recordings":
+    def join(cls, recordings: Sequence[Array], exog: int = 0, zero: Array | None = None) -> "Recordings":
         """From arrays with NaN for gaps. The arrays are taken over, and changed."""
         observed = np.concatenate([complete_rows(samples) for samples in recordings])
         for samples in recordings:
             bridge_gaps(samples)
         values = recordings[0] if len(recordings) == 1 else np.concatenate(recordings)
-        return cls(values, observed, np.cumsum([0, *map(len, recordings)]), exog)
+        return cls(values, observed, np.cumsum([0, *map(len, recordings)]), exog, zero=zero)
 
     @property
     def channels(self) -> int:
@@ -49,6 +52,12 @@ class Recordings:
         low, high = np.array([(channel.min(), channel.max()) for channel in self.values.T]).T
         margin = (high - low) / 2 + 1e-9
         return np.array([low - margin, high + margin])
+
+    @cached_property
+    def period(self) -> int | None:
+        """The season of the liveliest signal in the longest recording, if it has one."""
+        values = self.values[self.longest][-MAX_CONTEXT:, : self.signals]
+        return find_period(values[:, values.std(axis=0).round(1).argmax()])
 
     def usable(self, context: int) -> Mask:
         """Whether a model may learn the step from each time t to t + 1, having read `context` samples up to t.
@@ -93,9 +102,18 @@ class Recordings:
         starts = keep.copy()
         starts[1:] &= ~keep[:-1]
         starts[self.edges[:-1]] = True
-        return Recordings(
-            self.values[keep], self.observed[keep], np.flatnonzero(np.append(starts[keep], True)), self.exog
-        )
+        edges = np.flatnonzero(np.append(starts[keep], True))
+        return Recordings(self.values[keep], self.observed[keep], edges, self.exog, zero=self.zero)
+
+    def averaged(self, factor: int) -> "Recordings":
+        """The means of blocks of `factor` samples. A block is a gap if most of its samples are."""
+        parts = []
+        for start, end in zip(self.edges[:-1], self.edges[1:], strict=True):
+            if end - start >= factor:
+                means = block_means(self.values[start:end], factor)
+                means[block_means(self.observed[start:end, None], factor)[:, 0] < 0.5] = np.nan
+                parts.append(means)
+        return Recordings.join(parts, self.exog, self.zero)
 
     def latest(self, samples: int) -> "Recordings":
         """About `samples` samples: the end of each recording or, of very many, of some spread evenly."""
@@ -152,3 +170,9 @@ class Recordings:
         """The covariates of the `horizon` samples after each time: (times, horizon, exog)."""
         ahead = np.minimum(np.arange(1, horizon + 1), self.room(times)[:, None])
         return self.values[times[:, None] + ahead, self.signals :]
+
+
+def block_means(samples: Array | Mask, factor: int) -> Array:
+    """Means of `factor` rows each, of samples (..., length, channels). The last block ends with the last row."""
+    *batch, length, channels = samples.shape
+    return samples[..., length % factor :, :].reshape(*batch, -1, factor, channels).mean(axis=-2)

@@ -11,6 +11,7 @@ from phasecast.forecast.scores import lead_bands, mean_known, rmse_by_lead
 
 _COLUMNS = ("model", "last value", "mean")
 _PATIENCE = 4  # bands in a row: the last value of a cycle is right again a period later
+_EVIDENCE = 6.0  # chi-squared with one degree of freedom passes it 1.4% of the time
 
 
 @storable("trust")
@@ -20,6 +21,8 @@ class Trust:
 
     rmse: Array  # (leads, 3), in standard deviations
     tested_samples: int
+    period: int | None = None  # of the series' season, if it has one
+    seasonal_rmse: Array | None = None  # by lead, of the mean of the samples at the same point of earlier cycles
 
     def __post_init__(self) -> None:
         require_shapes("the backtest's errors", table=(self.rmse, (len(self.rmse), len(_COLUMNS))))
@@ -34,40 +37,62 @@ class Trust:
     @property
     def errors(self) -> pd.DataFrame:
         """The RMSE at each lead, in standard deviations."""
-        return pd.DataFrame(self.rmse, pd.RangeIndex(1, len(self.rmse) + 1, name="lead"), list(_COLUMNS))
+        table = pd.DataFrame(self.rmse, pd.RangeIndex(1, len(self.rmse) + 1, name="lead"), list(_COLUMNS))
+        if self.seasonal_rmse is not None:
+            table["seasonal mean"] = pd.Series(self.seasonal_rmse, range(1, len(self.seasonal_rmse) + 1))
+        return table
 
     @property
     def steps(self) -> int:
         """Up to which step the forecast beats both baselines by more than luck would; 0 if it never does."""
-        return self._winning_leads().stop
+        return self._winning_leads(self.rmse).stop
 
-    def _winning_leads(self) -> slice:
-        """The first run of leads that it wins. On a finely sampled signal the last value ties with it at first."""
-        wins: list[slice] = []
+    @property
+    def seasonal_steps(self) -> int | None:
+        """Up to which step it beats the seasonal mean, which the calendar alone gives; None without a season."""
+        return None if self.seasonal_rmse is None else self._winning_leads(self._beside_seasonal_mean).stop
+
+    @property
+    def _beside_seasonal_mean(self) -> Array:
+        return self.errors[["model", "seasonal mean"]].dropna().to_numpy()
+
+    def _winning_leads(self, rmse: Array) -> slice:
+        """The first run of leads that the first column wins. On a smooth signal the last value ties at first."""
+        wins: list[tuple[slice, float]] = []
         misses = 0
-        for band in lead_bands(len(self.rmse)):
-            model, *naive = np.sqrt(mean_known(self.rmse[band] ** 2, axis=0))
-            margin = min(0.03 + 0.3 * np.sqrt(band.stop / self.tested_samples), 0.25)
-            wins, misses = ([*wins, band], 0) if model < (1 - margin) * min(naive) else (wins, misses + 1)
-            if misses == _PATIENCE:
+        for band in lead_bands(len(rmse)):
+            model, *naive = np.sqrt(mean_known(rmse[band] ** 2, axis=0))
+            stretches = self.tested_samples / band.stop
+            if model < (1 - min(0.03 + 0.3 / np.sqrt(stretches), 0.25)) * min(naive):
+                # Twice the log of the likelihood ratio, over the stretches that do not overlap.
+                wins, misses = [*wins, (band, 2 * stretches * np.log(min(naive) / max(model, 1e-300)))], 0
+            elif (misses := misses + 1) == _PATIENCE:
                 if _is_convincing(wins):
                     break
                 wins, misses = [], 0
-        return slice(wins[0].start, wins[-1].stop) if _is_convincing(wins) else slice(0, 0)
+        return slice(wins[0][0].start, wins[-1][0].stop) if _is_convincing(wins) else slice(0, 0)
 
     def __repr__(self) -> str:
-        won, tested, baselines = self._winning_leads(), len(self.rmse), "the last value and the mean"
-        if not tested:
+        if not len(self.rmse):
             return "There is too little data to test the forecast."
+        words = "On held-back data the forecast " + self._outcome(
+            self.rmse, "the naive baselines (the last value and the mean)"
+        )
+        if self.seasonal_rmse is not None:
+            words += " It " + self._outcome(self._beside_seasonal_mean, f"the seasonal mean (period {self.period:,})")
+        return words
+
+    def _outcome(self, rmse: Array, rival: str) -> str:
+        won = self._winning_leads(rmse)
         if not won.stop:
-            return f"On held-back data the forecast does not beat the naive baselines ({baselines}) at any lead."
-        words = f"On held-back data the forecast beats the naive baselines ({baselines})"
-        end = "as far as it was tested." if won.stop == tested else "and not beyond."
+            return f"does not beat {rival} at any lead."
+        end = "as far as it was tested." if won.stop == len(rmse) else "and not beyond."
         if won.start:
-            return f"{words} from {won.start + 1:,} to {won.stop:,} steps ahead, {end}"
-        return f"{words} for {won.stop:,} step{'s' if won.stop > 1 else ''} ahead, {end}"
+            return f"beats {rival} from {won.start + 1:,} to {won.stop:,} steps ahead, {end}"
+        return f"beats {rival} for {won.stop:,} step{'s' if won.stop > 1 else ''} ahead, {end}"
 
 
-def _is_convincing(wins: list[slice]) -> bool:
-    """Among many late bands, a few are won by luck."""
-    return bool(wins) and (wins[0].start < _PATIENCE or len(wins) >= _PATIENCE)
+def _is_convincing(wins: list[tuple[slice, float]]) -> bool:
+    """Among many late bands a few are won by luck, and so is a whole run of them on a walk that kept its direction."""
+    is_early_or_long = bool(wins) and (wins[0][0].start < _PATIENCE or len(wins) >= _PATIENCE)
+    return is_early_or_long and max(evidence for _, evidence in wins) > _EVIDENCE

@@ -12,6 +12,7 @@ from phasecast.forecast.recipe import Recipe
 from phasecast.forecast.recordings import Recordings
 
 _SOFTNESS = 0.4  # in standard deviations: the scale is logarithmic well above this, and linear below
+_MAX_FOLDS = 300  # the square of e to this power is still finite
 
 
 @storable("warped")
@@ -36,8 +37,23 @@ class WarpedPredictor(Predictor):
         return self.inner.min_history
 
     def forecast(self, histories: Array, horizon: int) -> Array:
-        warped = self.inner.forecast(np.arcsinh((histories - self.floor) / self.softness), horizon)
-        return np.sinh(np.clip(warped, -30, 30)) * self.softness + self.floor
+        return self._unwarp(self.inner.forecast(self.warp(histories), horizon))
+
+    def _steered(self, histories: Array, known: Array) -> Array:
+        signals = histories.shape[2] - known.shape[2]
+        warped = np.arcsinh((known - self.floor[signals:]) / self.softness[signals:])
+        return self._unwarp(self.inner._steered(self.warp(histories), warped))
+
+    def standard_errors(self, history: Array, horizon: int) -> Array:
+        warped = self.warp(history)
+        middle, errors = self.inner.forecast(warped[None], horizon)[0], self.inner.standard_errors(warped, horizon)
+        return (self._unwarp(middle + errors) - self._unwarp(middle - errors)) / 2
+
+    def warp(self, values: Array) -> Array:
+        return np.arcsinh((values - self.floor) / self.softness)
+
+    def _unwarp(self, warped: Array) -> Array:
+        return np.sinh(np.clip(warped, -_MAX_FOLDS, _MAX_FOLDS)) * self.softness + self.floor
 
     def __str__(self) -> str:
         return f"{self.inner}, on a log scale"

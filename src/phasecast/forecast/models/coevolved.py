@@ -18,6 +18,7 @@ from phasecast.evolution.network import LINEAR, Architecture, Network, respond
 from phasecast.evolution.recipes import MIN_ROWS, train_on_residual
 from phasecast.evolution.search import DEFAULT_ISLANDS, Search
 from phasecast.forecast.contract import Forecaster
+from phasecast.forecast.limits import Bounds
 from phasecast.forecast.models.linear import Autoregression
 from phasecast.forecast.predictors.base import MAX_CONTEXT, Predictor
 from phasecast.forecast.recordings import Recordings
@@ -161,6 +162,7 @@ class CoevolvedForecaster(Forecaster):
         horizon: int | None = None,
         islands: Sequence[Grouping] = DEFAULT_ISLANDS,
         evaluations: int = 300_000,
+        bounds: Bounds = "auto",
         random_state: Seed = 0,
         n_jobs: int | None = 1,
     ) -> None:
@@ -170,6 +172,7 @@ class CoevolvedForecaster(Forecaster):
         self.horizon = horizon
         self.islands = islands
         self.evaluations = evaluations
+        self.bounds = bounds
         self.random_state = random_state
         self.n_jobs = n_jobs
 

@@ -17,6 +17,7 @@ from phasecast.base.seeds import Seed, as_seed
 from phasecast.conceptor.regimes import WASHOUT, Regimes, RegimeSearch
 from phasecast.forecast.contract import Forecaster
 from phasecast.forecast.inputs import Data, unwrap
+from phasecast.forecast.limits import Bounds
 from phasecast.forecast.models.reservoir import ReadoutTraining, wire
 from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.predictors.echo_state import EchoState
@@ -143,12 +144,14 @@ class ConceptorForecaster(Forecaster):
         *,
         regimes: int | Literal["auto"] = "auto",
         topology: str = "random",
+        bounds: Bounds = "auto",
         random_state: Seed = 0,
         n_jobs: int | None = 1,
     ) -> None:
         self.units = units
         self.regimes = regimes
         self.topology = topology
+        self.bounds = bounds
         self.random_state = random_state
         self.n_jobs = n_jobs
 

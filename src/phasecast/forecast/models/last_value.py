@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from phasecast.base.model_file import storable
 from phasecast.forecast.contract import Forecaster
+from phasecast.forecast.limits import Bounds
 from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.predictors.persistence import Persistence
 from phasecast.forecast.recipe import Recipe
@@ -28,6 +29,9 @@ class LastValueForecaster(Forecaster):
     min_samples = 1
     drops_outliers = False
     takes_exog = True  # and ignores them, as a baseline must
+
+    def __init__(self, *, bounds: Bounds = "auto") -> None:
+        self.bounds = bounds
 
     def _train(self, data: Recordings) -> Persistence:
         return Persistence()

@@ -8,6 +8,7 @@ import numpy as np
 from phasecast.base.checks import check_count, is_auto
 from phasecast.base.model_file import storable
 from phasecast.forecast.contract import Forecaster
+from phasecast.forecast.limits import Bounds
 from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.recipe import Recipe
 from phasecast.forecast.recordings import Recordings
@@ -60,8 +61,9 @@ class LinearForecaster(Forecaster):
 
     takes_exog = True
 
-    def __init__(self, order: int | Literal["auto"] = "auto") -> None:
+    def __init__(self, order: int | Literal["auto"] = "auto", *, bounds: Bounds = "auto") -> None:
         self.order = order
+        self.bounds = bounds
 
     def _check_options(self) -> None:
         if not is_auto(self.order):

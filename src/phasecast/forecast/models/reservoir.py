@@ -12,6 +12,7 @@ from phasecast.base.progress import track
 from phasecast.base.seeds import Seed, as_seed, stream
 from phasecast.base.series import Series
 from phasecast.forecast.contract import Forecaster
+from phasecast.forecast.limits import Bounds
 from phasecast.forecast.predictors.echo_state import EchoState
 from phasecast.forecast.recordings import Recordings
 from phasecast.forecast.trials import Trials, capped, graded_valid_steps
@@ -118,6 +119,7 @@ class ReservoirForecaster(Forecaster):
         links: int = 10,
         source: str | Series = "lorenz",
         threshold: Threshold = "auto",
+        bounds: Bounds = "auto",
         random_state: Seed = 0,
     ) -> None:
         self.units = units
@@ -131,6 +133,7 @@ class ReservoirForecaster(Forecaster):
         self.links = links
         self.source = source
         self.threshold = threshold
+        self.bounds = bounds
         self.random_state = random_state
 
     def _check_options(self) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from phasecast.base.checks import check_real, is_auto
 from phasecast.base.model_file import storable
 from phasecast.forecast.contract import Forecaster
+from phasecast.forecast.limits import Bounds
 from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.predictors.spectral import SpectralPredictor
 from phasecast.forecast.recipe import Recipe
@@ -42,8 +43,9 @@ class SeasonalForecaster(Forecaster):
     `period` is the season's length in samples, and need not be whole. Seasons and cycles are found without it.
     """
 
-    def __init__(self, period: float | Literal["auto"] = "auto") -> None:
+    def __init__(self, period: float | Literal["auto"] = "auto", *, bounds: Bounds = "auto") -> None:
         self.period = period
+        self.bounds = bounds
 
     def _check_options(self) -> None:
         if not is_auto(self.period):

@@ -18,7 +18,7 @@ class Predictor(ABC):
     @property
     @abstractmethod
     def context(self) -> int:
-        """How many recent samples it reads: at most `MAX_CONTEXT`."""
+        """How many recent samples it reads: at most `MAX_CONTEXT`, unless it reads them in averages."""
 
     @property
     def min_history(self) -> int:
@@ -44,6 +44,10 @@ class Predictor(ABC):
         for now in range(length, paths.shape[1]):
             paths[:, now, :signals] = self.forecast(paths[:, max(now - self.context, 0) : now], 1)[:, 0, :signals]
         return paths[:, length:]
+
+    def standard_errors(self, history: Array, horizon: int) -> Array:
+        """The error (horizon, channels) that the model itself expects after one history; zero if it cannot say."""
+        return np.zeros((horizon, history.shape[1]))
 
     def for_history(self, length: int) -> "Predictor":
         """The predictor to use on a history of this length: itself, unless it has a stand-in for short ones."""

@@ -15,7 +15,9 @@ from phasecast.forecast.calibration import MAX_TESTED_LEADS, Calibration
 from phasecast.forecast.contract import Forecaster
 from phasecast.forecast.fitted import MAX_HORIZON
 from phasecast.forecast.leaderboard import leaderboard
+from phasecast.forecast.limits import Bounds
 from phasecast.forecast.models.linear import Autoregression
+from phasecast.forecast.multiscale import HANDOVER, Multiscale, MultiscaleCalibration, coarse_view
 from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.predictors.blend import Blend
 from phasecast.forecast.predictors.persistence import Persistence
@@ -24,10 +26,12 @@ from phasecast.forecast.search.contest import Contest
 from phasecast.forecast.search.space import DRIVEN_FAMILIES, Space
 from phasecast.forecast.search.strategy import Strategy, default_allowance
 from phasecast.forecast.search.traits import Traits
-from phasecast.forecast.search.weighting import Weighting, choose
+from phasecast.forecast.search.weighting import choose
 
 Objective = Literal["auto", "error", "valid-time"]
-_MAX_SAMPLES = 16_000  # the search reads the end of a longer series
+_MAX_SAMPLES = 16_000  # a search reads the end of a longer series, and another reads all of it in averages
+_MAX_AVERAGED = 2_000_000
+_LONG_RECORD = 4000  # from here on, a swing may be too slow for any window
 _MAX_TUNED_LEADS = 600
 
 
@@ -37,13 +41,22 @@ class SearchingForecaster(Forecaster):
     family: ClassVar[str | None] = None
     # The options that fix a setting of every recipe unless they are "auto", and the largest value of each.
     settings: ClassVar[dict[str, int]] = {}
+    longest_context = _MAX_AVERAGED // 2
 
     def __init__(
-        self, horizon: int | None, *, objective: Objective, budget: float, random_state: Seed, n_jobs: int | None
+        self,
+        horizon: int | None,
+        *,
+        objective: Objective,
+        budget: float,
+        bounds: Bounds,
+        random_state: Seed,
+        n_jobs: int | None,
     ) -> None:
         self.horizon = horizon
         self.objective = objective
         self.budget = budget
+        self.bounds = bounds
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -73,37 +86,69 @@ class SearchingForecaster(Forecaster):
         return self._learn(data)["predictor_"]
 
     def _learn(self, data: Recordings) -> dict[str, Any]:
-        data = data.latest(_MAX_SAMPLES)
         with one_blas_thread():
-            contest, weighting = self._search(data, self.horizon)
-            entries = weighting.entries
-            members = contest.finals(entries, self.n_jobs)
-            fallback = _fallback(data)
+            return self._learn_at_all_scales(data, self.horizon, self.objective)
 
-            def blend(members: list[Predictor]) -> Blend:
-                return Blend(members, weighting.leads, weighting.weights, weighting.median, fallback)
+    def _learn_at_all_scales(self, data: Recordings, horizon: int | None, objective: Objective) -> dict[str, Any]:
+        """A search on the latest samples and, if they may hide something slower, another on averages of them all."""
+        latest = data.latest(_MAX_SAMPLES)
+        learned = self._learn_at_one_scale(latest, horizon, objective)
+        learned["unread_"] = int(data.observed.sum() - latest.observed.sum())
+        is_far = horizon is None or horizon > _MAX_TUNED_LEADS
+        # Averages serve the least error, and would break up a trajectory or hide what the covariates do.
+        if (
+            data.exog
+            or objective == "valid-time"
+            or not (learned["unread_"] or (is_far and data.length > _LONG_RECORD))
+        ):
+            return learned
+        whole = data.latest(_MAX_AVERAGED)
+        if not (view := coarse_view(whole)):
+            return learned
+        factor, averaged = view
+        if horizon and horizon <= HANDOVER[0] * factor:
+            return learned
+        slow = self._learn_at_all_scales(averaged, -(-(horizon or whole.length // 8) // factor), "error")
+        if slow["calibration_"].trust.steps > HANDOVER[1]:
+            predictor = learned["predictor_"] = Multiscale(learned["predictor_"], slow["predictor_"], factor)
+            learned["calibration_"] = MultiscaleCalibration.of(
+                predictor, learned["calibration_"], slow["calibration_"], whole
+            )
+            learned["unread_"] = int(data.observed.sum() - whole.observed.sum()) + factor * slow["unread_"]
+        return learned
 
-            folds = [
-                (blend([entry.predictors[fold] for entry in entries]), trials.data)
-                for fold, trials in enumerate(contest.trials)
-            ]
-            leads = min(max(2 * (self.horizon or 2 * contest.horizon), 50), MAX_TESTED_LEADS)
-            predictor = blend(members)
-            shares = dict(zip(entries, predictor.shares.tolist(), strict=True))
-            return {
-                "predictor_": predictor,
-                "calibration_": Calibration.of(folds, leads, weighting.optimism),
-                "fallback_calibration_": Calibration.of([(_fallback(data.head()), data)], leads),
-                "objective_": "error" if contest.by_error else "valid-time",
-                "standings_": [[*entry.standing, shares.get(entry, 0.0)] for entry in contest.ranked()],
-            }
+    def _learn_at_one_scale(self, data: Recordings, horizon: int | None, objective: Objective) -> dict[str, Any]:
+        strategy = self._search(data, horizon, objective)
+        contest, reference = strategy.contest, strategy.space.reference
+        weighting = choose(contest, strategy.is_deterministic(), reference)
+        entries = weighting.entries
+        members = contest.finals(entries, self.n_jobs)
+        fallback = _fallback(data)
 
-    def _search(self, data: Recordings, wanted: int | None) -> tuple[Contest, Weighting]:
+        def blend(members: list[Predictor]) -> Blend:
+            return Blend(members, weighting.leads, weighting.weights, weighting.median, fallback)
+
+        folds = [
+            (blend([entry.predictors[fold] for entry in entries]), trials.data)
+            for fold, trials in enumerate(contest.trials)
+        ]
+        leads = min(max(2 * (horizon or 2 * contest.horizon), 50), MAX_TESTED_LEADS)
+        predictor = blend(members)
+        shares = dict(zip(entries, predictor.shares.tolist(), strict=True))
+        return {
+            "predictor_": predictor,
+            "calibration_": Calibration.of(folds, reference, leads, weighting.optimism),
+            "fallback_calibration_": Calibration.of([(_fallback(data.head()), data)], reference, leads),
+            "objective_": "error" if contest.by_error else "valid-time",
+            "standings_": [[*entry.standing, shares.get(entry, 0.0)] for entry in contest.ranked()],
+        }
+
+    def _search(self, data: Recordings, wanted: int | None, objective: Objective) -> Strategy:
         traits, samples, families = Traits.of(data), len(data.values), self._families()
         if data.exog and families and not set(families) <= set(DRIVEN_FAMILIES):
-            raise InputError(f"With covariates, models must be among {', '.join(DRIVEN_FAMILIES[1:])}.")
-        undecided = self.objective == "auto" and wanted is not None
-        by_error = self.objective == "error" or (undecided and not traits.clean)
+            raise InputError(f"With covariates, models must be among {', '.join(DRIVEN_FAMILIES[2:])}.")
+        undecided = objective == "auto" and wanted is not None
+        by_error = objective == "error" or (undecided and not traits.clean)
         longest = max(min(_MAX_TUNED_LEADS, data.held_back_length * 2 // 3), 1)
         focus = min(wanted or (longest if traits.clean else max(round(6 * traits.period), 20)), longest)
         # Only long trials tell precise models apart by their valid time.
@@ -120,7 +165,7 @@ class SearchingForecaster(Forecaster):
         allowance = self.budget * default_allowance(samples, folds)
         strategy = Strategy(contest, space, allowance, self.n_jobs)
         if wanted and undecided and not families and strategy.is_chaos_past_its_horizon(wanted):
-            return self._search(data, None)
+            return self._search(data, None, objective)
         with track("Searching", allowance - strategy.spent) as strategy.report:
             if families:
                 strategy.search_families(families)
@@ -133,7 +178,7 @@ class SearchingForecaster(Forecaster):
                     f"This model does not suit {samples:,} samples of {data.channels} channels. Use AutoForecaster.",
                 )
             )
-        return contest, choose(contest, strategy.is_deterministic())
+        return strategy
 
 
 def _fallback(data: Recordings) -> Predictor:

@@ -8,8 +8,10 @@ import numpy as np
 from phasecast.forecast.flows.identification import MAX_COEFFICIENTS, Identification
 from phasecast.forecast.models.linear import Autoregression
 from phasecast.forecast.models.seasonal import Seasonal
+from phasecast.forecast.predictors.structural import Structural
 from phasecast.forecast.recipe import Recipe
 from phasecast.forecast.recordings import Recordings
+from phasecast.forecast.reference import Reference
 from phasecast.forecast.search.echo import Echo
 from phasecast.forecast.search.networks import Coevolution, Regimes
 from phasecast.forecast.search.traits import Traits
@@ -20,6 +22,7 @@ from phasecast.forecast.windows.view import View
 from phasecast.numerics.monomials import monomial_count
 
 FAMILIES = (
+    "trend",
     "linear",
     "seasonal",
     "direct",
@@ -31,7 +34,8 @@ FAMILIES = (
     "conceptor",
     "coevolved",
 )
-DRIVEN_FAMILIES = ("last value", "linear", "direct", "kernel", "polynomial", "reservoir")  # these take covariates
+# These take covariates. The first two ignore them.
+DRIVEN_FAMILIES = ("last value", "trend", "linear", "direct", "kernel", "polynomial", "reservoir")
 _MAX_WINDOW_VALUES = 800
 _MAX_BLOCK_VALUES = 600
 _MAX_TERMS = 800
@@ -50,6 +54,7 @@ class Space:
     driven: bool  # by covariates, which only models that step one sample at a time can follow
     seed: int
     fixed: dict[str, int]  # settings that the user has chosen
+    reference: Reference
 
     @classmethod
     def of(
@@ -59,11 +64,13 @@ class Space:
         longest = max(min(data.length // 4, _MAX_WINDOW_VALUES // data.channels, context), 1)
         leads = max(min(horizon, _MAX_BLOCK_VALUES // data.channels, data.length // 6), 1)
         recall = _RECALL // data.channels if long_histories and not data.exog else 0
-        return cls(traits, data.channels, len(data.values), longest, leads, recall, data.exog > 0, seed, fixed)
+        size, reference = (data.channels, len(data.values)), Reference.of(data)
+        return cls(traits, *size, longest, leads, recall, data.exog > 0, seed, fixed, reference)
 
     def first_guesses(self, family: str) -> list[Recipe]:
         kernels = self.smooth_kernels() + self.kernels()
         guesses: dict[str, list[Recipe]] = {
+            "trend": self.trends(),
             "linear": [Autoregression()],
             "seasonal": self.seasonals(),
             "direct": self.directs(),
@@ -79,6 +86,8 @@ class Space:
 
     def pinned(self, recipe: Any) -> Recipe:
         """The recipe with the user's settings in place of its own."""
+        if isinstance(recipe, Reference):
+            return recipe
         if isinstance(recipe, Warped):
             return Warped(self.pinned(recipe.inner))
         if self.driven and hasattr(recipe, "leads"):
@@ -110,6 +119,10 @@ class Space:
         lengths = dict.fromkeys(self.window(length) for length in (200, 32, 750))
         shapes = (0, self.leads), (1, self.leads), (0, 1), (1, 1)
         return [Direct(View(length, level, fade=1.0), leads) for length in lengths for level, leads in shapes]
+
+    def trends(self) -> list[Recipe]:
+        """The reference and, in case its season is not worth having, the same without."""
+        return [self.reference, *([Reference(Structural())] if self.reference.period else [])]
 
     def seasonals(self) -> list[Recipe]:
         return [Seasonal(), *([Warped(Seasonal())] if self.traits.skewed else [])]

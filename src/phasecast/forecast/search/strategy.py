@@ -14,9 +14,9 @@ from phasecast.forecast.search.space import DRIVEN_FAMILIES, Space
 from phasecast.forecast.trials import capped
 
 _WAVE = 4  # recipes tried side by side: fixed, so that the result does not depend on the number of cores
-_FIXED_FAMILIES = ("last value", "linear", "seasonal", "flow", "conceptor", "coevolved")
+_FIXED_FAMILIES = ("last value", "trend", "linear", "seasonal", "flow", "conceptor", "coevolved")
 _NETWORKS_BUDGET = 2  # below it, those two gain less than the trials that they displace
-_LINEAR_FAMILIES = ("last value", "linear", "seasonal", "direct")
+_LINEAR_FAMILIES = ("last value", "trend", "linear", "seasonal", "direct")
 _EXACT = 1e-9
 _DETERMINISTIC = 1e-3
 
@@ -38,6 +38,7 @@ class Strategy:
         """If `may_switch`, the objective follows from whether the series proves deterministic."""
         space, traits, contest = self.space, self.space.traits, self.contest
         self.attempt([LastValue(), Autoregression()], share=np.inf, until_solved=False)
+        self.attempt(space.trends(), share=np.inf)
         if not traits.clean:
             self.attempt(space.seasonals()[:1], share=np.inf)
         if not traits.flowing:  # a map is rough, however clean it is

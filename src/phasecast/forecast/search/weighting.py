@@ -1,12 +1,14 @@
 """How the entries of a contest are combined."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
 from phasecast.base.arrays import Array, Indices
+from phasecast.forecast.models.last_value import LastValue
 from phasecast.forecast.predictors.blend import combine, weights_by_lead
+from phasecast.forecast.reference import Reference
 from phasecast.forecast.search.contest import Contest, Entry
 from phasecast.forecast.trials import capped
 
@@ -14,6 +16,7 @@ _BLOCKS = 8
 _PICKS = 12
 _MAX_MEMBERS = 24
 _MAX_CANDIDATES = 140
+_CLEARLY = 1.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +28,7 @@ class Weighting:
     weights: Array
     median: bool = False
     optimism: float = 1.0
+    confidence: float = 1.0  # the weight that is not the baseline's by default
 
     @classmethod
     def equal(cls, entries: list[Entry]) -> "Weighting":
@@ -35,16 +39,23 @@ class Weighting:
         return combine(np.array([entry.forecasts for entry in self.entries]), self.leads, self.weights, self.median)
 
 
-def choose(contest: Contest, deterministic: bool) -> Weighting:
+def choose(contest: Contest, deterministic: bool, reference: Reference) -> Weighting:
     """For the contest's objective. On noisy data the blend with the least error often also stays valid for longest."""
-    if contest.by_error:
-        return for_error(contest)
+    if deterministic and not contest.by_error:
+        return for_valid_time(contest)
+    accurate = for_error(contest, _baseline(contest, reference))
+    if contest.by_error or accurate.confidence < 1:  # without clear skill, valid times differ by luck
+        return accurate
     lasting = for_valid_time(contest)
-    if deterministic:
-        return lasting
-    accurate = for_error(contest)
     steps = [contest.scores(each.forecasts())[1] for each in (lasting, accurate)]
     return lasting if steps[0] > 1.1 * steps[1] else accurate
+
+
+def _baseline(contest: Contest, reference: Reference) -> Entry | None:
+    """The entry to fall back on. The reference was chosen on all the data, so another must be clearly better."""
+    plain = [entry for entry in contest.entries if entry.recipe.family in ("last value", "trend")]
+    favoured = LastValue() if reference.is_random_walk else reference
+    return min(plain, key=lambda entry: entry.error * (1 if entry.recipe == favoured else _CLEARLY), default=None)
 
 
 def for_valid_time(contest: Contest) -> Weighting:
@@ -59,12 +70,12 @@ def for_valid_time(contest: Contest) -> Weighting:
     return Weighting.equal(close[: max((count for count in (1, 3, 5, 9, 15) if count <= len(close)), key=merit)])
 
 
-def for_error(contest: Contest) -> Weighting:
+def for_error(contest: Contest, baseline: Entry | None) -> Weighting:
     """Weights for each band of leads, by greedy selection (Caruana and others 2004) bagged over blocks of time.
 
-    The less clearly the blend beats the last value on blocks that did not set its weights, the more that is taken.
+    The less clearly the blend beats the `baseline` on blocks that did not set its weights, the more that is taken.
     """
-    entries = _candidates(contest)
+    entries = list(dict.fromkeys([*_candidates(contest), *([baseline] if baseline else [])]))
     errors = np.nan_to_num(np.array([capped(entry.forecasts, contest.futures) for entry in entries]))
     blocks = np.array_split(np.arange(errors.shape[1]), min(_BLOCKS, errors.shape[1]))
     edges = np.unique(np.round(np.geomspace(1, contest.horizon + 1, 2 + int(np.log(contest.horizon))))).astype(int) - 1
@@ -96,21 +107,27 @@ def for_error(contest: Contest) -> Weighting:
     for seasonal in np.flatnonzero((families == "seasonal") & contest.by_error)[:1]:
         behind = np.log(alone[seasonal] / unseen).mean(axis=0) / 2
         _shift(overall, seasonal, 0.5 * np.exp(-np.maximum(behind, 0) / 0.15))
-    for naive in np.flatnonzero(families == "last value"):
+    confidence = 1.0
+    if baseline:
+        naive = np.intp(entries.index(baseline))
         # Blocks count by their size, so that one where nothing moved cannot outvote the rest.
         gains = 2 * (alone[naive] - unseen).sum(axis=1) / (alone[naive] + unseen).sum(axis=1).mean()
-        confidence = (gains.mean() - 0.04 - gains.std() / np.sqrt(len(gains))) / 0.15
+        confidence = _confidence(gains, contest)
         if confidence <= 0:
-            return Weighting.equal([entries[naive]])
-        _shift(overall, naive, np.full(len(leads), 1 - min(confidence, 1.0)))
+            return replace(Weighting.equal([baseline]), confidence=0.0)
+        _shift(overall, naive, np.full(len(leads), 1 - confidence))
     shares = np.diff(edges) ** 0.5 @ overall
     kept = np.argsort(-shares, kind="stable")[:_MAX_MEMBERS]
     kept = kept[shares[kept] > 0.005 * shares.sum()]
     pruned = overall[:, kept] + 1e-9
     optimism = np.sqrt(unseen.sum() / blended(overall, np.concatenate(blocks)).sum())
-    return Weighting(
-        [entries[i] for i in kept], leads, pruned / pruned.sum(axis=1, keepdims=True), False, max(float(optimism), 1.0)
-    )
+    pruned /= pruned.sum(axis=1, keepdims=True)
+    return Weighting([entries[i] for i in kept], leads, pruned, False, max(float(optimism), 1.0), confidence)
+
+
+def _confidence(gains: Array, contest: Contest) -> float:
+    """The blend's weight beside the baseline's, from its relative gains in squared error on each block."""
+    return min(float(gains.mean() - 0.04 - gains.std() / np.sqrt(len(gains))) / 0.15, 1.0)
 
 
 def _shift(weights: Array, entry: np.intp, shares: Array) -> None:

@@ -1,0 +1,77 @@
+"""In words: whatever a forecast assumed about the user's data, changed in it or left out of it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from phasecast.forecast.continuation import Continuation
+from phasecast.forecast.limits import Limits
+from phasecast.forecast.predictors.base import Predictor
+
+
+def training_notes(gaps: int, outliers: int, unread: int) -> list[str]:
+    notes = [
+        (gaps, f"Gaps, which nothing was learned from: {gaps:,}."),
+        (outliers, f"Outliers, left out as gaps: {outliers:,}. Each is a lone sample far outside all others."),
+        (unread, f"The search read the latest samples, and left out {unread:,} earlier ones."),
+    ]
+    return [words for count, words in notes if count]
+
+
+def history_notes(made: Continuation, fitted: Predictor, counted_outliers: int) -> list[str]:
+    """`counted_outliers` have been reported with the training data, which is often the history too."""
+    notes = []
+    if made.outliers > counted_outliers:
+        notes.append(f"Outliers in the history, left out as gaps: {made.outliers:,}.")
+    if made.trailing_gap:
+        notes.append(
+            f"The series ends in a gap of {_samples(made.trailing_gap)}, and the forecast starts after it. "
+            "To forecast those rows, remove them from the end of the series."
+        )
+    if made.flat_run:
+        notes.append(
+            f"The series ends in a flat run of {_samples(made.flat_run)}, which may be padding or a stuck sensor. "
+            "It was read as data. If it is not, remove those rows."
+        )
+    if made.jump_age:
+        subject = "The last sample departs" if made.jump_age == 1 else f"The last {made.jump_age} samples depart"
+        notes.append(
+            f"{subject} from the earlier ones, which may be a glitch or a new level. "
+            "The intervals hold both the old level and the new."
+        )
+    notes += stand_in_note(made, fitted)
+    if made.contained_from:
+        notes.append(
+            f"From step {made.contained_from:,} the model leaves the range that the series keeps to, "
+            "and the forecast is held inside that range."
+        )
+    return notes
+
+
+def stand_in_note(made: Continuation, fitted: Predictor) -> list[str]:
+    if made.predictor is fitted:
+        return []
+    return [
+        f"The history has {_samples(len(made.history))}, and the whole model needs {fitted.min_history:,}. "
+        f"This forecast is by a stand-in, which may be far less accurate: {made.predictor}."
+    ]
+
+
+def bound_notes(limits: Limits, names: Sequence[object]) -> list[str]:
+    sides: dict[str, list[str]] = {}
+    for channel, (low, high) in enumerate(limits.bounds.T):
+        words = [f"at or {side} {level:g}" for side, level in (("above", low), ("below", high)) if np.isfinite(level)]
+        if words:
+            sides.setdefault(" and ".join(words), []).append(str(names[channel] if names else f"channel {channel}"))
+    reason = (
+        "as bounds says." if limits.source == "given" else "a bound that the data shows. Set bounds to overrule it."
+    )
+    several = limits.bounds.shape[1] > 1
+    return [
+        f"The forecast{' of ' + ', '.join(channels) if several else ''} and its intervals stay {words}, {reason}"
+        for words, channels in sides.items()
+    ]
+
+
+def _samples(count: int) -> str:
+    return f"{count:,} sample{'s' if count != 1 else ''}"

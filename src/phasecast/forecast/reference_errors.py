@@ -1,0 +1,67 @@
+"""What the reference model adds to a backtest: errors that follow from the history itself, at any lead."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from phasecast.base.arrays import Array
+from phasecast.base.model_file import require_shapes, storable
+from phasecast.forecast.predictors.base import Predictor
+from phasecast.forecast.scores import lead_bands, rmse_by_lead
+
+_ALIKE = 1.25  # models whose errors are within this factor at every lead are as uncertain as each other
+_RECENT_STEPS = 16
+_QUANTILE = 0.7
+_CHANCE_RATIO = 1.2  # by which that quantile of so few errors passes the usual one, one time in five
+_TELLING_GAIN = 0.5  # a model with less of the reference's error than this is not hurt by what surprises that
+_ENOUGH_STRETCHES = 30  # with so many independent errors, the backtest counts for as much as the reference's theory
+_LEAST_SHARE = 0.25  # a backtest in which nothing happened says nothing of the errors when something does
+
+
+@storable("reference errors")
+@dataclass(frozen=True, eq=False)
+class ReferenceErrors:
+    """The reference model, and how a forecaster's errors compared with its in the backtest."""
+
+    reference: Predictor
+    gain: float  # the forecaster's error as a share of the reference's, at the leads where that is least
+    is_alike: bool
+    usual_error: Array  # for each channel, a quantile of the reference's absolute error one step ahead
+
+    def __post_init__(self) -> None:
+        require_shapes("the reference", error=(self.usual_error, (len(self.usual_error),)))
+
+    @classmethod
+    def of(cls, reference: Predictor, own_errors: Array, model_errors: Array) -> "ReferenceErrors":
+        """From the errors (origins, leads, channels) of the reference and of the forecaster, at the same origins."""
+        own, model = (np.nan_to_num(rmse_by_lead(errors)) + 1e-12 for errors in (own_errors, model_errors))
+        ratios = np.array([model[band].mean() / own[band].mean() for band in lead_bands(len(own))])
+        is_alike = bool(ratios.min() > 1 / _ALIKE and np.median(ratios) < _ALIKE)
+        usual = np.quantile(np.abs(np.nan_to_num(own_errors[:, 0])), _QUANTILE, axis=0)
+        return cls(reference, min(float(ratios.min()), 1.0), is_alike, usual)
+
+    def standard_errors(self, history: Array, leads: int) -> Array:
+        recent = history[-self.reference.context :]
+        return self.reference.standard_errors(recent, leads)[:, : len(self.usual_error)] + 1e-300
+
+    def forecast(self, history: Array, leads: int) -> Array:
+        return self.reference.forecast(history[None, -self.reference.context :], leads)[0, :, : len(self.usual_error)]
+
+    def least_errors(self, expected: Array, tested_samples: int) -> Array:
+        """Of the reference's `expected` errors from lead 1 on, the part that a backtest so short cannot rule out."""
+        # Errors that pile up over the leads are shared by neighbouring origins.
+        shared = np.clip((expected / expected[0]).clip(max=1e6) ** 2, 1, np.arange(1, len(expected) + 1)[:, None])
+        share = 1 / (1 + (tested_samples / shared / _ENOUGH_STRETCHES) ** 2)
+        return self.gain * np.maximum(share, _LEAST_SHARE) * expected
+
+    def recent_ratio(self, history: Array) -> Array:
+        """How many times its usual error the reference has made in the last few steps, beyond chance."""
+        signals, length = len(self.usual_error), min(self.reference.context, len(history) - _RECENT_STEPS)
+        if self.gain < _TELLING_GAIN or length < _RECENT_STEPS // 2:
+            return np.zeros(signals)
+        pasts = sliding_window_view(history[-length - _RECENT_STEPS : -1], length, axis=0).mT
+        errors = np.abs(self.reference.forecast(pasts, 1)[:, 0] - history[-_RECENT_STEPS:])[:, :signals]
+        # Where most steps are exactly foreseen, as between sales, the usual error is no yardstick.
+        usual = np.maximum(self.usual_error, _LEAST_SHARE * self.standard_errors(history, 1)[0])
+        return np.quantile(errors, _QUANTILE, axis=0) / (_CHANCE_RATIO * usual + 1e-12)

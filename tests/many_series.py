@@ -1,8 +1,21 @@
-"""A long table for the tests of many series."""
+"""A long table and a model for the tests of many series."""
+
+import os
 
 import numpy as np
 import pandas as pd
 from forecasters import cycle
+
+import phasecast as pc
+
+
+class FatalForecaster(pc.LinearForecaster):
+    """Ends its process on a series of 51 samples."""
+
+    def fit(self, y, exog=None):
+        if len(y) == 51:
+            os._exit(1)
+        return super().fit(y, exog)
 
 
 def long_table(count=4, samples=120):

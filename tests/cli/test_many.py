@@ -43,22 +43,41 @@ def count_done(path):
         return database.execute("SELECT count(*) FROM results").fetchone()[0]
 
 
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    """The address of a real scheduler on loopback, and the processes of its two workers."""
-    card = tmp_path_factory.mktemp("cluster") / "scheduler.json"
-    local = "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"
-    processes = [start("dask", "scheduler", "--port", 0, "--scheduler-file", card, *local)]
-    try:
-        address = wait_for(lambda: json.loads(card.read_text())["address"])
-        processes += [start("dask", "worker", address, "--nthreads", 1, "--no-nanny", *local) for _ in range(2)]
-        with Client(address) as client:
-            client.wait_for_workers(2, timeout=120)
-        yield address, processes[1:]
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+class Cluster:
+    """A real scheduler on loopback, and workers of one thread that nothing restarts."""
+
+    LOCAL = "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"
+
+    def __init__(self, card):
+        self.card, self.workers = card, []
+        self.scheduler = start("dask", "scheduler", "--port", 0, "--scheduler-file", card, *self.LOCAL)
+
+    @property
+    def address(self):
+        return wait_for(lambda: json.loads(self.card.read_text())["address"])
+
+    def add_worker(self):
+        self.workers.append(start("dask", "worker", self.address, "--nthreads", 1, "--no-nanny", *self.LOCAL))
+
+    def count_runs(self):
+        with Client(self.address) as client:
+            return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    cluster = Cluster(tmp_path / "scheduler.json")
+    yield cluster
+    for process in [cluster.scheduler, *cluster.workers]:
+        process.kill()
+        process.wait()
+
+
+def start_forecast(*arguments):
+    """The command in a process of its own, which waits only briefly for a worker."""
+    program = "from phasecast import base, cli; base.cluster._WORKER_TIMEOUT = 2; raise SystemExit(cli.run())"
+    command = [sys.executable, "-c", program, "forecast", *map(str, arguments)]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
 
 
 def test_the_exit_status_tells_partial_success(cli, file, tmp_path):
@@ -90,25 +109,46 @@ def test_a_killed_run_resumes(cli, file, tmp_path):
     assert output.read_text() == cli("forecast", file, *QUICK).out
 
 
-def test_a_cluster_gives_the_serial_results_also_when_a_worker_is_killed(cli, file, cluster, tmp_path):
-    address, workers = cluster
-    serial = cli("forecast", file, *QUICK).out
+def test_a_cluster_gives_the_serial_results_from_one_late_worker_and_when_one_is_killed(cli, file, cluster, tmp_path):
+    serial, address = cli("forecast", file, *QUICK).out, cluster.address
+    cluster.add_worker()
     assert cli("forecast", file, *QUICK, "--cluster", address).out == serial
+    assert cluster.count_runs() == 24
+
+    cluster.add_worker()
     with Client(address) as client, joblib.parallel_config(backend="dask"):
-        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) >= 24
         on_dask = pc.forecast_many(long_table(), horizon=3, model=pc.LinearForecaster()).forecasts
+        client.wait_for_workers(2, timeout=120)
+    assert cluster.count_runs() >= 28
     assert on_dask.equals(pc.forecast_many(long_table(), horizon=3, model=pc.LinearForecaster(), n_jobs=1).forecasts)
 
     output = tmp_path / "out.csv"
     process = start("phasecast", "forecast", file, *QUICK, "--cluster", address, "-o", output)
     wait_for(lambda: count_done(f"{output}.progress") >= 2)
-    workers[0].kill()
+    cluster.workers[0].kill()
     assert process.wait(timeout=200) == 0
     assert output.read_text() == serial
 
 
+@pytest.mark.parametrize(("victim", "cause"), [("scheduler", "Lost the Dask scheduler"), ("worker", "has no workers")])
+def test_a_lost_cluster_gets_a_message_and_keeps_the_checkpoint(cli, file, cluster, tmp_path, victim, cause):
+    cluster.add_worker()
+    with Client(cluster.address) as client:
+        client.wait_for_workers(1, timeout=120)
+    output = tmp_path / "out.csv"
+    process = start_forecast(file, *QUICK, "--cluster", cluster.address, "-o", output)
+    wait_for(lambda: count_done(f"{output}.progress") >= 2)
+    (cluster.scheduler if victim == "scheduler" else cluster.workers[0]).kill()
+    messages = process.communicate(timeout=200)[1]
+    assert process.returncode == 2
+    assert cause in messages.splitlines()[-1]
+    assert "out.csv.progress" in messages
+    assert "Traceback" not in messages
+    assert "were done already" in cli("forecast", file, *QUICK, "-o", output).err
+
+
 def test_an_unreachable_scheduler_is_named(cli, file, monkeypatch):
-    monkeypatch.setattr("phasecast.base.cluster._PATIENCE", 0.5)
+    monkeypatch.setattr("phasecast.base.cluster._SCHEDULER_TIMEOUT", 0.5)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"

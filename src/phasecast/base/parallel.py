@@ -4,16 +4,20 @@ import ctypes
 import os
 import platform
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from numbers import Integral
 from typing import Any, TypeVar
 
 import joblib
 import scipy.linalg  # noqa: F401  (SciPy's own BLAS must be loaded before the libraries are listed)
+from joblib.parallel import get_active_backend
 from threadpoolctl import ThreadpoolController
 
+from phasecast.base.cluster import run_on_cluster
 from phasecast.base.errors import InputError
 from phasecast.base.progress import show_progress, track
 
@@ -70,15 +74,49 @@ def map_runs(
     n_jobs: int | None,
     description: str,
     prefer: str = "threads",
+    if_killed: Result | None = None,
 ) -> Iterator[tuple[int, Result]]:
-    """Each item's position and result, as they finish. The runs go to a Dask cluster where joblib is set to use one."""
-    check_jobs(n_jobs)
-    # Dask would put bare arguments on one worker alone, and lose them with it.
-    runs = (joblib.delayed(partial(_run, function, number, item))() for number, item in enumerate(items))
+    """Each item's position and result, as they finish. The runs go to a Dask cluster where joblib is set to use one.
+
+    An item that kills the process that runs it gets the result `if_killed`, and without one raises `BrokenExecutor`.
+    """
+    backend = get_active_backend()[0]
+    if hasattr(backend, "client"):
+        execute = partial(run_on_cluster, backend)
+    else:
+        execute = partial(_run_locally, check_jobs(n_jobs), prefer)
+    waiting = deque(range(len(items)))
+    unfinished: dict[int, Callable[[], tuple[int, Result]]] = {}
+
+    def start() -> Iterator[Callable[[], tuple[int, Result]]]:
+        while waiting:
+            number = waiting.popleft()
+            unfinished[number] = partial(_run, function, number, items[number])
+            yield unfinished[number]
+
     with track(description, len(items)) as report:
-        for finished in joblib.Parallel(n_jobs, prefer=prefer, return_as="generator_unordered", batch_size=1)(runs):
-            yield finished
-            report(1)
+        while waiting:
+            for number, result in execute(start()):
+                del unfinished[number]
+                yield number, result
+                report(1)
+            # A dying worker takes the runs beside it along, so only a run that also dies alone is to blame.
+            for number in list(unfinished):
+                alone = list(execute(iter([unfinished.pop(number)])))
+                if alone:
+                    yield alone[0]
+                elif if_killed is not None:
+                    yield number, if_killed
+                else:
+                    raise BrokenExecutor("A run kills the process that runs it, perhaps for lack of memory.")
+                report(1)
+
+
+def _run_locally(workers: int, prefer: str, runs: Iterator[Callable[[], Result]]) -> Iterator[Result]:
+    """The results of `runs` as they finish, until a worker process dies."""
+    parallel = joblib.Parallel(workers, prefer=prefer, return_as="generator_unordered", batch_size=1)
+    with suppress(BrokenExecutor):
+        yield from parallel(joblib.delayed(run)() for run in runs)
 
 
 def _run(function: Callable[[Item], Result], number: int, item: Item) -> tuple[int, Result]:

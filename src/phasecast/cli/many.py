@@ -1,9 +1,12 @@
 """phasecast forecast --id: a model for each series of a long table."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from phasecast.base.cluster import on_cluster
+from phasecast.base.cluster import ClusterError, on_cluster
 from phasecast.base.errors import InputError
+from phasecast.base.files import is_stream
 from phasecast.cli.inputs import FileOptions
 from phasecast.cli.models import ModelOptions
 from phasecast.cli.outputs import data_stream, notify
@@ -24,9 +27,9 @@ def forecast_each(
     choice: ModelOptions,
 ) -> int:
     """Returns the exit status."""
-    if checkpoint is None and output is not None and str(output) != "-" and (output.is_file() or not output.exists()):
+    if checkpoint is None and output is not None and str(output) != "-" and not is_stream(output):
         checkpoint = output.with_name(f"{output.name}.progress")
-    with on_cluster(cluster):
+    with _naming(checkpoint), on_cluster(cluster):
         from phasecast.forecast.many import forecast_many
         from phasecast.tables import describe_series, read_long_table, write_csv
 
@@ -56,3 +59,14 @@ def forecast_each(
     if result.forecasts.empty:
         raise InputError("No series could be forecast.")
     return PARTIAL_SUCCESS if result.failures else 0
+
+
+@contextmanager
+def _naming(checkpoint: Path | None) -> Iterator[None]:
+    """When the cluster fails, say where the finished work is."""
+    try:
+        yield
+    except ClusterError:
+        if checkpoint:
+            notify(f"The finished series are kept in {checkpoint}, and the same command does the rest.")
+        raise

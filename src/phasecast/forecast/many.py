@@ -24,6 +24,7 @@ from phasecast.forecast.long_form import forecast_table, split_covariates
 
 _TIME_NAMES = ("time", "t", "date", "datetime", "timestamp", "ds")
 _FIELDS = ("forecast", "lower", "upper")
+_KILLED: bytes | str = "It kills the worker process that fits it, perhaps for lack of memory."
 Names = Hashable | Sequence[Hashable] | None
 
 
@@ -84,8 +85,8 @@ def forecast_many(
         outcomes |= {name: result for name, key in keys.items() if (result := kept.get(key))}
         waiting = [name for name in frames if name not in outcomes]
         work = partial(_forecast_one, template, horizon, level, covariates)
-        runs = map_runs(work, [frames[name] for name in waiting], n_jobs, "Forecasting", prefer="processes")
-        for number, outcome in runs:
+        items = [frames[name] for name in waiting]
+        for number, outcome in map_runs(work, items, n_jobs, "Forecasting", prefer="processes", if_killed=_KILLED):
             outcomes[waiting[number]] = outcome
             if isinstance(outcome, bytes):
                 kept.put(keys[waiting[number]], outcome)

@@ -20,9 +20,19 @@ except ImportError as error:
 class SktimeForecaster(BaseForecaster):
     """Forecasts with `model`, by default an `AutoForecaster` for the horizon given to `fit`, with intervals.
 
-    `X` is passed on as covariates; where it skips steps of the horizon, it is interpolated. sktime expects any length
-    to work, so a series too short for the model gets the last value. `update` refits only if `update_params` is set.
+    `X` is passed on as covariates; where it skips steps of the horizon, it is interpolated. `update` refits only if
+    `update_params` is set. The median of `predict_quantiles` is the forecast, and the others are bounds of intervals.
 
+    Parameters
+    ----------
+    model : Forecaster, optional
+        The forecaster to fit. A series that is too short for it is refused.
+    fallback : Forecaster, optional
+        Forecasts such a series instead, for instance the first windows of a cross-validation. sktime's
+        `check_estimator` needs one, since it fits as few as 15 samples.
+
+    Examples
+    --------
     >>> import pandas as pd
     >>> from phasecast import LinearForecaster
     >>> from phasecast.adapters.sktime import SktimeForecaster
@@ -44,8 +54,9 @@ class SktimeForecaster(BaseForecaster):
         "requires-fh-in-fit": False,
     }
 
-    def __init__(self, model: Forecaster | None = None) -> None:
+    def __init__(self, model: Forecaster | None = None, fallback: Forecaster | None = None) -> None:
         self.model = model
+        self.fallback = fallback
         super().__init__()
         self.set_tags(**{"capability:exogenous": model is None or model.takes_exog})
 
@@ -56,8 +67,9 @@ class SktimeForecaster(BaseForecaster):
         return self._refit()
 
     def _refit(self) -> "SktimeForecaster":
-        enough = len(self.seen_.dropna()) >= self.chosen_.min_samples
-        self.model_ = (clone(self.chosen_) if enough else LastValueForecaster()).fit(self.seen_, self.seen_exog_)
+        too_short = len(self.seen_.dropna()) < self.chosen_.min_samples
+        model = self.fallback if too_short and self.fallback is not None else self.chosen_
+        self.model_ = clone(model).fit(self.seen_, self.seen_exog_ if model.takes_exog else None)
         return self
 
     def _update(self, y: pd.DataFrame, X: pd.DataFrame | None = None, update_params: bool = True) -> "SktimeForecaster":
@@ -78,8 +90,22 @@ class SktimeForecaster(BaseForecaster):
         columns = self._get_columns(method="predict_interval", coverage=coverage)
         return pd.DataFrame(values, fh.to_absolute_index(self.cutoff), columns)
 
+    def _predict_quantiles(self, fh: Any, X: pd.DataFrame | None, alpha: list[float]) -> pd.DataFrame:
+        steps, arguments = self._request(fh, X)
+
+        def quantile(share: float) -> pd.DataFrame:
+            if share == 0.5:
+                return self.model_.predict(**arguments)
+            lower, upper = self.model_.predict_interval(level=abs(2 * share - 1), **arguments)
+            return lower if share < 0.5 else upper
+
+        values = np.stack([quantile(share) for share in alpha], axis=-1)[steps].reshape(len(steps), -1)
+        columns = self._get_columns(method="predict_quantiles", alpha=alpha)
+        return pd.DataFrame(values, fh.to_absolute_index(self.cutoff), columns)
+
     def _request(self, fh: Any, X: pd.DataFrame | None) -> tuple[Any, dict[str, Any]]:
         steps, exog = np.asarray(fh.to_relative(self.cutoff).to_numpy()) - 1, self.seen_exog_
+        exog = exog if self.model_.takes_exog else None
         horizon, history = int(steps.max()) + 1, self.seen_.loc[: self.cutoff[0]]
         if exog is not None and X is not None:
             future = ForecastingHorizon(np.arange(1, horizon + 1)).to_absolute_index(self.cutoff)
@@ -89,4 +115,5 @@ class SktimeForecaster(BaseForecaster):
 
     @classmethod
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
-        return [{"model": LinearForecaster(order=2)}, {"model": AutoForecaster(budget=0.01)}]
+        models = LinearForecaster(order=2), AutoForecaster(budget=0.01)
+        return [{"model": model, "fallback": LastValueForecaster()} for model in models]

@@ -23,11 +23,11 @@ def package(tmp_path):
     return root
 
 
-def ask(package, **variables):
+def ask(package, before="", **variables):
     environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"} | variables
-    command = [sys.executable, "-B", "-c", "from phasecast.caller import ask; print(ask())"]
+    command = [sys.executable, "-B", "-c", f"{before}\nfrom phasecast.caller import ask; print(ask())"]
     done = subprocess.run(command, cwd=package.parent, env=environment, capture_output=True, text=True, check=True)
-    return int(done.stdout), done.stderr.count("Compiling")
+    return int(done.stdout), done.stderr.lower().count("compil")
 
 
 def test_compiles_once_and_again_when_a_callee_changes(package):
@@ -42,3 +42,26 @@ def test_works_where_no_folder_is_writable(package):
     blocked = package / "__pycache__"
     blocked.write_text("")
     assert ask(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == (1, 1)
+
+
+def test_a_damaged_cache_is_compiled_again_and_replaced(package):
+    ask(package)
+    for suffix, share in [("nbi", 0), ("nbi", 0.5), ("nbc", 0), ("nbc", 0.5)]:
+        for path in package.rglob(f"*.{suffix}"):
+            os.truncate(path, int(share * path.stat().st_size))
+        assert ask(package) == (1, 1)
+    assert ask(package) == (1, 0)
+
+
+def test_old_code_is_not_loaded_after_new_code_could_not_be_saved(package):
+    ask(package)
+    (package / "callee.py").write_text(CALLEE.format(2))
+    full_disk = "import numba.core.caching as c; c.IndexDataCacheFile._save_data = lambda *_: open('')"
+    assert ask(package, full_disk) == (2, 1)
+    assert ask(package) == (2, 1)
+
+
+def test_nothing_is_cached_if_numbas_private_parts_have_moved(package):
+    moved = "import numba.core.caching as c; c.IndexDataCacheFile.__init__ = lambda *_, **__: None"
+    assert ask(package, moved) == (1, 1)
+    assert not list(package.rglob("*.nbi"))

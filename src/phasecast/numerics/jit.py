@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast, overload
 
 import numba
 from numba.core.caching import FunctionCache, NullCache
+from numba.core.cpu import CPUTargetOptions
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,22 +31,35 @@ def _announce_compiling() -> None:
     logging.getLogger("phasecast").warning("Compiling phasecast's kernels. This takes some seconds, on first use only.")
 
 
-class _DiskCache(FunctionCache):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        self._cache_file._source_stamp = _fingerprint()
+@cache
+def _announce_no_cache() -> None:
+    logging.getLogger("phasecast").warning(
+        "This phasecast cannot keep its kernels with Numba %s, so each run compiles them. Upgrade phasecast.",
+        numba.__version__,
+    )
 
+
+class _DiskCache(FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = None
-        with suppress(OSError):
+        try:
             compiled = super().load_overload(signature, context)
+        except Exception:  # a damaged pickle can raise anything
+            compiled = None
+            self._forget()
         if compiled is None:
             _announce_compiling()
         return compiled
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # a full disk costs a compilation next time, not this result
+        try:
             super().save_overload(signature, compiled)
+        except OSError:  # a full disk costs a compilation next time, not this result
+            self._forget()
+
+    def _forget(self) -> None:
+        """Empty the index, which may be damaged or name a file that was not written."""
+        with suppress(OSError):
+            self.flush()
 
 
 class _NoCache(NullCache):
@@ -69,11 +83,23 @@ def kernel(
     if function is None:
         return partial(kernel, inline=inline, reorder=reorder, borrow=borrow)
     liberties = {"contract", "reassoc"} if reorder else {"contract"}
+    options = {"_nrt": not borrow} if hasattr(CPUTargetOptions, "_nrt") else {}
     dispatcher = numba.njit(
-        function, nogil=True, error_model="numpy", fastmath=liberties, forceinline=inline, _nrt=not borrow
+        function, nogil=True, error_model="numpy", fastmath=liberties, forceinline=inline, **options
     )
+    _attach_cache(dispatcher, function)
+    return cast(Function, dispatcher)
+
+
+def _attach_cache(dispatcher: Any, function: Callable[..., Any]) -> None:
+    """Numba has no public call for this. If its private parts have moved, no cache is better than a stale one."""
     try:
-        dispatcher._cache = _DiskCache(function)
+        disk = _DiskCache(function)
     except RuntimeError:  # no folder is writable
         dispatcher._cache = _NoCache()
-    return cast(Function, dispatcher)
+        return
+    if hasattr(dispatcher, "_cache") and hasattr(getattr(disk, "_cache_file", None), "_source_stamp"):
+        disk._cache_file._source_stamp = _fingerprint()
+        dispatcher._cache = disk
+    else:
+        _announce_no_cache()

@@ -16,13 +16,21 @@ def _routine(library: str, name: str, argument_count: int) -> Any:
     return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * argument_count)(address)
 
 
+@cache
+def _integer() -> Any:
+    """The type of LAPACK's integers, which depends on how SciPy was built: by how much of its version it writes."""
+    version = np.full((3, 2), -1, np.int32)
+    _routine("lapack", "ilaver", len(version))(*(part.ctypes.data for part in version))
+    return ctypes.c_int32 if version[0, 1] == -1 else ctypes.c_int64
+
+
 def _call(library: str, name: str, *arguments: Array | bytes | int | float) -> None:
     def pointer(argument: Array | bytes | int | float) -> Any:
         if isinstance(argument, np.ndarray):
             return argument.ctypes.data
         if isinstance(argument, bytes):
             return argument
-        return ctypes.byref(ctypes.c_double(argument) if isinstance(argument, float) else ctypes.c_int(argument))
+        return ctypes.byref(ctypes.c_double(argument) if isinstance(argument, float) else _integer()(argument))
 
     _routine(library, name, len(arguments))(*map(pointer, arguments))
 

@@ -6,7 +6,7 @@ import platform
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from numbers import Integral
@@ -34,22 +34,50 @@ def _libraries() -> Any:
     return ThreadpoolController()
 
 
+def _limited() -> Any:
+    return _libraries().limit(limits=1, user_api="blas")
+
+
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """Keep BLAS on one thread, whose rounding does not depend on the number of cores."""
     global _holders
-    # The limit is process-wide, so the first caller sets it and the last one lifts it.
+    # OpenBLAS has one limit for the process, so the first caller sets it and the last one lifts it.
     with _lock:
         if not _holders:
-            _limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
+            _limit.enter_context(_limited_by_own_thread())
         _holders += 1
     try:
-        yield
+        with _limited():  # MKL has one for each thread
+            yield
     finally:
         with _lock:
             _holders -= 1
             if not _holders:
                 _limit.close()
+
+
+@contextmanager
+def _limited_by_own_thread() -> Iterator[None]:
+    """threadpoolctl lets only the thread that set a limit lift it, and the first caller may not be the last."""
+    limited, finished = Future[None](), threading.Event()
+
+    def hold() -> None:
+        try:
+            with _limited():
+                limited.set_result(None)
+                finished.wait()
+        except Exception as error:
+            limited.set_exception(error)
+
+    holder = threading.Thread(target=hold, daemon=True)
+    holder.start()
+    try:
+        limited.result()
+        yield
+    finally:
+        finished.set()
+        holder.join()
 
 
 def check_jobs(n_jobs: object) -> int:

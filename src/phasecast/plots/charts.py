@@ -1,15 +1,14 @@
 """A chart is drawn once for a page, which shows each alone, and for `.plot()`, which sets them in one figure."""
 
 import io
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from phasecast.plots.style import panels
+from phasecast.plots.svg import to_svg
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ def as_figure(charts: Sequence[Chart]) -> Figure:
     for axes in grid[len(charts) :]:
         axes.remove()
     # A notebook shows a figure that pyplot does not know only if it can picture itself.
-    figure._repr_png_ = lambda: _saved(figure, "png")  # type: ignore[attr-defined]
+    figure._repr_png_ = lambda: _as_png(figure)  # type: ignore[attr-defined]
     return figure
 
 
@@ -37,14 +36,12 @@ def as_svg(chart: Chart, size: tuple[float, float]) -> bytes:
     """One chart without its title. The browser sets the text, so any script shows."""
     figure, (axes,) = panels(size=size)
     chart.draw(axes)
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "phasecast"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        return _saved(figure, "svg", {"Date": None, "Creator": None})
+    return to_svg(figure)
 
 
-def _saved(figure: Figure, kind: str, metadata: dict[str, None] | None = None) -> bytes:
+def _as_png(figure: Figure) -> bytes:
     file = io.BytesIO()
-    figure.savefig(file, format=kind, metadata=metadata, dpi=160 if kind == "svg" else "figure")
+    figure.savefig(file, format="png", dpi="figure")
     return file.getvalue()
 
 

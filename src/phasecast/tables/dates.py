@@ -2,7 +2,6 @@
 
 import datetime
 import re
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,8 @@ from phasecast.tables.cells import DATE, cell_text
 
 _DIGIT_WORTHS = [seconds * 10**6 for seconds in (36_000, 3600, 600, 60, 10, 1)] + [10**n for n in range(5, -1, -1)]
 _PLAIN_ISO = re.compile(rb"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?")
+_ISO_SHAPE = b"0000-00-00 00:00:00.000000"
+_SHAPES = bytes.maketrans(b"123456789T", b"000000000 ")
 _EPOCHS = {"unix": ("s", "unix"), "unix-ms": ("ms", "unix"), "excel": ("D", "1899-12-30")}
 _DAY_FORMATS = [
     *("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d", "%Y%m%d", "%Y-%m", "%m-%Y", "%Y%m"),
@@ -103,13 +104,14 @@ def _distinct(cells: pd.Series) -> tuple[Indices, pd.Series]:
 def _plain_iso(raw: NDArray[np.bytes_]) -> pd.DatetimeIndex | None:
     if not _PLAIN_ISO.fullmatch(raw[0]):
         return None
-    lengths = np.strings.str_len(raw)
-    if ((lengths < 10) & (lengths > 0)).any() or lengths.max() > 26:
-        return None
+    # NumPy would read a lone year too, and drop a time zone with only a warning, so each cell's shape is checked.
+    shapes = np.frombuffer(raw.tobytes().translate(_SHAPES), raw.dtype)
+    for shape in set(shapes[np.append(True, shapes[1:] != shapes[:-1])].tolist()):
+        if shape and not (len(shape) >= len("0000-00-00") and _ISO_SHAPE.startswith(shape)):
+            return None
     try:
-        with warnings.catch_warnings(action="error"):  # NumPy only warns that it drops a time zone
-            return pd.DatetimeIndex(raw.astype("datetime64[us]"))
-    except (ValueError, Warning):
+        return pd.DatetimeIndex(raw.astype("datetime64[us]"))
+    except ValueError:
         return None
 
 

@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +16,7 @@ from phasecast.tables.numbers import decimal_mark
 from phasecast.tables.table import SAMPLE_ROWS, Column, Table, check_size
 
 _HEAD_BYTES, _HEAD_LINES, _FOOTER_LINES = 2**22, 2000, 50
+_CELLS_A_PIECE = 2**20  # as in pandas: the parser keeps 16 bytes for each
 _GAP_SPELLINGS = sorted({spelling for word in GAP_WORDS for spelling in (word, word.upper(), word.title())} | {"NaN"})
 # Before version 3.1, pandas' default parser loses the last digits.
 EXACT_FLOATS = {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
@@ -101,17 +101,20 @@ class TextTable(Table):
         options |= {"header": 0, "names": range(width + 1), "keep_default_na": False, "index_col": False}
         header = dialect.separator.join("x" * (width + 1)).encode() + b"\n"
         try:
-            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-                cells = pd.read_csv(
-                    io.BytesIO(header + body),
-                    sep=r"\s+" if spaced else dialect.separator,
-                    quotechar=dialect.quote,
-                    usecols=sorted({*positions, *watched}),
-                    skipinitialspace=True,
-                    skip_blank_lines=False,
-                    **options,
-                    **EXACT_FLOATS,
-                )
+            pieces = pd.read_csv(
+                io.BytesIO(header + body),
+                sep=r"\s+" if spaced else dialect.separator,
+                quotechar=dialect.quote,
+                usecols=sorted({*positions, *watched}),
+                skipinitialspace=True,
+                skip_blank_lines=False,
+                # When pandas joins the pieces itself, it warns of a column that has words in only some of them.
+                low_memory=False,
+                chunksize=max(_CELLS_A_PIECE // width, 1),
+                **options,
+                **EXACT_FLOATS,
+            )
+            cells = pd.concat(pieces)
         except pd.errors.ParserError as error:
             raise InputError(f"A quotation mark is never closed, or the rows are malformed: {error}") from error
         if len(cells) != len(lines):

@@ -1,6 +1,7 @@
-"""Forks, full disks and long streams."""
+"""Forks, signals, full disks and long streams."""
 
 import multiprocessing
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -52,6 +53,41 @@ def test_a_file_that_cannot_grow_leaves_the_old_one(tmp_path):
     )
     assert done.returncode == 2
     assert "out.csv: File too large" in done.stderr.splitlines()[-1]
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+
+
+@linux
+@pytest.mark.parametrize("mode", ["ab", "wb"])
+def test_an_output_that_is_a_descriptor_goes_on_where_its_file_stands(cli, tmp_path, mode):
+    command = "simulate", "henon", "--samples", 3
+    with (tmp_path / "log").open(mode, buffering=0) as log:
+        (tmp_path / "link").symlink_to(f"/dev/fd/{log.fileno()}")
+        log.write(b"before\n")
+        subprocess.run([*FORECAST[:3], *map(str, command), "-o", "/dev/stdout"], stdout=log, check=True)
+        assert cli(*command, "-o", tmp_path / "link").status == 0
+        log.write(b"after\n")
+    assert (tmp_path / "log").read_text() == f"before\n{2 * cli(*command).out}after\n"
+
+
+@linux
+def test_a_model_that_is_appended_through_a_descriptor_opens(tmp_path):
+    model = pc.LinearForecaster().fit(cycle(100))
+    with (tmp_path / "model").open("ab") as file:
+        model.save(f"/dev/fd/{file.fileno()}")
+    assert np.array_equal(pc.load(tmp_path / "model").predict(3), model.predict(3))
+
+
+@linux
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_during_a_write_leaves_the_old_file_and_no_draft(tmp_path, name):
+    number = signal.Signals[name]
+    program = (
+        f"import os, signal; from phasecast import cli; signal.signal({number:d}, signal.SIG_DFL);"
+        f"os.fsync = lambda _: signal.raise_signal({number:d}); cli.run()"
+    )
+    (tmp_path / "out.csv").write_text("earlier")
+    command = [sys.executable, "-c", program, "simulate", "henon", "--samples", "3", "-o", tmp_path / "out.csv"]
+    assert subprocess.run(command, check=False).returncode == 128 + number
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -54,13 +57,12 @@ def test_refusals_leave_the_file_alone(cli, memory, tmp_path):
     assert memory.read_bytes() == before
 
 
-def test_a_memory_that_changed_meanwhile_is_not_overwritten(cli, memory, tmp_path, monkeypatch):
-    add = pc.ConceptorMemory.add
-
-    def add_during_another(self, name, pattern):
-        add(pc.load(memory), "rival", pattern).save(memory)
-        return add(self, name, pattern)
-
-    monkeypatch.setattr(pc.ConceptorMemory, "add", add_during_another)
-    assert cli("memory", "add", memory, tmp_path / "wave.csv", "--name", "late").refused("Add it again")
-    assert pc.load(memory).names[-1] == "rival"
+def test_patterns_that_are_added_at_once_are_all_stored(tmp_path):
+    (tmp_path / "link").symlink_to(tmp_path / "m")
+    processes = []
+    for period, memory in zip((7, 11, 17), ("m", "m", "link"), strict=True):
+        wave = write(tmp_path / f"{period}.csv", np.sin(STEPS / period))
+        command = "memory", "add", tmp_path / memory, wave, "--name", f"wave {period}"
+        processes.append(subprocess.Popen([sys.executable, "-m", "phasecast", *command]))
+    assert [process.wait(timeout=200) for process in processes] == [0, 0, 0]
+    assert set(pc.load(tmp_path / "m").names) == {"wave 7", "wave 11", "wave 17"}

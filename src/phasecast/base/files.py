@@ -29,6 +29,16 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
         raise
 
 
+@contextmanager
+def locked(path: PathLike) -> Iterator[None]:
+    """Wait until no other process is changing `path`, and keep others waiting until the block ends."""
+    from filelock import FileLock
+
+    target = Path(path).resolve()
+    with FileLock(target.with_name(f".{target.name}.lock")):
+        yield
+
+
 def is_stream(path: PathLike) -> bool:
     """Whether `path` is a pipe, a device or an open descriptor, none of which may be replaced."""
     return _descriptor(path) is not None or (Path(path).exists() and not Path(path).is_file())

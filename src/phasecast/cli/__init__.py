@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
@@ -14,12 +15,14 @@ from phasecast.base.progress import show_progress
 from phasecast.cli.analyze import analyze
 from phasecast.cli.backtest import backtest
 from phasecast.cli.forecast import forecast
+from phasecast.cli.integers import refuse_fractions
 from phasecast.cli.memory import memory
 from phasecast.cli.reproduce_coevolution import coevolution
 from phasecast.cli.reproduce_conceptors import conceptors
 from phasecast.cli.simulate import simulate
 
 BAD_INPUT = 2
+SIGNALLED = 128  # plus the signal's number, as in a shell
 INTERRUPTED = 130
 BROKEN_PIPE = 141
 
@@ -27,6 +30,7 @@ app = App(
     name="phasecast",
     help="Forecast, explain and store nonlinear time series by reconstructing their phase space.",
     version=__version__,
+    config=refuse_fractions,
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
@@ -43,9 +47,17 @@ def run() -> int:
     """`main`, for a process that ends with it."""
     # Importing creates a million lasting objects. Sweeping them as they come, and again at exit, takes half a second.
     gc.set_threshold(500_000)
+    for number in signal.Signals:
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:  # not under nohup
+            signal.signal(number, _exit_cleanly)
     status = main()
     gc.freeze()
     return status
+
+
+def _exit_cleanly(number: int, frame: object) -> None:
+    """Unwind, which removes unfinished files and ends the worker processes. The default action does neither."""
+    raise SystemExit(SIGNALLED + number)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -66,8 +78,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         _drop_unwritten_output()
         message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
-    except BrokenExecutor:
-        message = "A worker process was killed, perhaps for lack of memory. Run the command again, with fewer --jobs."
+    except BrokenExecutor as error:
+        message = str(error)
     except MemoryError:
         message = "There is not enough memory. Use a shorter stretch, a shorter horizon or a smaller model."
     print(f"phasecast: {message}", file=sys.stderr)

@@ -7,6 +7,7 @@ from cyclopts import App
 
 from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError
+from phasecast.base.files import locked
 from phasecast.cli.inputs import DEFAULT_FILE_OPTIONS, File, FileOptions
 from phasecast.cli.outputs import Output, check_targets, data_stream, notify
 from phasecast.cli.workers import Jobs
@@ -60,18 +61,15 @@ def add(
     from phasecast.conceptor import ConceptorMemory
 
     given = {"--units": ("units", units), "--topology": ("topology", topology), "--seed": ("random_state", seed)}
-    before = _stamp(memory)
-    model = _open(memory) if before else ConceptorMemory()
-    for option, (parameter, value) in given.items():
-        if value is not None and value != getattr(model, parameter):
-            if model.names:
-                raise InputError(f"{memory} was made with {option} {getattr(model, parameter)}, which cannot change.")
-            model.set_params(**{parameter: value})
-    quota, stored_jobs = model.quota, model.n_jobs
-    model.set_params(n_jobs=jobs).add(name, reading.read(file)).set_params(n_jobs=stored_jobs)
-    if _stamp(memory) != before:
-        raise InputError(f"Another command changed {memory} meanwhile, so {name!r} was not stored. Add it again.")
-    model.save(memory)
+    with locked(memory):
+        model = _open(memory) if memory.exists() else ConceptorMemory()
+        for option, (parameter, value) in given.items():
+            if value is not None and value != (made_with := getattr(model, parameter)):
+                if model.names:
+                    raise InputError(f"{memory} was made with {option} {made_with}, which cannot change.")
+                model.set_params(**{parameter: value})
+        quota, stored_jobs = model.quota, model.n_jobs
+        model.set_params(n_jobs=jobs).add(name, reading.read(file)).set_params(n_jobs=stored_jobs).save(memory)
     notify(f"Stored {name!r}: {model.explain(name)}. Quota: {quota:.0%} before, {model.quota:.0%} now.")
 
 
@@ -155,10 +153,6 @@ def recognize(
     shares = table["pattern"].value_counts(normalize=True)
     notify(f"Found: {', '.join(f'{name!r} {share:.0%}' for name, share in shares.items())}.")
     _write(table.drop(columns="nearest").round({"novelty": 3}), output)
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None
 
 
 def _open(path: Path) -> "ConceptorMemory":

@@ -1,5 +1,6 @@
 import copy
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import phasecast as pc
+from phasecast.conceptor.attractor import Attractor
 from phasecast.conceptor.signals import Signal, window_errors
 from phasecast.experiments.conceptor_metrics import PERIOD, draw_mixtures
 from phasecast.reservoir import TOPOLOGIES
@@ -73,6 +75,32 @@ def test_an_irregular_signal_comes_back_with_its_spectrum_and_is_recognised(memo
     assert np.mean(memory.regimes(unseen, 300)["pattern"] == name) >= 0.9
     assert memory.recognize(unseen) == name
     assert memory.recall(unseen[:400], 3000).std() == pytest.approx(unseen.std(), rel=0.3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_run_of_a_chaotic_pattern_dies_out(seed):
+    """Noise in the pattern leaves the network a fixed point inside each wing, and noise in a cue may start it there."""
+    noise = pc.systems.white_noise(3000, random_state=seed)
+    pattern = chaos(3000, seed) + 0.08 * noise
+    memory = pc.ConceptorMemory(random_state=seed).add("chaos", pattern)
+    cues = [chaos(200, 100 + number) + 0.4 * noise[number : number + 200] for number in range(10)]
+    for output in [memory.generate("chaos", 50_000), *(memory.recall(cue, 5000) for cue in cues)]:
+        assert_allclose(output.reshape(-1, 1000).std(axis=1), pattern.std(), rtol=0.3)
+
+
+def test_a_run_that_falls_to_a_fixed_point_is_put_back_and_no_other_is_touched(memory):
+    store = memory.store_
+    pattern = store.patterns[memory.names.index("chaos")]
+    compartment = store.compartments[pattern.compartment]
+    loop = compartment.loop(store.reservoir, pattern.axes, pattern.reads)
+    attractor = Attractor.traced_by(loop.start(pattern.start), compartment.limits)
+    assert_array_equal(attractor.run(loop.start(pattern.start), 1000), loop.start(pattern.start).run(1000))
+
+    deaf = replace(compartment, feedback=0 * compartment.feedback).loop(store.reservoir, pattern.axes, pattern.reads)
+    assert not deaf.start(pattern.start).run(3000).any()
+    output = attractor.run(deaf.start(pattern.start), 3000)
+    assert output.std() == pytest.approx(attractor.outputs.std(), rel=0.3)
+    assert_array_equal(attractor.run(deaf.start(pattern.start), 700), output[:700])
 
 
 def test_the_kinds(memory):

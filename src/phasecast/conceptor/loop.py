@@ -96,6 +96,11 @@ class Loop:
         """The output (steps, channels) of the closed loop. A row of `kicks` is added to each prediction."""
         return self._run(steps, kicks, closed=True, adaptation=adaptation)
 
+    def trace(self, steps: int) -> tuple[Array, Array]:
+        """The output of the closed loop, and u after each step."""
+        trace = np.empty((steps, len(self.state)))
+        return self._run(steps, _NOTHING, closed=True, trace=trace), trace
+
     def _run(
         self, steps: int, inputs: Array, closed: bool, trace: Array = _NOTHING, adaptation: Adaptation | None = None
     ) -> Array:

@@ -11,6 +11,7 @@ from phasecast.base.errors import InputError
 from phasecast.base.model_file import storable
 from phasecast.base.parallel import map_threads
 from phasecast.base.progress import track
+from phasecast.conceptor.attractor import Attractor
 from phasecast.conceptor.compartment import Compartment, Pattern, follow
 from phasecast.conceptor.loop import Loop
 from phasecast.conceptor.signals import Signal, window_errors
@@ -106,9 +107,14 @@ class ManagedStore:
     def _periodic_compartments(self) -> list[int]:
         return sorted({pattern.compartment for pattern in self.patterns if pattern.kind == "waveform"})
 
-    def _run(self, pattern: Pattern, steps: int) -> Array:
-        compartment = self.compartments[pattern.compartment]
-        return compartment.restore(pattern.run(self.reservoir, compartment, steps, self.seed))
+    def _run(self, pattern: Pattern, steps: int, start: Array | None = None) -> Array:
+        """The pattern's output from the state `start`, or from its own."""
+        compartment, start = self.compartments[pattern.compartment], pattern.start if start is None else start
+        if pattern.kind != "dynamics":
+            return compartment.restore(replace(pattern, start=start).run(self.reservoir, compartment, steps, self.seed))
+        loop = compartment.loop(self.reservoir, pattern.axes, pattern.reads)
+        attractor = Attractor.traced_by(loop.start(pattern.start), compartment.limits)
+        return compartment.restore(attractor.run(loop.start(start), steps))
 
     def generate(self, weights: Mapping[int, float], steps: int) -> Array:
         """The output under the conceptors' weighted sum. The weights add up to 1."""
@@ -148,14 +154,14 @@ class ManagedStore:
     def recall(self, cue: Signal, steps: int, novelties: Callable[[], Mapping[int, float]]) -> Array:
         """Continues the cue. `novelties` gives its novelty against each pattern, the nearest first."""
         cue, search = cue.last(_MAX_CUE), Search(self.reservoir, self.seed)
-        found: list[tuple[float, Pattern, int]] = []  # a distance, a pattern, and the steps to skip
+        found: list[tuple[float, Pattern, Array, int]] = []  # a distance, a pattern, its start and the steps to skip
         for index in self._periodic_compartments():
             compartment = self.compartments[index]
             if within_reach(compartment, scaled := compartment.scale(cue)):
                 (response,) = follow(self.reservoir, compartment, [scaled])
                 if len(response.times):
                     pattern, distance = search.steadiest(compartment, index, response)
-                    found.append((distance if distance < _WORST_STEADIED else np.inf, pattern, 0))
+                    found.append((distance if distance < _WORST_STEADIED else np.inf, pattern, pattern.start, 0))
                     if distance < _ALREADY_HELD:
                         return self._run(pattern, steps)
         for rank, (index, novelty) in enumerate(list(novelties().items())[:3]):
@@ -164,22 +170,22 @@ class ManagedStore:
             if not within_reach(compartment, scaled := compartment.scale(cue)):
                 continue
             if pattern.kind in ("waveform", "cycle"):
-                distance, skipped = self._align(pattern, cue)
+                start, (distance, skipped) = pattern.start, self._align(pattern, cue)
             else:
                 (response,) = follow(self.reservoir, compartment, [scaled])
-                pattern = replace(pattern, start=pattern.axes @ (response.states[-1] @ compartment.axes))
+                start = pattern.axes @ (response.states[-1] @ compartment.axes)
                 distance, skipped = np.inf, 0
             # An irregular pattern is known by its signature, not by its waveform.
             if novelty < (1 if pattern.kind == "waveform" else _MAX_NOVELTY):
                 distance = min(distance, _WORST_RECALL * (0.6 + 0.1 * rank))
-            found.append((distance, pattern, skipped))
-        if not any(distance < _WORST_RECALL for distance, _, _ in found):
+            found.append((distance, pattern, start, skipped))
+        if not any(distance < _WORST_RECALL for distance, *_ in found):
             raise InputError(
                 "The cue resembles nothing in the memory, in shape or in size and level. "
                 "Give a longer cue in the units of the stored pattern, or store its pattern first."
             )
-        _, pattern, skipped = min(found, key=lambda entry: entry[0])
-        return self._run(pattern, skipped + steps)[skipped:]
+        _, pattern, start, skipped = min(found, key=lambda entry: entry[0])
+        return self._run(pattern, skipped + steps, start)[skipped:]
 
     def _align(self, pattern: Pattern, cue: Signal) -> tuple[float, int]:
         """The NRMSE of the cue's end from the most similar stretch of the pattern, and the step to go on from."""

@@ -1,14 +1,23 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST := $(VENV)-lowest
 
-.PHONY: demo test lint docs wheel bench
+.PHONY: demo test test-lowest lint docs wheel bench
 
 demo: $(VENV)/has-core
 	$(BIN)/phasecast forecast examples/el_nino.csv --horizon 24
 
 test: $(VENV)/has-test
 	$(BIN)/pytest -q
+
+# The README's command and the tests, on the lowest version of each library that pyproject.toml allows.
+test-lowest: $(LOWEST)/has-lowest
+	$(LOWEST)/bin/phasecast forecast examples/el_nino.csv --horizon 24 -o $(LOWEST)/forecast.csv
+	$(LOWEST)/bin/pytest -q -o cache_dir=$(abspath $(LOWEST))/pytest -W ignore::DeprecationWarning
+
+# Each version of Numba would overwrite the other's compiled kernels.
+test-lowest: export NUMBA_CACHE_DIR = $(abspath $(LOWEST))/numba
 
 lint: $(VENV)/has-lint
 	$(BIN)/ruff check .
@@ -32,6 +41,12 @@ bench: $(VENV)/has-bench
 $(VENV)/has-core: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(LOWEST)/has-lowest: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet uv
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[test]"
 	touch $@
 
 $(VENV)/has-%: $(VENV)/has-core

@@ -44,7 +44,7 @@ def test_the_blas_limit_lasts_until_the_last_of_overlapping_fits_and_no_longer()
         on_a_passing_thread(limit.restore_original_limits)
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error:Glyph")
 def test_a_chart_is_drawn_under_the_users_settings_and_always_alike():
     def draw(axes):
         axes.semilogy([1, 10, 100], "o", label="温度")
@@ -71,7 +71,7 @@ def test_reading_on_threads_turns_no_warning_into_an_error(tmp_path):
     assert [entry for entry in warnings.filters if entry[0] == "error" and entry not in before] == []
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning", "error::pandas.errors.DtypeWarning")
 def test_reading_needs_no_warning_to_be_silenced(tmp_path):
     path = tmp_path / "series.csv"
     path.write_text("y\n" + "1.5\n" * 600_000 + "ERR\n2.5\n")

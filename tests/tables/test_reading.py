@@ -309,7 +309,7 @@ def test_a_coarse_clock_on_an_even_signal(save):
     stamps = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(2000) * 10 // 15.6 * 15.6, "ms").round("ms")
     frame = read_series(save(rows("{day},{value}", range(2000), stamps)))
     assert_values(frame, range(2000))
-    assert set(np.diff(frame.index)) == {np.timedelta64(10, "ms")}
+    assert (np.diff(frame.index) == np.timedelta64(10, "ms")).all()
 
 
 def test_uneven_sampling_is_refused_and_resampling_mends_it(save):

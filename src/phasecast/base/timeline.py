@@ -68,11 +68,14 @@ class Timeline:
 
     def steps_to(self, labels: pd.Index, limit: int) -> Indices:
         """How many steps after the latest label each of `labels` lies; 0 where it is not among the next `limit`."""
-        ahead = self.labels(1, limit + 1)
+        ahead = self.labels(1, min(len(labels), limit) + 1)
         if _kind_of(labels) != _kind_of(ahead) or (getattr(labels, "tz", None) is None) != (self.zone is None):
             return np.zeros(len(labels), np.int64)
         if self.kind == "period":
-            return ahead.get_indexer(labels) + 1
+            return self.labels(1, limit + 1).get_indexer(labels) + 1
+        # Only as far as is needed: dates in nanoseconds end in 2262, which a limit counted in days can pass.
+        while len(ahead) <= limit and ahead[-1] <= labels.max():
+            ahead = self.labels(1, min(2 * len(ahead), limit + 1))
         return ahead.get_indexer(labels, method="nearest", tolerance=0.45 * (ahead[1:] - ahead[:-1]).min()) + 1
 
     def differs_in_step(self, other: "Timeline") -> bool:

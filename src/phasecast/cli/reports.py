@@ -11,12 +11,15 @@ from phasecast.base.files import replacing
 
 
 def _not_a_stream(_: object, path: Path | None) -> None:
-    if str(path) == "-":
+    if str(path).startswith("-"):  # a lone hyphen, or the next option
         raise ValueError("Standard output holds the results. Name a file.")
 
 
 Report = Annotated[
-    Path | None, Parameter(help="Also write a self-contained HTML page to this file.", validator=_not_a_stream)
+    Path | None,
+    Parameter(
+        help="Also write a self-contained HTML page to this file.", allow_leading_hyphen=True, validator=_not_a_stream
+    ),
 ]
 
 

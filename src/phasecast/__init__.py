@@ -8,7 +8,7 @@ __version__ = "0.1.0"
 # Names load on first use, so that `phasecast --help` imports no numerical library.
 _EXPORTS = {
     "analysis": ["analyze", "estimate_correlation_dimension", "estimate_lyapunov"],
-    "base.errors": ["InputError", "ModelFileError"],
+    "base.errors": ["InputError", "ModelFileError", "ShortHistoryWarning"],
     "base.progress": ["show_progress"],
     "conceptor": ["Conceptor", "ConceptorClassifier", "ConceptorMemory"],
     "evolution": ["CoevolvedRegressor"],

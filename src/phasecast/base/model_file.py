@@ -20,7 +20,7 @@ import numpy as np
 from phasecast.base.errors import InputError, ModelFileError
 from phasecast.base.files import PathLike, replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Class = TypeVar("Class", bound=type)
 _classes: dict[str, type] = {}

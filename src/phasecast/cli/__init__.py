@@ -4,13 +4,14 @@ import gc
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 
 from cyclopts import App, CycloptsError
 
 from phasecast import __version__
-from phasecast.base.errors import InputError
+from phasecast.base.errors import InputError, ShortHistoryWarning
 from phasecast.base.progress import show_progress
 from phasecast.cli.analyze import analyze
 from phasecast.cli.backtest import backtest
@@ -50,6 +51,7 @@ def run() -> int:
     for number in signal.Signals:
         if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:  # not under nohup
             signal.signal(number, _exit_cleanly)
+    warnings.simplefilter("ignore", ShortHistoryWarning)  # the summary says it
     status = main()
     gc.freeze()
     return status

@@ -52,7 +52,7 @@ def forecast(
     check_count("--horizon", horizon)
     check_real("--level", level, above=0, below=1)
     check_targets([output, report, save, checkpoint], [file, load])
-    if load and (save or choice != ModelOptions(jobs=choice.jobs)):
+    if load and (save or choice != ModelOptions(jobs=choice.jobs, bounds=choice.bounds)):
         raise InputError(
             "--load refits nothing, so it cannot be combined with --save, --model, --objective, --budget or --seed."
         )
@@ -74,6 +74,8 @@ def forecast(
 
     check_count("--horizon", horizon, maximum=MAX_HORIZON)
     saved = load_fitted(load) if load else None
+    if saved and choice.bounds:
+        saved.limits_ = saved.limits_.within(choice.bounds)
     frame, drivers = reading.read_driven(file, exog or [])
     if drivers is not None and len(drivers) - len(frame) < horizon:
         raise InputError(
@@ -84,7 +86,7 @@ def forecast(
     table = forecast_table(
         model.predict(horizon, frame, drivers), *model.predict_interval(horizon, level, frame, drivers)
     )
-    notify(model.summary())
+    notify(model.summary(horizon, frame, drivers))
     with (
         writing_report(
             report, lambda: pc.report.forecast_page(model, frame, horizon, level, file, choice.jobs, drivers)

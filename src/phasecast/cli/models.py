@@ -1,7 +1,7 @@
 """The options that choose a forecaster."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
@@ -39,6 +39,9 @@ class ModelOptions:
     budget: float | None = None
     "The work of the search, as a multiple of its default for auto."
 
+    bounds: Annotated[tuple[float, float] | None, Parameter(allow_leading_hyphen=True, negative=())] = None
+    "The lowest and the highest value that the series can take; -inf or inf for none. By default, what the data shows."
+
     seed: int = 0
     "The same seed gives the same forecast."
 
@@ -50,6 +53,7 @@ class ModelOptions:
         options: dict[str, object] = {
             "horizon": horizon,
             "objective": self.objective,
+            "bounds": self.bounds or "auto",
             "random_state": self.seed,
             "n_jobs": self.jobs,
         }

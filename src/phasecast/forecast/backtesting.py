@@ -1,6 +1,6 @@
 """Score a forecaster on data that it has not seen, from rolling origins."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from phasecast.forecast.models.last_value import LastValueForecaster
 from phasecast.forecast.models.linear import LinearForecaster
 from phasecast.forecast.predictors.base import MAX_CONTEXT
 from phasecast.forecast.scores import rmse_by_lead, valid_steps
+from phasecast.forecast.seasons import seasonal_mean
 from phasecast.forecast.trust import Trust
 
 
@@ -67,6 +68,7 @@ class Backtest:
             "coverage": self.coverage,
             "valid_steps": self.valid_steps,
             "steps_better_than_naive": self.trust.steps,
+            "steps_better_than_seasonal_mean": self.trust.seasonal_steps,
             "nrmse": self.summary["NRMSE"].to_dict(),
             "valid_steps_by_model": self.valid_steps_by_model,
             "errors": self.errors.reset_index().astype(object).replace(np.nan, None).to_dict("list"),
@@ -117,7 +119,7 @@ def backtest(
     chosen = spread_evenly(np.arange(len(times)), count)
     spread = np.where(fitted.scaling_.constant, 1.0, fitted.scaling_.spread)[:signals]
     errors = {name: np.empty((len(chosen), horizon, len(spread))) for name in models}
-    futures, covered = np.empty_like(errors["model"]), []
+    (futures, seasonal), covered = np.empty((2, *errors["model"].shape)), []
     with track("Backtesting", len(chosen)) as report:
         for row, (owner, time) in enumerate(zip(owners[chosen], times[chosen], strict=True)):
             stretch = recordings[owner][max(time - 2 * max(MAX_CONTEXT, fitted.predictor_.context), 0) : time + horizon]
@@ -128,6 +130,10 @@ def backtest(
             for name, each in models.items():
                 errors[name][row] = (each.predict(horizon, history, known) - future) / spread
             futures[row] = (future - fitted.scaling_.centre[:signals]) / spread
+            if fitted.period_:
+                past = history.copy()
+                bridge_gaps(past)
+                seasonal[row] = (seasonal_mean(past[None], fitted.period_, horizon)[0] - future) / spread
             lower, upper = fitted.predict_interval(horizon, level, history, known)
             covered.append(((lower <= future) & (future <= upper))[~np.isnan(future)])
             report(1)
@@ -136,6 +142,8 @@ def backtest(
     valid = {name: float(valid_steps(each).mean()) for name, each in errors.items()}
     latest = (errors["last value"] + futures)[:, :1]
     trust = Trust.from_errors(errors["model"], futures, latest, len(times) + horizon - 1)
+    if fitted.period_:
+        trust = replace(trust, period=fitted.period_, seasonal_rmse=rmse_by_lead(seasonal))
     return Backtest(table, valid, float(np.concatenate(covered).mean()), trust, level, len(chosen), fitted)
 
 

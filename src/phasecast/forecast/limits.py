@@ -49,6 +49,10 @@ class Limits:
             return cls(np.array([_evident_bounds(values) for values in channels]).T, envelope, "data")
         return cls(check_bounds(bounds, len(channels)), envelope, "none" if bounds is None else "given").after(samples)
 
+    def within(self, bounds: tuple[Bound, Bound]) -> "Limits":
+        """These limits with the user's bounds in place of their own."""
+        return replace(self, bounds=check_bounds(bounds, self.bounds.shape[1]), source="given")
+
     def after(self, history: Array) -> "Limits":
         """These limits, as far as a history bears them out."""
         extremes = np.array([(np.nanmin(values), np.nanmax(values)) for values in history.T]).T

@@ -1,5 +1,6 @@
 """A model for each of many series."""
 
+import json
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -24,6 +25,7 @@ from phasecast.forecast.long_form import forecast_table, split_covariates
 
 _TIME_NAMES = ("time", "t", "date", "datetime", "timestamp", "ds")
 _FIELDS = ("forecast", "lower", "upper")
+_NAMED = 10  # of the series that share a note
 _KILLED: bytes | str = "It kills the worker process that fits it, perhaps for lack of memory."
 Names = Hashable | Sequence[Hashable] | None
 
@@ -36,6 +38,7 @@ class ManyForecasts:
     failures: dict[Hashable, str]  # the cause, by id
     trusted_steps: dict[Hashable, int]  # by id, the steps ahead for which the forecast beats the naive baselines
     resumed: int  # how many series came from the checkpoint
+    notes: dict[Hashable, list[str]]  # by id, whatever was assumed about a series, changed in it or left out of it
 
     def __repr__(self) -> str:
         done, plain = len(self.trusted_steps), sum(not steps for steps in self.trusted_steps.values())
@@ -44,6 +47,13 @@ class ManyForecasts:
             lines.append(f"Resumed: {self.resumed:,} were done already.")
         if plain:
             lines.append(f"On held-back data, {plain:,} of the forecasts do not beat the naive baselines at any lead.")
+        by_note: dict[str, list[str]] = {}
+        for name, notes in self.notes.items():
+            for note in notes:
+                by_note.setdefault(note, []).append(repr(name))
+        for note, names in by_note.items():
+            others = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+            lines.append(f"{', '.join(names[:_NAMED])}{others}: {note}")
         return "\n".join(lines + [f"Failed: {name!r}: {cause}" for name, cause in self.failures.items()])
 
 
@@ -91,30 +101,31 @@ def forecast_many(
             if isinstance(outcome, bytes):
                 kept.put(keys[waiting[number]], outcome)
 
-    tables, failures, trusted = [], {}, {}
+    tables, failures, trusted, notes = [], {}, {}, {}
     for name in long_frame:
         if isinstance(outcome := outcomes[name], str):
             failures[name] = outcome
             continue
-        numbers = np.frombuffer(outcome)
+        header, numbers = outcome.split(b"\n", 1)
+        trusted[name], notes[name] = json.loads(header)
         layout = unpack(split_covariates(frames[name], covariates)[0])[1]
-        table = forecast_table(*map(layout.continuation, numbers[1:].reshape(len(_FIELDS), horizon, -1)))
+        table = forecast_table(*map(layout.continuation, np.frombuffer(numbers).reshape(len(_FIELDS), horizon, -1)))
         table.insert(0, "id" if id in table else id, [name] * len(table))
         tables.append(table)
-        trusted[name] = int(numbers[0])
     forecasts = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=[id, "time", *_FIELDS])
-    return ManyForecasts(forecasts, failures, trusted, len(frames) - len(waiting))
+    return ManyForecasts(forecasts, failures, trusted, len(frames) - len(waiting), notes)
 
 
 def _forecast_one(
     template: Forecaster, horizon: int, level: float, exog: list[Hashable], frame: pd.DataFrame
 ) -> bytes | str:
-    """The trusted steps, the forecast and its bounds as raw numbers, or else the cause of failure."""
+    """A line with the trusted steps and the notes, then the forecast and its band as raw numbers; or why it failed."""
     try:
         signals, covariates = split_covariates(frame, exog)
         model = clone(template).fit(signals, covariates)
         parts = model.predict(horizon, exog=covariates), *model.predict_interval(horizon, level, exog=covariates)
-        return np.append(float(model.trust().steps), parts).tobytes()
+        header = json.dumps([model.trust().steps, model.notes(horizon, exog=covariates)])
+        return f"{header}\n".encode() + np.array(parts, np.float64).tobytes()
     except InputError as error:
         return str(error)
     except Exception as error:  # whatever one series provokes, the others go on

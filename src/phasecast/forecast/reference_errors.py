@@ -10,11 +10,11 @@ from phasecast.base.model_file import require_shapes, storable
 from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.scores import lead_bands, rmse_by_lead
 
-_ALIKE = 1.25  # models whose errors are within this factor at every lead are as uncertain as each other
+_ALIKE = 2.0  # the errors of models that are within this factor of each other grow alike
+_EXACT = 1e-3  # standard deviations: smaller errors are as good as each other
 _RECENT_STEPS = 16
 _QUANTILE = 0.7
 _CHANCE_RATIO = 1.2  # by which that quantile of so few errors passes the usual one, one time in five
-_TELLING_GAIN = 0.5  # a model with less of the reference's error than this is not hurt by what surprises that
 _ENOUGH_STRETCHES = 30  # with so many independent errors, the backtest counts for as much as the reference's theory
 _LEAST_SHARE = 0.25  # a backtest in which nothing happened says nothing of the errors when something does
 
@@ -35,11 +35,12 @@ class ReferenceErrors:
     @classmethod
     def of(cls, reference: Predictor, own_errors: Array, model_errors: Array) -> "ReferenceErrors":
         """From the errors (origins, leads, channels) of the reference and of the forecaster, at the same origins."""
-        own, model = (np.nan_to_num(rmse_by_lead(errors)) + 1e-12 for errors in (own_errors, model_errors))
-        ratios = np.array([model[band].mean() / own[band].mean() for band in lead_bands(len(own))])
+        by_lead = np.nan_to_num([rmse_by_lead(own_errors), rmse_by_lead(model_errors)])
+        own, model = np.array([by_lead[:, band].mean(axis=1) for band in lead_bands(by_lead.shape[1])]).T
+        ratios = (model + _EXACT) / (own + _EXACT)
         is_alike = bool(ratios.min() > 1 / _ALIKE and np.median(ratios) < _ALIKE)
         usual = np.quantile(np.abs(np.nan_to_num(own_errors[:, 0])), _QUANTILE, axis=0)
-        return cls(reference, min(float(ratios.min()), 1.0), is_alike, usual)
+        return cls(reference, min(float((model / (own + 1e-12)).min()), 1.0), is_alike, usual)
 
     def standard_errors(self, history: Array, leads: int) -> Array:
         recent = history[-self.reference.context :]
@@ -58,7 +59,8 @@ class ReferenceErrors:
     def recent_ratio(self, history: Array) -> Array:
         """How many times its usual error the reference has made in the last few steps, beyond chance."""
         signals, length = len(self.usual_error), min(self.reference.context, len(history) - _RECENT_STEPS)
-        if self.gain < _TELLING_GAIN or length < _RECENT_STEPS // 2:
+        # A far better model is not hurt by what surprises the reference.
+        if self.gain < 1 / _ALIKE or length < _RECENT_STEPS // 2:
             return np.zeros(signals)
         pasts = sliding_window_view(history[-length - _RECENT_STEPS : -1], length, axis=0).mT
         errors = np.abs(self.reference.forecast(pasts, 1)[:, 0] - history[-_RECENT_STEPS:])[:, :signals]

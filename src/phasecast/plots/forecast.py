@@ -77,7 +77,7 @@ def error_chart(errors: pd.DataFrame) -> Chart:
     """The error at each lead. The first column is the model, and the others are baselines."""
 
     def draw(axes: Axes) -> None:
-        styles = zip(errors, (COLOURS[0], GREY, COLOURS[1]), ("-", "--", ":"), strict=False)
+        styles = zip(errors, (COLOURS[0], GREY, COLOURS[1], COLOURS[2]), ("-", "--", ":", "-."), strict=False)
         for name, colour, line in styles:
             axes.plot(errors[name], line, color=colour, marker="." if len(errors) < 15 else "", label=name)
         # One baseline that runs away must not flatten the other curves.

@@ -16,6 +16,7 @@ from phasecast.forecast.leaderboard import leaderboard
 from phasecast.forecast.long_form import forecast_table
 from phasecast.plots.charts import signal_name
 from phasecast.plots.forecast import MAX_SIGNALS, error_chart, forecast_charts, series_chart
+from phasecast.report.headlines import backtest_headline, forecast_headline
 from phasecast.report.rendering import Section, Table, render
 from phasecast.tables import describe_series
 
@@ -47,12 +48,13 @@ def forecast_page(
     table = _table(values.head(_LISTED_ROWS), lambda value: f"{value:.6g}", listed)
     charts = forecast_charts(frame, *forecast, level)
     sections = [Section("Forecast", _cut_note(frame), [table], charts, wide=True)]
-    finding = "The series is constant, and so is its forecast."
+    finding, *details = forecast_headline(frame, *forecast, level)
+    details += model.notes(horizon, frame, exog)
     if not model.scaling_.constant[: frame.shape[1]].all():
-        finding, errors = str(model.trust()), model.trust().errors
-        if len(errors):
+        details.append(str(model.trust()))
+        if len(errors := model.trust().errors):
             sections.append(Section("How far it holds", charts=[error_chart(errors)], wide=True))
-    details = [f"{horizon:,} steps are forecast. Model: {model.describe()}."]
+    details.append(f"Model: {model.describe()}.")
     sections += [*_models_tried(model), *_diagnosis(frame, n_jobs), _data_section(frame)]
     return render(_title("Forecast", frame, source), finding, details, sections)
 
@@ -63,8 +65,9 @@ def backtest_page(
     """The HTML page of a backtest on `series`, with an analysis of its first signal."""
     frame, horizon, model = _as_frame(series), len(result.errors), result.model
     details = [
+        str(result.trust),
         f"{result.origins:,} forecasts of {horizon:,} steps were scored. Their {100 * result.level:g}% intervals "
-        f"covered {result.coverage:.1%} of the values. Model: {model.describe()}."
+        f"covered {result.coverage:.1%} of the values. Model: {model.describe()}.",
     ]
     history, future = frame.iloc[:-horizon], frame.index[-horizon:]
     last = model.predict(horizon, history, exog), *model.predict_interval(horizon, result.level, history, exog)
@@ -79,7 +82,7 @@ def backtest_page(
         *_diagnosis(frame, n_jobs),
         _data_section(frame),
     ]
-    return render(_title("Backtest", frame, source), str(result.trust), details, sections)
+    return render(_title("Backtest", frame, source), backtest_headline(frame, result), details, sections)
 
 
 def _as_frame(series: Series) -> pd.DataFrame:

@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from phasecast.base.arrays import Array
+from phasecast.base.arrays import Array, Indices
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.forecast.predictors.base import Predictor
 
 _LEAST_KEPT = 0.2
 _NAMED = 3
+_FAR = 30.0  # standard deviations
+_LEADS_AT_ONCE = 20_000  # bounds the working memory
 
 
 @storable("blend")
@@ -41,7 +43,7 @@ class Blend(Predictor):
     @property
     def shares(self) -> Array:
         """Each member's mean weight over the leads."""
-        return weights_by_lead(self.leads, self.weights, int(1.5 * self.leads[-1])).mean(axis=0)
+        return weights_at(np.arange(int(1.5 * self.leads[-1])), self.leads, self.weights).mean(axis=0)
 
     def for_history(self, length: int) -> Predictor:
         able = np.array([member.min_history <= length for member in self.members])
@@ -53,8 +55,10 @@ class Blend(Predictor):
         return replace(self, members=members, weights=self.weights[:, able] + 1e-6)
 
     def forecast(self, histories: Array, horizon: int) -> Array:
-        forecasts = [member.forecast(histories[:, -member.context :], horizon) for member in self.members]
-        return combine(np.array(forecasts), self.leads, self.weights, self.median)
+        forecasts = np.empty((len(self.members), len(histories), horizon, histories.shape[2]))
+        for member, forecast in zip(self.members, forecasts, strict=True):
+            forecast[:] = member.forecast(histories[:, -member.context :], horizon)
+        return combine(forecasts, self.leads, self.weights, self.median)
 
     def _steered(self, histories: Array, known: Array) -> Array:
         forecasts = [member._steered(histories[:, -member.context :], known) for member in self.members]
@@ -70,15 +74,28 @@ class Blend(Predictor):
 
 def combine(forecasts: Array, leads: Array, weights: Array, median: bool) -> Array:
     """One forecast from the members' (members, origins, leads, channels)."""
-    if median or len(forecasts) == 1:
-        return _median_known(forecasts)
-    known = weights_by_lead(leads, weights, forecasts.shape[2]).T[:, None, :, None] * np.isfinite(forecasts)
+    combined = np.empty(forecasts.shape[1:])
+    for start in range(0, forecasts.shape[2], _LEADS_AT_ONCE):
+        part = forecasts[:, :, start : start + _LEADS_AT_ONCE]
+        ahead = np.arange(start, start + part.shape[2])
+        is_median = median or len(part) == 1
+        combined[:, ahead] = _median_known(part) if is_median else _mean_known(part, weights_at(ahead, leads, weights))
+    return combined
+
+
+def weights_at(ahead: Indices, leads: Array, weights: Array) -> Array:
+    """The members' weights (len(ahead), members) at leads that are counted from 0."""
+    return np.column_stack([np.interp(ahead + 1, leads, column) for column in weights.T])
+
+
+def _mean_known(forecasts: Array, weights: Array) -> Array:
+    """The weighted mean of the members that have not run away. However small its weight, one that has would decide."""
+    sound = np.abs(forecasts) < _FAR
+    if not sound.all():  # a trend goes that far too, but then most members do
+        sound = np.abs(forecasts) < _FAR + 3 * np.abs(_median_known(forecasts))
+    known = weights.T[:, None, :, None] * sound
     total = known.sum(axis=0)
-    return (known * np.nan_to_num(forecasts, posinf=0.0, neginf=0.0)).sum(axis=0) / np.where(total > 0, total, np.nan)
-
-
-def weights_by_lead(leads: Array, weights: Array, horizon: int) -> Array:
-    return np.column_stack([np.interp(np.arange(1, horizon + 1), leads, column) for column in weights.T])
+    return (known * np.where(sound, forecasts, 0.0)).sum(axis=0) / np.where(total > 0, total, np.nan)
 
 
 def _median_known(forecasts: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from phasecast.base.arrays import Array, Indices
 from phasecast.forecast.models.last_value import LastValue
-from phasecast.forecast.predictors.blend import combine, weights_by_lead
+from phasecast.forecast.predictors.blend import combine, weights_at
 from phasecast.forecast.reference import Reference
 from phasecast.forecast.search.contest import Contest, Entry
 from phasecast.forecast.trials import capped
@@ -97,7 +97,7 @@ def for_error(contest: Contest, baseline: Entry | None) -> Weighting:
 
     def blended(weights: Array, origins: Indices) -> Array:
         """A blend's squared error in each band."""
-        by_lead = weights_by_lead(leads, weights, contest.horizon)
+        by_lead = weights_at(np.arange(contest.horizon), leads, weights)
         squares = np.square(np.einsum("le,eolc->olc", by_lead, errors[:, origins]))
         return np.add.reduceat(squares.sum(axis=(0, 2)), edges[:-1]) + 1e-30
 

@@ -11,6 +11,8 @@ from phasecast.base.arrays import Array, Indices, bridge_gaps, complete_rows, sp
 from phasecast.base.checks import check_count, check_real
 from phasecast.base.errors import InputError
 from phasecast.base.progress import track
+from phasecast.base.series import Series
+from phasecast.forecast.calendar_peaks import daily_dates
 from phasecast.forecast.contract import Forecaster
 from phasecast.forecast.display import backtest_figure, backtest_html
 from phasecast.forecast.inputs import Data, unpack_recordings
@@ -106,7 +108,14 @@ def backtest(
         )
 
     heads = [samples[:cut] for samples, cut in zip(recordings, cuts, strict=True)]
-    training = {number: head[:, :signals] for number, head in enumerate(heads)}
+    layouts = [layout for _, layout in unpacked.values()]
+
+    def dated(owner: int, samples: Array, end: int) -> Series:
+        """Samples that come before `end`, with their dates where a model can use them."""
+        dates = daily_dates(layouts[owner], 1 + end - len(samples) - len(recordings[owner]), len(samples))
+        return samples if dates is None else pd.DataFrame(samples, dates, list(layouts[0].columns))
+
+    training = {number: dated(number, head[:, :signals], len(head)) for number, head in enumerate(heads)}
     drivers = {number: head[:, signals:] for number, head in enumerate(heads)} if exog_columns else None
     models = {"model": clone(model), "last value": LastValueForecaster(), "linear": LinearForecaster()}
     fitted, *_ = (each.fit(training, drivers) for each in models.values())
@@ -127,14 +136,15 @@ def backtest(
             known = stretch[:, signals:].copy() if exog_columns else None
             if known is not None:
                 bridge_gaps(known)
+            start = dated(owner, history, time)
             for name, each in models.items():
-                errors[name][row] = (each.predict(horizon, history, known) - future) / spread
+                errors[name][row] = (np.asarray(each.predict(horizon, start, known)) - future) / spread
             futures[row] = (future - fitted.scaling_.centre[:signals]) / spread
             if fitted.period_:
                 past = history.copy()
                 bridge_gaps(past)
                 seasonal[row] = (seasonal_mean(past[None], fitted.period_, horizon)[0] - future) / spread
-            lower, upper = fitted.predict_interval(horizon, level, history, known)
+            lower, upper = map(np.asarray, fitted.predict_interval(horizon, level, start, known))
             covered.append(((lower <= future) & (future <= upper))[~np.isnan(future)])
             report(1)
     table = pd.DataFrame({name: rmse_by_lead(each) for name, each in errors.items()})

@@ -23,6 +23,9 @@ MAX_TESTED_LEADS = 4000
 _CHECKS, _CHECKED_LEADS, _CHECKED_QUANTILE = 12, 48, 0.7
 CHECKED_SAMPLES = _CHECKS * _CHECKED_LEADS
 _ORIGINS, _FIRST_LEADS = 240, 64
+# Past the tested leads, a forecast may lose the truth within as many again, and a season its phase within three times
+# as many. A level and trend have no phase to lose, and covariates keep that of a driven system.
+_CHAOTIC_SPANS, _SEASONAL_SPANS = 1.0, 3.0
 _REFERENCE_SERIES = 96  # origins × channels
 _VALUES = 120_000  # origins × leads × channels
 
@@ -54,14 +57,15 @@ class Calibration:
             expected = normal_width(level) * self.reference.standard_errors(history, leads[-1])
             least = self.reference.least_errors(expected, self.trust.tested_samples)[first_lead - 1 :]
         if untested.any():
-            if self.reference and self.reference.is_alike:
-                usual[untested] *= expected[leads[untested] - 1] / expected[tested - 1]
-            else:
-                usual[untested] = self.bands.extrapolated(leads[untested], level, may_diverge=not is_driven)
+            is_plain = bool(self.reference and self.reference.is_alike)
+            spans = _CHAOTIC_SPANS if not is_plain else _SEASONAL_SPANS if self.trust.period else np.inf
+            # A short backtest shows how the error grows less well than the reference does, where that is as good.
+            growth = expected[leads[untested] - 1] / expected[tested - 1] if is_plain else None
+            usual[untested] = self.bands.extrapolated(leads[untested], level, np.inf if is_driven else spans, growth)
             if self.reference and not is_driven:
                 # No test says which of the two is right so far ahead.
                 apart = np.abs(ahead - self.reference.forecast(history, leads[-1])[first_lead - 1 :])
-                least = np.maximum(least, apart * np.maximum(1 - tested / leads, 0)[:, None])
+                least = np.maximum(least, level * apart * np.maximum(1 - tested / leads, 0)[:, None])
         # Against a backtest with almost no early errors the widening can be anything, so the history's range bounds it.
         widened = np.minimum(usual * self._widening(predictor, history), 2 * np.ptp(history[:, :signals], axis=0))
         return np.maximum.accumulate(np.max([usual, widened, least], axis=0))
@@ -120,9 +124,14 @@ class Calibration:
             late = _joined(parts[:: len(tiers)], slice(shared, None))
             rmse = np.concatenate([rmse, Trust.from_errors(*late, tested).rmse])
         bands = ErrorBands.from_errors([errors for errors, _, _ in parts], whole, tested)
+        # A held-back part in which nothing happens says nothing about the errors when something does.
+        every = np.concatenate([futures.reshape(-1, whole.signals) for _, futures, _ in parts])
+        quiet = np.nanmax(every, axis=0) == np.nanmin(every, axis=0)
+        bands = replace(bands, widths=np.where(quiet, np.maximum(bands.widths, bands.spread), bands.widths))
         steps = np.concatenate([np.diff(recent, axis=1) for _, _, recent in parts])
         # The bands allow for the backtest's worst stretches, so a history that is no worse must not multiply them.
         usual = [np.maximum(_typical(each), _typical(each, 0.95) / 2) for each in (early[0][:, :checked], steps)]
+        error, step = np.where(quiet, np.maximum(usual, 1.0), usual)
         longest = [(trials, errors) for (_, trials), (errors, _, _) in zip(tests, parts, strict=True) if len(errors)]
         longest = [(trials, errors) for trials, errors in longest if errors.shape[1] == leads]
         trust = Trust(rmse, tested)
@@ -133,7 +142,7 @@ class Calibration:
                 for trials, _ in longest
             ]
             trust = replace(trust, period=reference.period, seasonal_rmse=rmse_by_lead(np.concatenate(seasonal)))
-        return cls(bands, trust, checked, usual[0], usual[1], _compared(reference.predictor, longest))
+        return cls(bands, trust, checked, error, step, _compared(reference.predictor, longest))
 
 
 def _backtest(predictor: Predictor, trials: Trials, optimism: float) -> _Part:

@@ -7,11 +7,12 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from phasecast.base.arrays import complete_rows
+from phasecast.base.arrays import Array, complete_rows
 from phasecast.base.errors import InputError
 from phasecast.base.files import PathLike
 from phasecast.base.model_file import write_model
 from phasecast.forecast import covariates
+from phasecast.forecast.calendar_peaks import find_peaks, without_peaks
 from phasecast.forecast.calibration import Calibration
 from phasecast.forecast.fitted import Fitted
 from phasecast.forecast.inputs import Data, check_length, unpack_recordings
@@ -66,19 +67,22 @@ class Forecaster(Fitted, BaseEstimator, ABC):
         unpacked, exog_columns = unpack_recordings(y, exog)
         recordings = [samples for samples, _ in unpacked.values()]
         check_length(recordings, self.min_samples)
-        joined = recordings[0] if len(recordings) == 1 else np.concatenate(recordings)
-        signals, gaps = joined.shape[1] - len(exog_columns), len(joined) - int(complete_rows(joined).sum())
-        jumps = np.zeros(joined.shape[1])
-        if self.drops_outliers:
-            jumps[:signals] = outlier_jumps(joined[:, :signals])
+        signals = recordings[0].shape[1] - len(exog_columns)
+        gaps = sum(int(np.count_nonzero(~complete_rows(samples))) for samples in recordings)
         # Screening and scaling overwrite the samples, to save a copy of a long series, so their ends are taken first.
-        ends = {
-            name: Origin.at_end_of(samples, layout, self.longest_context)
-            for name, (samples, layout) in unpacked.items()
-        }
+        ends = {name: Origin.at_end_of(*each, self.longest_context) for name, each in unpacked.items()}
+        peaks, jumps = [], np.zeros(recordings[0].shape[1])
+        if self.drops_outliers:
+            longest, layout = max(unpacked.values(), key=lambda each: len(each[0]))
+            peaks = find_peaks(longest[:, :signals], layout)
+            for samples, layout in unpacked.values() if peaks else []:
+                samples[:] = without_peaks(peaks, samples, layout)
+            jumps[:signals] = outlier_jumps(_joined(recordings)[:, :signals])
         outliers = sum(drop_outliers(samples, jumps) for samples in recordings)
-        joined = joined if len(recordings) == 1 else np.concatenate(recordings)
-        scaling, limits = Scaling.of(joined), Limits.of(joined[:, :signals], self.bounds, bool(exog_columns))
+        scaling = Scaling.of(joined := _joined(recordings))
+        limits = Limits.of(joined[:, :signals], self.bounds, bool(exog_columns))
+        for end in ends.values() if peaks else []:  # a peak may pass a bound that the other days keep to
+            limits = limits.after(end.recent[:, :signals])
         for samples in recordings:
             covariates.bring_forward(scaling.standardise(samples), len(exog_columns))
         data = Recordings.join(recordings, len(exog_columns), scaling.standardise(np.zeros(scaling.channels)))
@@ -89,7 +93,7 @@ class Forecaster(Fitted, BaseEstimator, ABC):
         self.calibration_ = None
         self.__dict__.update(learned)
         self.scaling_, self.wild_jumps_, self.gaps_, self.outliers_ = scaling, jumps, gaps, outliers
-        self.limits_, self.period_ = limits, data.period
+        self.limits_, self.period_, self.calendar_peaks_ = limits, data.period, peaks
         self.columns_, self.exog_columns_ = next(iter(ends.values())).layout.columns, exog_columns
         self.origins_ = {name: Origin.at_end_of(end.recent, end.layout, self._context) for name, end in ends.items()}
         self._uncalibrated: Recordings | None = data if self.calibration_ is None else None
@@ -114,3 +118,7 @@ class Forecaster(Fitted, BaseEstimator, ABC):
             self.calibration_ = Calibration.of([(tested, data)], Reference.of(data))
             self._uncalibrated = None
         return super()._calibration_for(predictor)
+
+
+def _joined(recordings: list[Array]) -> Array:
+    return recordings[0] if len(recordings) == 1 else np.concatenate(recordings)

@@ -1,7 +1,7 @@
 """What a fitted forecaster can do. It needs no scikit-learn, so that a saved model starts quickly."""
 
 import warnings
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -14,14 +14,16 @@ from phasecast.base.errors import InputError, ShortHistoryWarning
 from phasecast.base.model_file import require_shapes
 from phasecast.base.series import Series, check_same_step, unpack
 from phasecast.forecast import covariates
+from phasecast.forecast.calendar_peaks import CalendarPeak, effects, without_peaks
 from phasecast.forecast.calibration import CHECKED_SAMPLES, Calibration
 from phasecast.forecast.continuation import Continuation, continue_series
 from phasecast.forecast.display import forecast_figure
 from phasecast.forecast.inputs import Data, by_name, unwrap, with_exog
+from phasecast.forecast.intervals import normal_width
 from phasecast.forecast.leaderboard import Standings, describe_search
 from phasecast.forecast.limits import Limits
 from phasecast.forecast.multiscale import MultiscaleCalibration
-from phasecast.forecast.notes import bound_notes, history_notes, stand_in_note, training_notes
+from phasecast.forecast.notes import bound_notes, calendar_notes, history_notes, stand_in_note, training_notes
 from phasecast.forecast.origin import Origin, align_channels, as_rows
 from phasecast.forecast.outliers import drop_outliers
 from phasecast.forecast.predictors.base import Predictor
@@ -45,6 +47,7 @@ class Fitted:
     gaps_: int
     outliers_: int
     period_: int | None = None
+    calendar_peaks_: Sequence[CalendarPeak] = ()
     # Only a search sets these.
     unread_: int = 0
     standings_: Standings = ()
@@ -79,9 +82,10 @@ class Fitted:
                 made.predictor, made.history[: made.observed], made.ahead, level, 1 + len(made.history) - made.observed
             )
             # A forecast that a bound has stopped is no more certain for it.
-            centres = self._bounded(np.concatenate([made.ahead, *made.readings]), made, origin).reshape(-1, *half.shape)
+            centres = np.array([self._bounded(each, made, origin) for each in (made.ahead, *made.readings)])
+            peak_errors = normal_width(level) * effects(self.calendar_peaks_, origin.layout, 1, half.shape)[1]
             with np.errstate(over="ignore"):
-                half *= self.scaling_.spread[: self._signals]
+                half = np.hypot(half * self.scaling_.spread[: self._signals], peak_errors)
                 band = np.concatenate([centres.min(axis=0) - half, centres.max(axis=0) + half])
             band = np.clip(np.nan_to_num(band), *made.limits.bounds_for(band, origin.recent[:, : self._signals]))
             lower[name], upper[name] = (self._express(side, origin) for side in np.split(band, 2))
@@ -114,6 +118,8 @@ class Fitted:
     def describe(self) -> str:
         """What was fitted, in a few words."""
         self._require_fit()
+        if self._is_constant and self.calendar_peaks_:
+            return "the series is constant but for fixed days"
         return "the series is constant" if self._is_constant else str(self.predictor_)
 
     def summary(self, horizon: int | None = None, history: Data | None = None, exog: Data | None = None) -> str:
@@ -149,6 +155,7 @@ class Fitted:
             continuations = self._continuations(horizon or 1, history, exog)
         for name, origin, made in continuations:
             own = history_notes(made, self.predictor_, self.outliers_)
+            notes += calendar_notes(self.calendar_peaks_, origin.layout)
             notes += [note if name is None else f"Recording {name!r}: {note}" for note in own]
             bounds = made.limits.bounds_for(np.array([[-np.inf], [np.inf]]), origin.recent[:, : self._signals])
             notes += bound_notes(replace(made.limits, bounds=bounds), self.columns_)
@@ -179,7 +186,7 @@ class Fitted:
         if counts == {channels} and "limits_" not in vars(self):  # format 1 stored none, so the origins show them
             recent = np.concatenate([origin.recent[:, : self._signals] for origin in self.origins_.values()])
             drop_outliers(recent, self.wild_jumps_[: self._signals])
-            self.limits_ = Limits.of(recent, driven=bool(self.exog_columns_))
+            self.limits_ = Limits.of_part(recent, driven=bool(self.exog_columns_))
         if counts != {channels} or {self.calibration_.bands.spread.shape[1], self.limits_.bounds.shape[1]} != {
             self._signals
         }:
@@ -207,8 +214,9 @@ class Fitted:
 
     def _continue(self, name: Hashable, origin: Origin, known: Array) -> Continuation:
         label = "The history" if name is None else f"The history {name!r}"
+        recent = without_peaks(self.calendar_peaks_, origin.recent, origin.layout)
         return continue_series(
-            self.predictor_, self.scaling_, self.limits_, self.wild_jumps_, self.period_, origin.recent, known, label
+            self.predictor_, self.scaling_, self.limits_, self.wild_jumps_, self.period_, recent, known, label
         )
 
     def _origin_of(self, history: Series, exog: Series | None) -> Origin:
@@ -221,7 +229,8 @@ class Fitted:
 
     def _bounded(self, scaled: Array, made: Continuation, origin: Origin) -> Array:
         """Scaled values in the user's units, and within the bounds."""
-        values = self.scaling_.restore(scaled, origin.recent)
+        values = self.scaling_.restore(scaled, without_peaks(self.calendar_peaks_, origin.recent, origin.layout))
+        values += effects(self.calendar_peaks_, origin.layout, 1, values.shape)[0]
         return np.clip(values, *made.limits.bounds_for(values, origin.recent[:, : self._signals]))
 
     def _express(self, values: Array, origin: Origin) -> Series:

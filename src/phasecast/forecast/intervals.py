@@ -16,7 +16,7 @@ from phasecast.forecast.scores import lead_bands
 _SIGMAS = np.linspace(0.2, 2.6, 13)
 _LEVELS = np.array([2 * NormalDist().cdf(sigma) - 1 for sigma in _SIGMAS])
 _SPREAD_SAMPLES = 20_000
-_SPANS_TO_DIVERGE = 1.0  # an error that has not grown over the tested leads takes at least as many again
+_FOLDS_A_POWER = 2.8  # exponential growth through the same two errors gives 1.85, and may only just have begun
 
 
 @storable("error bands")
@@ -55,27 +55,27 @@ class ErrorBands:
         leads = np.array([(band.start + 1 + band.stop) / 2 for band in bands])
         return cls(leads, np.maximum.accumulate(rising, axis=1), spread, bands[-1].stop)
 
-    def half_widths(self, leads: Indices, level: float) -> Array:
+    def half_widths(self, leads: Indices | Array, level: float) -> Array:
         """(leads, channels). They never shrink with the lead, and stay as they are past the last that was tested."""
         widths = _at_level(self.widths, normal_width(level))
         return np.column_stack([np.interp(leads, self.leads, channel) for channel in widths.T])
 
-    def extrapolated(self, leads: Indices, level: float, may_diverge: bool) -> Array:
-        """Half-widths (leads, channels) past the tested leads: the error goes on growing as it did over the last.
+    def extrapolated(self, leads: Indices, level: float, spans: float, growth: Array | None) -> Array:
+        """Half-widths (leads, channels) past the tested leads.
 
-        If it `may_diverge`, as chaos does from errors too small to show their growth, it also rises steadily to that of
-        a forecast that has lost the truth, which differs from it as two independent samples do.
+        The error grows by the factors `growth` or, without them, as it did over the last tested leads. Within `spans`
+        times the tested leads it also rises to that of a forecast that has lost the truth, and so differs from it as
+        two independent samples do: chaos grows from errors that are too small to show their growth.
         """
         earlier, last = self.half_widths(np.array([self.leads[-1] / 4, self.leads[-1]]), level) + 1e-30
         lost = np.sqrt(2) * _at_level(self.spread[None], normal_width(level))[0] + 1e-30
-        beyond, growth = leads[:, None] / max(self.tested_leads, 1), np.maximum(np.log(last / earlier), 0)
-        steady = last * beyond ** np.minimum(growth / np.log(4), 1)  # no faster than a trend's error grows
-        # Folds for each tested span. Growth that is faster than a trend's is exponential.
-        rate = np.where(growth > np.log(4), 2 * growth, 0.0)
-        room = np.maximum(np.log(lost / last), 0)
-        if may_diverge:
-            rate = np.maximum(rate, room / _SPANS_TO_DIVERGE)
-        return np.maximum(steady, last * np.exp(np.minimum(rate * (beyond - 1), room)))
+        beyond, room = leads[:, None] / max(self.tested_leads, 1), np.maximum(np.log(lost / last), 0)
+        rate = room / spans
+        if growth is None:
+            power = np.maximum(np.log(last / earlier) / np.log(4), 0)
+            growth = beyond ** np.minimum(power, 1)
+            rate = np.maximum(rate, np.where(power > 1, _FOLDS_A_POWER * power, 0.0))  # no trend's error grows so fast
+        return last * np.maximum(growth, np.exp(np.minimum(rate * (beyond - 1), room)))
 
 
 def normal_width(level: float) -> float:

@@ -21,7 +21,8 @@ _LOG_ODDS = 4.0
 _SAMPLES = 20_000  # the latest, which are searched for evidence
 _NATURAL_LOWS, _NATURAL_HIGHS = (0.0,), (0.0, 1.0, 100.0)  # of amounts, shares and percentages
 _MISSED_CROSSINGS = 5.0  # a series that should have crossed a level this often fails to by chance under 1% of the time
-_BLOCKS = 8
+_BLOCKS = 8  # by chance, the highs of the last four all pass the others one time in 70
+_LAST_PART = 50  # and the record falls in this part of the samples one time in 50
 _RETURNS = 12  # passes between the lower and the upper third of the values
 _MARGIN = 0.02  # of the range: samples miss the very peaks
 _OPEN = np.array([[-np.inf], [np.inf]])
@@ -48,6 +49,12 @@ class Limits:
         if is_auto(bounds):
             return cls(np.array([_evident_bounds(values) for values in channels]).T, envelope, "data")
         return cls(check_bounds(bounds, len(channels)), envelope, "none" if bounds is None else "given").after(samples)
+
+    @classmethod
+    def of_part(cls, samples: Array, driven: bool) -> "Limits":
+        """From only a part of the training data, which may not show its whole range."""
+        limits = cls.of(samples, driven=driven)
+        return replace(limits, envelope=limits.envelope + np.sign(_OPEN) * np.diff(limits.envelope, axis=0) / 4)
 
     def within(self, bounds: tuple[Bound, Bound]) -> "Limits":
         """These limits with the user's bounds in place of their own."""
@@ -122,16 +129,20 @@ def _kept_range(values: Array) -> tuple[float, float]:
         return -np.inf, np.inf
     low, high, values = values.min(), values.max(), values[-_SAMPLES:]
     thirds = np.searchsorted(np.quantile(values, [1 / 3, 2 / 3]), values)
-    blocks = np.array([(-block.min(), block.max()) for block in np.array_split(values, _BLOCKS)]) / 4
-    margin = 4 * _MARGIN * (high / 4 - low / 4)
-    # Records that are still being broken, or extremes that move steadily, are a trend.
-    is_record = blocks[-1] > blocks[:-1].max(axis=0) + margin / 4
-    is_moving = np.abs(np.sign(blocks[_BLOCKS // 2 :, None] - blocks[: _BLOCKS // 2]).mean(axis=(0, 1))) > 0.8
-    is_moving &= np.ptp(blocks, axis=0) > margin / 40
-    if np.count_nonzero(np.diff(thirds[thirds != 1])) < _RETURNS or (is_record | is_moving).any():
+    if np.count_nonzero(np.diff(thirds[thirds != 1])) < _RETURNS:
         return -np.inf, np.inf
+    margin = 2 * _MARGIN * (high / 2 - low / 2)
     with np.errstate(over="ignore"):
-        return low - margin, high + margin
+        return (-np.inf if _is_rising(-values, margin) else low - margin), (
+            np.inf if _is_rising(values, margin) else high + margin
+        )
+
+
+def _is_rising(values: Array, margin: float) -> bool:
+    """Whether the highs of the second half all pass those of the first, or the last samples break the record."""
+    earlier, later = np.split(np.array([block.max() for block in np.array_split(values, _BLOCKS)]), 2)
+    end = -max(len(values) // _LAST_PART, 1)
+    return bool(later.min() > earlier.max() + margin / 20 or values[end:].max() > values[:end].max() + margin)
 
 
 def _evident_bounds(values: Array) -> tuple[float, float]:
@@ -173,8 +184,8 @@ def _scales(values: Array) -> bool:
     if values.min() <= 0 or values.max() < 2 * values.min():
         return False
     logs = np.log(values)
-    plain, relative = np.diff(values).std(), np.diff(logs).std() * np.exp(logs[1:].mean())
-    return bool(plain > relative * np.exp(max(_LOG_ODDS / len(values), 0.02)))
+    plain, relative = (np.abs(steps - np.median(steps)).mean() for steps in (np.diff(values), np.diff(logs)))
+    return bool(plain > relative * np.exp(logs[1:].mean() + max(_LOG_ODDS / len(values), 0.02)))
 
 
 def _slows(values: Array) -> bool:

@@ -4,14 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from phasecast.base.series import Layout
+from phasecast.forecast.calendar_peaks import CalendarPeak, daily_dates
 from phasecast.forecast.continuation import Continuation
 from phasecast.forecast.limits import Limits
 from phasecast.forecast.predictors.base import Predictor
 
+_NAMED_PEAKS = 4
+
 
 def training_notes(gaps: int, outliers: int, unread: int) -> list[str]:
     notes = [
-        (gaps, f"Gaps, which nothing was learned from: {gaps:,}."),
+        (gaps, f"Gaps in the training data: {gaps:,}."),
         (outliers, f"Outliers, left out as gaps: {outliers:,}. Each is a lone sample far outside all others."),
         (unread, f"The search read the latest samples, and left out {unread:,} earlier ones."),
     ]
@@ -46,6 +50,18 @@ def history_notes(made: Continuation, fitted: Predictor, counted_outliers: int) 
             "and the forecast is held inside that range."
         )
     return notes
+
+
+def calendar_notes(peaks: Sequence[CalendarPeak], layout: Layout) -> list[str]:
+    if not peaks:
+        return []
+    others = f", and {len(peaks) - _NAMED_PEAKS} more" if len(peaks) > _NAMED_PEAKS else ""
+    largest = sorted(peaks, key=lambda peak: -abs(peak.height))[:_NAMED_PEAKS]
+    is_dated = daily_dates(layout, 0, 1) is not None
+    return [
+        f"Some days stand out each time: {', '.join(map(str, largest))}{others}. "
+        + ("The forecast adds them by date." if is_dated else "The history has no dates, so the forecast lacks them.")
+    ]
 
 
 def stand_in_note(made: Continuation, fitted: Predictor) -> list[str]:

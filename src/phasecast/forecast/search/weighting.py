@@ -110,12 +110,10 @@ def for_error(contest: Contest, baseline: Entry | None) -> Weighting:
     confidence = 1.0
     if baseline:
         naive = np.intp(entries.index(baseline))
-        # Blocks count by their size, so that one where nothing moved cannot outvote the rest.
-        gains = 2 * (alone[naive] - unseen).sum(axis=1) / (alone[naive] + unseen).sum(axis=1).mean()
-        confidence = _confidence(gains, contest)
-        if confidence <= 0:
+        confidences = _confidences(alone[naive], unseen, edges, contest)
+        if not (confidence := float(confidences.max())):
             return replace(Weighting.equal([baseline]), confidence=0.0)
-        _shift(overall, naive, np.full(len(leads), 1 - confidence))
+        _shift(overall, naive, 1 - confidences)
     shares = np.diff(edges) ** 0.5 @ overall
     kept = np.argsort(-shares, kind="stable")[:_MAX_MEMBERS]
     kept = kept[shares[kept] > 0.005 * shares.sum()]
@@ -125,9 +123,16 @@ def for_error(contest: Contest, baseline: Entry | None) -> Weighting:
     return Weighting([entries[i] for i in kept], leads, pruned, False, max(float(optimism), 1.0), confidence)
 
 
-def _confidence(gains: Array, contest: Contest) -> float:
-    """The blend's weight beside the baseline's, from its relative gains in squared error on each block."""
-    return min(float(gains.mean() - 0.04 - gains.std() / np.sqrt(len(gains))) / 0.15, 1.0)
+def _confidences(plain: Array, blended: Array, edges: Indices, contest: Contest) -> Array:
+    """The blend's weight beside the baseline's in each band of leads, from their squared errors (blocks, bands).
+
+    Skill comes first and fades, so a band counts as won if all the leads up to it, or up to a later one, are.
+    """
+    plain, blended = plain.cumsum(axis=1), blended.cumsum(axis=1)
+    # Blocks count by their size, so that one where nothing moved cannot outvote the rest.
+    gains = 2 * (plain - blended) / (plain + blended).mean(axis=0)
+    confidences = (gains.mean(axis=0) - 0.04 - gains.std(axis=0) / np.sqrt(len(gains))) / 0.15
+    return np.maximum.accumulate(confidences[::-1])[::-1].clip(0, 1)
 
 
 def _shift(weights: Array, entry: np.intp, shares: Array) -> None:

@@ -253,7 +253,7 @@ def gappy_trend(rng):
 
 @family(200)
 def horizon_past_the_record(rng):
-    return (0.3 + noise(rng, 300)).cumsum()
+    return (rng.uniform(0.4, 1) + noise(rng, 300)).cumsum()
 
 
 @family(5000, 10_000)

@@ -16,6 +16,7 @@ _CALENDAR_CHANCE, _OTHER_CHANCE = 2e-4, 1e-7  # the p-values that a season must 
 _WANDERING, _MANY_CYCLES = 0.1, 8  # the squared correlation of neighbouring residuals, and a number of cycles
 _PEAKS = 5  # of the autocorrelation, that are tried as periods
 _AGREEING_SHARE = 0.7  # of the cycles: two chance spikes are no season
+_NEARLY = 1.05  # a period that leaves at most this many times the least variance is preferred to a longer one
 _CYCLES = 40  # the mean of more would gain under 1%, and seasons change
 
 
@@ -31,7 +32,7 @@ def find_period(signal: Array) -> int | None:
         periods = sorted({*calendar, *_peaks(values, len(values) // 3)})
         unexplained = {period: _unexplained_share(values, period) for period in periods}
         if (least := min(unexplained.values(), default=1.0)) < 1:
-            return next(period for period, share in unexplained.items() if share < min(1.02 * least + 1e-9, 1))
+            return next(period for period, share in unexplained.items() if share < min(_NEARLY * least + 1e-9, 1))
     return None
 
 
@@ -52,7 +53,8 @@ def _unexplained_share(values: Array, period: int) -> float:
     count, mean = len(cycles), cycles.mean(axis=0)
     residuals = cycles - mean
     own, left = (cycles**2).sum(axis=1), (residuals**2).sum(axis=1) * (count / (count - 1)) ** 2
-    if own.sum() < 1e-18 * len(values) or np.mean(left < own) < _AGREEING_SHARE:
+    # Two or three cycles must agree closely: a single step in the level can make them roughly alike.
+    if np.mean(left < own) < _AGREEING_SHARE or left.sum() > own.sum() * count / 6 or own.sum() < 1e-18 * len(values):
         return 1.0
     # An analysis of variance, in which neighbouring residuals that resemble each other count as one.
     noise = (residuals**2).sum() + 1e-300

@@ -26,7 +26,7 @@ from phasecast.forecast.search.contest import Contest
 from phasecast.forecast.search.space import DRIVEN_FAMILIES, Space
 from phasecast.forecast.search.strategy import Strategy, default_allowance
 from phasecast.forecast.search.traits import Traits
-from phasecast.forecast.search.weighting import choose
+from phasecast.forecast.search.weighting import Baseline, choose
 
 Objective = Literal["auto", "error", "valid-time"]
 _MAX_SAMPLES = 16_000  # a search reads the end of a longer series, and another reads all of it in averages
@@ -120,7 +120,8 @@ class SearchingForecaster(Forecaster):
     def _learn_at_one_scale(self, data: Recordings, horizon: int | None, objective: Objective) -> dict[str, Any]:
         strategy = self._search(data, horizon, objective)
         contest, reference = strategy.contest, strategy.space.reference
-        weighting = choose(contest, strategy.is_deterministic(), reference)
+        baseline = Baseline.of(contest, reference, strategy.space.traits.drifting)
+        weighting = choose(contest, strategy.is_deterministic(), baseline)
         entries = weighting.entries
         members = contest.finals(entries, self.n_jobs)
         fallback = _fallback(data)

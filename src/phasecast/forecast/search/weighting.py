@@ -17,6 +17,13 @@ _PICKS = 12
 _MAX_MEMBERS = 24
 _MAX_CANDIDATES = 140
 _CLEARLY = 1.25
+# Gains are logs of ratios of squared errors. A blend takes over from the baseline as its own goes from the least to sure.
+_LEAST_GAIN, _SURE_GAIN = 0.02, 0.1
+# The best of many models gains this much by luck, divided by the number of independent errors. On a drifting series it
+# gains more, since the inner folds train on both sides of what they forecast.
+_LUCK, _DRIFTING_LUCK = 8.0, 14.0
+# A mean cycle is tested on the few cycles before an origin, and will have them all. This is divided by their number.
+_CYCLES_HANDICAP = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,23 +46,37 @@ class Weighting:
         return combine(np.array([entry.forecasts for entry in self.entries]), self.leads, self.weights, self.median)
 
 
-def choose(contest: Contest, deterministic: bool, reference: Reference) -> Weighting:
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """The entry to fall back on, and how far a blend may beat it in cross-validation without being better."""
+
+    entry: Entry
+    luck: float
+    handicap: float
+
+    @classmethod
+    def of(cls, contest: Contest, reference: Reference, is_drifting: bool) -> "Baseline | None":
+        """The reference was chosen on all the data, so another plain entry must be clearly better to replace it."""
+        plain = [entry for entry in contest.entries if entry.recipe.family in ("last value", "trend")]
+        if not plain:
+            return None
+        favoured = LastValue() if reference.is_random_walk else reference
+        entry = min(plain, key=lambda entry: entry.error * (1 if entry.recipe == favoured else _CLEARLY))
+        cycles = contest.data.length / reference.period if reference.period and entry.recipe is reference else np.inf
+        luck = _DRIFTING_LUCK if is_drifting or reference.is_random_walk else _LUCK
+        return cls(entry, luck, _LEAST_GAIN + _CYCLES_HANDICAP / cycles)
+
+
+def choose(contest: Contest, deterministic: bool, baseline: Baseline | None) -> Weighting:
     """For the contest's objective. On noisy data the blend with the least error often also stays valid for longest."""
     if deterministic and not contest.by_error:
         return for_valid_time(contest)
-    accurate = for_error(contest, _baseline(contest, reference))
+    accurate = for_error(contest, baseline)
     if contest.by_error or accurate.confidence < 1:  # without clear skill, valid times differ by luck
         return accurate
     lasting = for_valid_time(contest)
     steps = [contest.scores(each.forecasts())[1] for each in (lasting, accurate)]
     return lasting if steps[0] > 1.1 * steps[1] else accurate
-
-
-def _baseline(contest: Contest, reference: Reference) -> Entry | None:
-    """The entry to fall back on. The reference was chosen on all the data, so another must be clearly better."""
-    plain = [entry for entry in contest.entries if entry.recipe.family in ("last value", "trend")]
-    favoured = LastValue() if reference.is_random_walk else reference
-    return min(plain, key=lambda entry: entry.error * (1 if entry.recipe == favoured else _CLEARLY), default=None)
 
 
 def for_valid_time(contest: Contest) -> Weighting:
@@ -70,12 +91,12 @@ def for_valid_time(contest: Contest) -> Weighting:
     return Weighting.equal(close[: max((count for count in (1, 3, 5, 9, 15) if count <= len(close)), key=merit)])
 
 
-def for_error(contest: Contest, baseline: Entry | None) -> Weighting:
+def for_error(contest: Contest, baseline: Baseline | None) -> Weighting:
     """Weights for each band of leads, by greedy selection (Caruana and others 2004) bagged over blocks of time.
 
     The less clearly the blend beats the `baseline` on blocks that did not set its weights, the more that is taken.
     """
-    entries = list(dict.fromkeys([*_candidates(contest), *([baseline] if baseline else [])]))
+    entries = list(dict.fromkeys([*_candidates(contest), *([baseline.entry] if baseline else [])]))
     errors = np.nan_to_num(np.array([capped(entry.forecasts, contest.futures) for entry in entries]))
     blocks = np.array_split(np.arange(errors.shape[1]), min(_BLOCKS, errors.shape[1]))
     edges = np.unique(np.round(np.geomspace(1, contest.horizon + 1, 2 + int(np.log(contest.horizon))))).astype(int) - 1
@@ -109,10 +130,10 @@ def for_error(contest: Contest, baseline: Entry | None) -> Weighting:
         _shift(overall, seasonal, 0.5 * np.exp(-np.maximum(behind, 0) / 0.15))
     confidence = 1.0
     if baseline:
-        naive = np.intp(entries.index(baseline))
-        confidences = _confidences(alone[naive], unseen, edges, contest)
+        naive = np.intp(entries.index(baseline.entry))
+        confidences = _confidences(alone[naive], unseen, edges, len(contest.data.values), baseline)
         if not (confidence := float(confidences.max())):
-            return replace(Weighting.equal([baseline]), confidence=0.0)
+            return replace(Weighting.equal([baseline.entry]), confidence=0.0)
         _shift(overall, naive, 1 - confidences)
     shares = np.diff(edges) ** 0.5 @ overall
     kept = np.argsort(-shares, kind="stable")[:_MAX_MEMBERS]
@@ -123,16 +144,19 @@ def for_error(contest: Contest, baseline: Entry | None) -> Weighting:
     return Weighting([entries[i] for i in kept], leads, pruned, False, max(float(optimism), 1.0), confidence)
 
 
-def _confidences(plain: Array, blended: Array, edges: Indices, contest: Contest) -> Array:
+def _confidences(plain: Array, blended: Array, edges: Indices, samples: int, baseline: Baseline) -> Array:
     """The blend's weight beside the baseline's in each band of leads, from their squared errors (blocks, bands).
 
     Skill comes first and fades, so a band counts as won if all the leads up to it, or up to a later one, are.
     """
+    # Errors that pile up over the leads are shared by neighbouring origins, and the fewer are left to choose by.
+    by_lead = plain.sum(axis=0) / np.diff(edges)
+    stretches = samples / np.clip(by_lead / by_lead[0], 1, edges[1:])
     plain, blended = plain.cumsum(axis=1), blended.cumsum(axis=1)
     # Blocks count by their size, so that one where nothing moved cannot outvote the rest.
-    gains = 2 * (plain - blended) / (plain + blended).mean(axis=0)
-    confidences = (gains.mean(axis=0) - 0.04 - gains.std(axis=0) / np.sqrt(len(gains))) / 0.15
-    return np.maximum.accumulate(confidences[::-1])[::-1].clip(0, 1)
+    scatter = (2 * (plain - blended) / (plain + blended).mean(axis=0)).std(axis=0) / np.sqrt(len(plain))
+    gains = np.log(plain.sum(axis=0) / blended.sum(axis=0)) - scatter - baseline.luck / stretches - baseline.handicap
+    return np.maximum.accumulate(gains[::-1] / _SURE_GAIN)[::-1].clip(0, 1)
 
 
 def _shift(weights: Array, entry: np.intp, shares: Array) -> None:

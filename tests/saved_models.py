@@ -23,6 +23,11 @@ def fitted_models():
     yield "coevolved-network", pc.CoevolvedForecaster(dimension=3, delay=2, evaluations=3000).fit(dated)
     yield "warped", pc.AutoForecaster(5, models=["seasonal"]).fit(np.exp(2 * cycle(200, 0.1)))
     yield "driven", pc.LinearForecaster(2).fit(cycle(200), exog=STEPS[:200] % 3)
+    days = pd.date_range("2020-01-01", periods=200)
+    weekly = np.exp(0.01 * STEPS[:200] + 0.1 * (STEPS[:200] % 7 == 0) + 0.01 * pc.systems.white_noise(200))
+    yield "trend", pc.AutoForecaster(5, models=["trend"]).fit(pd.Series(weekly + 9 * (days.day == 20), days))
+    slow = np.sin(np.arange(6000) / 150) + 0.3 * pc.systems.white_noise(6000)
+    yield "multiscale", pc.AutoForecaster(700, models=["linear"]).fit(slow)
     yield "memory", pc.ConceptorMemory(60).fit(WAVES)
     yield "published-memory", pc.ConceptorMemory.as_published(40).fit(WAVES)
     yield (
@@ -51,6 +56,6 @@ if __name__ == "__main__":
     folder = FOLDER / f"version{FORMAT_VERSION}"
     folder.mkdir(parents=True, exist_ok=True)
     for name, model in fitted_models():
-        if not (folder / f"{name}.npz").exists():
+        if not any(FOLDER.glob(f"*/{name}.npz")):
             model.save(folder / f"{name}.npz")
             (folder / f"{name}.json").write_text(json.dumps(output(model)) + "\n")

@@ -33,3 +33,12 @@ def test_only_gaps_that_a_spline_restores_are_filled():
     assert np.isnan(filled).sum() < 110
     assert np.nanmax(np.abs(filled - LORENZ / LORENZ.std())) < 0.01
     np.testing.assert_array_equal(np.isnan(with_short_gaps_filled(np.where(LOST, np.nan, NOISE))), LOST)
+
+
+@pytest.mark.parametrize("growth", [2.9, 3.3, 3.7, 4.0])
+def test_the_highest_peak_of_a_map_is_kept(growth):
+    for start in np.linspace(0.1, 2, 40):
+        ricker = [start]
+        for _ in range(99):
+            ricker.append(ricker[-1] * np.exp(growth * (1 - ricker[-1])))
+        assert not np.isnan(without_wild(np.array(ricker)[:, None])).any()

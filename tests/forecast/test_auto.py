@@ -93,9 +93,12 @@ def test_the_search_is_bounded_on_a_long_series():
     assert lengths[1] <= lengths[0] + 2
 
 
-def test_a_short_history_is_still_forecast():
+def test_a_short_history_is_forecast_by_a_stand_in_that_is_named():
     model = auto(10).fit(cycle(600))
-    np.testing.assert_allclose(model.predict(3, history=cycle(6)), cycle(9, 0)[6:], atol=0.2)
+    with pytest.warns(pc.ShortHistoryWarning, match="has 6 samples.*stand-in.*linear"):
+        np.testing.assert_allclose(model.predict(3, history=cycle(6)), cycle(9, 0)[6:], atol=0.2)
+    assert "stand-in" in model.summary(history=cycle(6))
+    assert "stand-in" not in model.summary()
 
 
 @pytest.mark.parametrize("horizon", [None, 10])

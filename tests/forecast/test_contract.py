@@ -144,7 +144,7 @@ def test_gaps_do_not_spoil_a_precise_model():
 
 
 @pytest.mark.parametrize("where", [0, 200, 398, 399])
-def test_a_wild_sample_is_a_gap(where):
+def test_an_outlier_is_a_gap(where):
     wild = Y.copy()
     wild[where] = 1e6
     fitted = pc.LinearForecaster().fit(wild)
@@ -184,7 +184,7 @@ def test_bad_series_are_named(series, message):
     [
         (lambda m: m.predict(0), "horizon must be"),
         (lambda m: m.predict(2.5), "whole number"),
-        (lambda m: m.predict(10**12), "limited to"),
+        (lambda m: m.predict(10_000_000), "limited to 1,000,000"),
         (lambda m: m.predict_interval(3, level=90), "level"),
         (lambda m: m.predict(3, history=Y[:2]), "needs 5 samples, and it has 2"),
         (lambda m: m.predict(3, history=np.c_[Y, Y]), "channels"),

@@ -159,9 +159,9 @@ def test_backtest_counts_valid_steps():
         pc.backtest(pc.LastValueForecaster(), ramp, horizon=301)
 
 
-def test_a_forecast_raised_to_zero_keeps_its_uncertainty():
+def test_a_forecast_raised_to_a_bound_keeps_its_uncertainty():
     falling = np.linspace(200, 0, 200) + np.abs(systems.white_noise(200))
-    model = pc.LinearForecaster().fit(falling)
+    model = pc.LinearForecaster(bounds=(0, None)).fit(falling)
     assert model.predict(10)[-1] == 0
     assert model.predict_interval(10)[1][-1] > 0.5
 

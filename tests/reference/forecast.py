@@ -49,3 +49,21 @@ def kalman_filter(flow, observed):
         jacobian = np.array([flow_step(flow, state + h) - flow_step(flow, state - h) for h in nudges]).T / 2e-5
         state, covariance = flow_step(flow, state), jacobian @ covariance @ jacobian.T + np.diag(disturbance)
     return np.array(path), np.array(innovations)
+
+
+def kalman_forecast(trend, history, horizon):
+    """One trend model's forecasts, their variances in its own units, and its sum of squared innovations."""
+    transition, disturbance, covariance = trend.matrices()
+    observed, state, squares = np.array([1.0, 0.0, 0.0, 1.0]), np.zeros(4), 0.0
+    for sample in history:
+        variance, error = observed @ covariance @ observed + trend.white**2, sample - observed @ state
+        gain = covariance @ observed / variance
+        squares += error**2 / variance
+        state = transition @ (state + gain * error)
+        covariance = transition @ (covariance - np.outer(gain, gain) * variance) @ transition.T + disturbance
+    forecasts, variances = [], []
+    for _ in range(horizon):
+        forecasts.append(observed @ state)
+        variances.append(observed @ covariance @ observed + trend.white**2)
+        state, covariance = transition @ state, transition @ covariance @ transition.T + disturbance
+    return np.array(forecasts), np.array(variances), squares

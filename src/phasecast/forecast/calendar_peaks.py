@@ -15,6 +15,7 @@ from phasecast.base.series import Layout
 _SURPRISE = 4.0  # standard deviations
 _CHANCE = 0.01  # that some day of a calendar stands out so often by luck
 _MISSED = 6  # a day may fail to stand out on one of this many returns
+_NEARLY = 0.9  # twelve dates always fit a little better than one day of the month
 _MAX_DAYS = 20_000
 
 # Each way to number the days, and how one such number reads.
@@ -85,10 +86,11 @@ def find_peaks(samples: Array, layout: Layout) -> list[CalendarPeak]:
     for channel, values in enumerate(samples.T):
         surprises = _surprises(values)
         least = _SURPRISE * np.nanmedian(np.abs(surprises)) / 0.6745
-        # One peak shows in several calendars. The one that explains the most takes it, and the rest is searched again.
+        # One peak shows in several calendars. The first that explains about the most takes it. Then the rest is tried.
         for _ in _CALENDARS:
             found = [_standing_out(name, channel, numbers, surprises, least) for name, numbers in days.items()]
-            _, best = max(found, key=lambda each: each[0])
+            most = max(explained for explained, _ in found)
+            best = next(own for explained, own in found if explained >= _NEARLY * most)
             if not best:
                 break
             for peak in best:

@@ -53,7 +53,7 @@ class Calibration:
         tested, is_driven = self.bands.tested_leads, history.shape[1] > signals
         usual, untested = self.bands.half_widths(leads, level), leads > tested
         least = np.zeros_like(usual)
-        if self.reference:
+        if self.reference and (self.reference.is_telling or self.reference.is_alike):
             expected = normal_width(level) * self.reference.standard_errors(history, leads[-1])
             least = self.reference.least_errors(expected, self.trust.tested_samples)[first_lead - 1 :]
         if untested.any():

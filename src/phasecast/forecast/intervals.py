@@ -16,6 +16,7 @@ from phasecast.forecast.scores import lead_bands
 _SIGMAS = np.linspace(0.2, 2.6, 13)
 _LEVELS = np.array([2 * NormalDist().cdf(sigma) - 1 for sigma in _SIGMAS])
 _SPREAD_SAMPLES = 20_000
+_LEAST_POWER = 0.3  # of the lead. A walk's error grows with 0.5, and less than this is the scatter of few tests
 _FOLDS_A_POWER = 2.8  # exponential growth through the same two errors gives 1.85, and may only just have begun
 
 
@@ -73,7 +74,7 @@ class ErrorBands:
         rate = room / spans
         if growth is None:
             power = np.maximum(np.log(last / earlier) / np.log(4), 0)
-            growth = beyond ** np.minimum(power, 1)
+            growth = beyond ** np.where(power > _LEAST_POWER, np.minimum(power, 1), 0.0)
             rate = np.maximum(rate, np.where(power > 1, _FOLDS_A_POWER * power, 0.0))  # no trend's error grows so fast
         return last * np.maximum(growth, np.exp(np.minimum(rate * (beyond - 1), room)))
 

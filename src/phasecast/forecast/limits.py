@@ -17,7 +17,8 @@ Bounds = Literal["auto"] | tuple[Bound, Bound] | None
 
 RECENT = 100  # the samples before an origin that show its present level and liveliness
 _RUNAWAY = 1e99  # standard deviations
-_LOG_ODDS = 4.0
+_LOG_ODDS = 4.0  # that steps must have of being in proportion to the level
+_NEAR_ZERO = 1 / 3  # of the latest level: the end of a fall is known no better
 _SAMPLES = 20_000  # the latest, which are searched for evidence
 _NATURAL_LOWS, _NATURAL_HIGHS = (0.0,), (0.0, 1.0, 100.0)  # of amounts, shares and percentages
 _MISSED_CROSSINGS = 5.0  # a series that should have crossed a level this often fails to by chance under 1% of the time
@@ -158,8 +159,11 @@ def _floor(values: Array, lowest: float, natural: Sequence[float]) -> float:
     if _rests_on(values, lowest, lowest in natural):
         return lowest
     level = max((level for level in natural if level <= lowest), default=-np.inf)
-    is_evident = level > -np.inf and any(test(values - level) for test in (_stays_above, _scales, _slows))
-    return level if is_evident else -np.inf
+    if level == -np.inf or _stays_above(heights := values - level):
+        return level
+    if (end := _end_of_fall(heights)) is not None:
+        return level if abs(end) < _NEAR_ZERO else -np.inf
+    return level if _scales(heights) else -np.inf
 
 
 def _rests_on(values: Array, lowest: float, is_natural: bool) -> bool:
@@ -188,14 +192,16 @@ def _scales(values: Array) -> bool:
     return bool(plain > relative * np.exp(logs[1:].mean() + max(_LOG_ODDS / len(values), 0.02)))
 
 
-def _slows(values: Array) -> bool:
-    """Whether the series has lost half its height, at a pace that slows so as to end near zero (Aitken)."""
+def _end_of_fall(values: Array) -> float | None:
+    """For a series that has fallen by half, where its pace says that it ends (Aitken), over its latest level."""
     falling = values[values.argmax() :]
     if len(falling) < 6:
-        return False
+        return None
     first, second, third = (part.mean() for part in np.array_split(falling, 3))
     early, late = first - second, second - third
-    return bool(third < first / 2 and 0 < late < early and abs(third - late**2 / (early - late)) < third / 3)
+    if not 0 < third < first / 2 or late <= 0:
+        return None
+    return float(1 - late**2 / (early - late) / third) if late < early else -np.inf
 
 
 def _are_counts(values: Array) -> bool:

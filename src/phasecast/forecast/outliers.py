@@ -9,7 +9,7 @@ _RANGES = 4.0
 _MIN_SAMPLES = 20
 _MAX_SHARE = 0.005
 _APART = 2.0  # times as far as any ordinary sample stands out: the highest of many peaks is no glitch
-_JITTER = 0.035  # of a spacing, which allows for months of unequal length
+_JITTER = 0.05  # of a spacing, which allows for months of unequal length
 _REPEATING_SHARE = 0.7
 
 

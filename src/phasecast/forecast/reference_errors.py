@@ -49,6 +49,11 @@ class ReferenceErrors:
     def forecast(self, history: Array, leads: int) -> Array:
         return self.reference.forecast(history[None, -self.reference.context :], leads)[0, :, : len(self.usual_error)]
 
+    @property
+    def is_telling(self) -> bool:
+        """Whether the reference's errors bear on the forecaster's, which they do not if that is far better."""
+        return self.gain > 1 / _ALIKE
+
     def least_errors(self, expected: Array, tested_samples: int) -> Array:
         """Of the reference's `expected` errors from lead 1 on, the part that a backtest so short cannot rule out."""
         # Errors that pile up over the leads are shared by neighbouring origins.
@@ -59,8 +64,7 @@ class ReferenceErrors:
     def recent_ratio(self, history: Array) -> Array:
         """How many times its usual error the reference has made in the last few steps, beyond chance."""
         signals, length = len(self.usual_error), min(self.reference.context, len(history) - _RECENT_STEPS)
-        # A far better model is not hurt by what surprises the reference.
-        if self.gain < 1 / _ALIKE or length < _RECENT_STEPS // 2:
+        if not self.is_telling or length < _RECENT_STEPS // 2:
             return np.zeros(signals)
         pasts = sliding_window_view(history[-length - _RECENT_STEPS : -1], length, axis=0).mT
         errors = np.abs(self.reference.forecast(pasts, 1)[:, 0] - history[-_RECENT_STEPS:])[:, :signals]

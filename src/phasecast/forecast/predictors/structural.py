@@ -48,7 +48,7 @@ class Trend(NamedTuple):
         return transition, steps, start
 
 
-def _kinds() -> list[tuple[float, list[Trend]]]:
+def kinds() -> list[tuple[float, list[Trend]]]:
     """Each kind of series, with its prior probability. The random walk, which is the easiest to overfit, is first."""
     walk, white = Trend(walk=1), Trend(white=1)
     smoothed = [Trend(white=1, walk=size) for size in (0.03, 0.08, 0.2, 0.4, 0.8, 1.6)]
@@ -86,8 +86,7 @@ class Bank(NamedTuple):
 
 @cache
 def bank() -> Bank:
-    kinds = _kinds()
-    models = [model for _, kind in kinds for model in kind]
+    models = [model for _, kind in kinds() for model in kind]
     transitions, disturbances, covariance = map(np.array, zip(*(model.matrices() for model in models), strict=True))
     white = np.array([model.white**2 for model in models])
     gains, covariances = np.empty((CONTEXT, 5, len(models))), np.empty((CONTEXT, len(models), 4, 4))
@@ -97,7 +96,7 @@ def bank() -> Bank:
         gains[time, :4], gains[time, 4] = shared.T * precision, precision
         covariance = covariance - shared[:, :, None] * shared[:, None] * precision[:, None, None]
         covariance = covariances[time] = transitions @ covariance @ transitions.mT + disturbances
-    priors = np.concatenate([np.full(len(kind), prior / len(kind)) for prior, kind in kinds])
+    priors = np.concatenate([np.full(len(kind), prior / len(kind)) for prior, kind in kinds()])
     log_priors = np.log(priors) + np.log(gains[:, 4]).cumsum(axis=0) / 2
     memories = np.array(np.einsum("mii->im", transitions)[1:], order="C")
     return Bank(memories, gains, log_priors, covariances, transitions, disturbances, white)

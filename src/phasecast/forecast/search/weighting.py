@@ -17,7 +17,7 @@ _PICKS = 12
 _MAX_MEMBERS = 24
 _MAX_CANDIDATES = 140
 _CLEARLY = 1.25
-# Gains are logs of ratios of squared errors. A blend takes over from the baseline as its own goes from the least to sure.
+# Gains are logs of ratios of squared errors. A blend starts to count at the least, and is sure that much further on.
 _LEAST_GAIN, _SURE_GAIN = 0.02, 0.1
 # The best of many models gains this much by luck, divided by the number of independent errors. On a drifting series it
 # gains more, since the inner folds train on both sides of what they forecast.

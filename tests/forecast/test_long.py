@@ -1,0 +1,67 @@
+"""Long records, and horizons past what a backtest can reach."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from forecasters import cycle
+from scipy.signal import lfilter
+
+import phasecast as pc
+from phasecast.forecast.fitted import MAX_HORIZON
+from phasecast.forecast.recordings import Recordings
+from phasecast.forecast.warping import Warped
+from phasecast.forecast.windows.fitting import Direct
+from phasecast.forecast.windows.view import View
+
+
+@pytest.mark.parametrize("horizon", [None, 10_000])
+def test_a_slow_cycle_in_a_long_record_is_found_beneath_a_fast_one(horizon):
+    steps = np.arange(130_000)
+    truth = np.sin(steps * np.pi / 10_000) + 0.5 * np.sin(steps * np.pi / 12)
+    series = truth + 0.3 * pc.systems.white_noise(130_000)
+    model = pc.AutoForecaster(horizon, budget=0.1).fit(series[:120_000])
+    lower, upper = model.predict_interval(10_000)
+    assert np.sqrt(np.mean((model.predict(10_000) - truth[120_000:]) ** 2)) < 0.12
+    assert np.mean((lower < series[120_000:]) & (series[120_000:] < upper)) > 0.85
+    assert (upper - lower).max() < 1.8
+    assert model.trust().steps >= 10_000
+    assert not model.notes()
+    np.testing.assert_allclose(model.predict(10_000)[:200], model.predict(200), atol=1e-9)
+
+
+def test_what_went_unread_is_said():
+    model = pc.AutoForecaster(5, budget=0.02).fit(pc.systems.white_noise(20_000))
+    assert "left out 4,000 earlier ones" in model.summary()
+
+
+def test_the_band_of_a_stable_driven_system_does_not_jump():
+    drive, noise = pc.systems.white_noise(4000), 0.01 * pc.systems.white_noise(4000, random_state=1)
+    response = lfilter([1], [1, -1.2, 0.6], drive + noise)
+    lower, upper = pc.LinearForecaster().fit(response[:1000], drive[:1000]).predict_interval(3000, exog=drive[1000:])
+    assert np.mean((lower < response[1000:]) & (response[1000:] < upper)) > 0.85
+    assert (upper - lower).max() < 0.05 * response.std()
+
+
+def test_the_band_of_chaos_reaches_its_spread_before_the_forecast_is_lost():
+    series = pc.systems.henon(700)[:, 0]
+    lower, upper = pc.AutoForecaster(5, budget=0.3).fit(series[:400]).predict_interval(300)
+    assert np.mean((lower <= series[400:]) & (series[400:] <= upper)) > 0.9
+
+
+def test_a_model_on_a_log_scale_takes_covariates_in_one_run(monkeypatch):
+    data = Recordings.join([np.c_[np.exp(cycle(300)), cycle(305)[5:]]], exog=1)
+    model = Warped(Direct(View(6), 1)).variants(data)[-1]
+    histories, known = data.values[None, :250], data.values[None, 250:, 1:]
+    stepwise = super(type(model), model)._steered(histories, known)
+    monkeypatch.delattr(type(model), "forecast")  # the stepwise way, which warms a reservoir up again at each step
+    np.testing.assert_allclose(model._steered(histories, known), stepwise, atol=1e-9)
+
+
+def test_the_longest_horizon_fits_in_memory():
+    model = pc.AutoForecaster(10, budget=0.05, models=["direct"]).fit(cycle(100))
+    tracemalloc.start()
+    forecast = model.predict(MAX_HORIZON)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < (len(model.predictor_.members) + 12) * forecast.nbytes

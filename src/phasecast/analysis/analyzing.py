@@ -1,19 +1,22 @@
 """Is this signal chaotic, and how far ahead can it be predicted?"""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from phasecast.analysis.estimate import SlopeEstimate
 from phasecast.analysis.evidence import Evidence
+from phasecast.analysis.handling import describe_handling
 from phasecast.analysis.invariants import find_dimension, find_exponent
 from phasecast.analysis.mending import without_wild
 from phasecast.analysis.reconstruction import Reconstruction, checked_signal, reconstruct
 from phasecast.analysis.result import Analysis
 from phasecast.analysis.spectrum import describe_spectrum, drifts
 from phasecast.analysis.surrogates import SurrogateTest, surrogate_test
-from phasecast.analysis.verdict import DRIFT, Verdict, judge, judge_drift
+from phasecast.analysis.verdict import DRIFT, Account, judge, judge_constant, judge_drift
+from phasecast.analysis.wording import Clock
 from phasecast.base.arrays import Array, centre_and_spread
 from phasecast.base.checks import check_real
 from phasecast.base.parallel import check_jobs, one_blas_thread
@@ -22,7 +25,9 @@ from phasecast.base.series import Series, as_samples, unpack
 from phasecast.phase_space.signal import MIN_SAMPLES
 
 _MAX_COLUMNS = 6
+_WHOLE = 0.1  # how far from a whole number the dimension of a cycle or a torus may come out
 _DRIFTING = SlopeEstimate(None, DRIFT)
+_UNPROVEN = "The signal is not clearly more predictable than noise, so this would only describe its spectrum."
 
 
 @one_blas_thread()
@@ -45,34 +50,32 @@ def analyze(
     """
     seed, jobs = as_seed(random_state), check_jobs(n_jobs)
     given, (dt, unit) = as_samples(series), _time_step(series, dt)
-    samples = _prepared(given)
     gaps = int(np.isnan(given[:, 0]).sum())
-    counts = {"wild": int(np.isnan(samples[:, 0]).sum()) - gaps, "columns": given.shape[1]}
+    result = partial(Analysis, samples=len(given), gaps=gaps, dt=dt, time_unit=unit, columns=given.shape[1])
+    signal = checked_signal(given)
+    if account := judge_constant(given[:, 0]):
+        return result(account, evidence=_without_attractor(signal, "The signal is all but constant."))
+    samples = _prepared(given)
+    wild = int(np.isnan(samples[:, 0]).sum()) - gaps
     if drifts(samples[:, 0]):
-        verdict, reason, evidence = _analyze_drift(samples[:, 0], seed, jobs)
-        return Analysis(verdict, reason, len(given), gaps, dt, unit, evidence, **counts)
+        account, evidence = _analyze_drift(samples[:, 0], seed, jobs)
+        return result(account, evidence=evidence, wild=wild)
 
     space = reconstruct(samples, delay, dimension)
     exponent, models = find_exponent(space, dt)
-    correlation = find_dimension(space, models)
-    test, spectrum = surrogate_test(space, seed, jobs), describe_spectrum(space.signal)
-    verdict, reason = judge(exponent, test, spectrum, int(np.count_nonzero(~np.isnan(space.signal))))
+    test = surrogate_test(space, seed, jobs)
+    account = judge(space, exponent, test, Clock(dt, unit))
+    exponent, correlation = _supported(account, exponent, find_dimension(space, models))
     notes = {"delay": "As given.", "dimension": "As given."}
     if space.delay_search:
         delay, notes["delay"] = space.delay_search.delay and space.delay * space.stride, space.delay_search.note
     if space.dimension_search:
         dimension, notes["dimension"] = space.dimension_search.dimension, space.dimension_search.note
-    # Smooth noise also has neighbours that part, and short stretches of it look low-dimensional.
-    unproven = "The signal is not clearly more predictable than noise, so this would only describe its spectrum."
-    if verdict != "chaotic" and exponent.value is not None:
-        exponent = exponent.withheld(unproven)
-    if verdict == "stochastic":
-        correlation = correlation if correlation.value is None else correlation.withheld(unproven)
-        if space.dimension_search and dimension:
-            dimension, notes["dimension"] = None, unproven
-    period = spectrum.period * space.stride * dt if verdict == "periodic" and spectrum.period else None
-    evidence = Evidence(space, exponent, correlation, test, notes)
-    return Analysis(verdict, reason, len(given), gaps, dt, unit, evidence, delay, dimension, period, **counts)
+        if account.verdict == "stochastic" and dimension:
+            dimension, notes["dimension"] = None, _UNPROVEN
+    handling = describe_handling(space, test, len(given), models, given.shape[1])
+    evidence = Evidence(space, exponent, correlation, test, notes, handling)
+    return result(account, evidence=evidence, delay=delay, dimension=dimension, wild=wild)
 
 
 @one_blas_thread()
@@ -81,7 +84,8 @@ def estimate_lyapunov(
 ) -> SlopeEstimate:
     """The largest Lyapunov exponent alone, per unit of time, with an automatic fit range.
 
-    Noise in a narrow band can give a value too. `analyze` rules that out with surrogates, and this does not.
+    Noise in a narrow band, a sweep or a rhythm that slips in phase can give a value too. `analyze` rules those out,
+    and this does not.
     """
     samples, dt = _prepared(as_samples(series)), _time_step(series, dt)[0]
     return _DRIFTING if drifts(samples[:, 0]) else find_exponent(reconstruct(samples, delay, dimension), dt)[0]
@@ -119,17 +123,37 @@ def _time_step(series: Series, dt: float | None) -> tuple[float, str]:
     return size, unit or ("sample" if size == 1 and layout.timeline.name is None else "time unit")
 
 
-def _analyze_drift(signal: Array, seed: int, jobs: int) -> tuple[Verdict, str, Evidence]:
+def _supported(
+    account: Account, exponent: SlopeEstimate, correlation: SlopeEstimate
+) -> tuple[SlopeEstimate, SlopeEstimate]:
+    """The two estimates, without a value or a note that the account contradicts."""
+    if account.verdict == "periodic":
+        exponent = exponent.withheld("Neighbours do not part exponentially.")
+        if correlation.value and abs(correlation.value - round(correlation.value)) > _WHOLE:
+            correlation = correlation.withheld("A cycle or a torus has a whole dimension, and the slope gives none.")
+    # Smooth noise also has neighbours that part, and short stretches of it look low-dimensional.
+    elif account.verdict != "chaotic" and exponent.value:
+        exponent = exponent.withheld("Neighbours part, but nothing shows that chaos is the cause.")
+    if account.verdict == "stochastic" and correlation.value:
+        correlation = correlation.withheld(_UNPROVEN)
+    return exponent, correlation
+
+
+def _analyze_drift(signal: Array, seed: int, jobs: int) -> tuple[Account, Evidence]:
     """No state is seen twice, so there is no attractor to measure. The increments tell noise from structure."""
-    increments, spectrum = np.diff(signal), None
+    increments, spectrum, evidence = np.diff(signal), None, _without_attractor(signal, DRIFT)
     present = increments[~np.isnan(increments)]
-    test = SurrogateTest(None, DRIFT)
     if len(present) > 100 and present.std() > 1e-6 * np.abs(present).mean():
         increments = checked_signal(increments)
         if not drifts(increments):
-            test, spectrum = surrogate_test(reconstruct(increments), seed, jobs), describe_spectrum(increments)
+            space, spectrum = reconstruct(increments), describe_spectrum(increments)
+            test = surrogate_test(space, seed, jobs)
             test = replace(test, note=f"Tested on the increments. {test.note}")
-    verdict, reason = judge_drift(test, spectrum)
+            evidence = replace(evidence, test=test, handling=describe_handling(space, test, len(signal)))
+    return judge_drift(evidence.test, spectrum), evidence
+
+
+def _without_attractor(signal: Array, note: str) -> Evidence:
     shown = Reconstruction(signal, max(len(signal) // 200, 1), 2, 0, smooth=True)
-    evidence = Evidence(shown, _DRIFTING, _DRIFTING, test, dict.fromkeys(("delay", "dimension"), DRIFT))
-    return verdict, reason, evidence
+    none = SlopeEstimate(None, note)
+    return Evidence(shown, none, none, SurrogateTest(None, note), dict.fromkeys(("delay", "dimension"), note))

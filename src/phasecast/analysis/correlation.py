@@ -22,6 +22,7 @@ _LOG_RADII = np.log(RADII)
 _MIN_BINS = 8  # a factor of over 3 in the radius
 _PAIRS_AT_START = 10_000  # fewer make the slope noisy, but a short series must make do with a share of its pairs
 _TOLERANCE = 0.08
+_MAX_RIPPLE = 0.07  # of ln C about its line; a cycle of a whole number of samples is a few points, and C a staircase
 _BIAS = 0.07  # an uneven density lowers the slope by up to this share at every radius within reach
 
 
@@ -35,7 +36,7 @@ def fit_dimension(space: Reconstruction) -> SlopeEstimate:
     space = replace(space, delay=round(1.3 * space.delay)) if space.smooth else space
     dimensions = tuple(range(lowest, lowest + _EMBEDDINGS))
     if not space.has_vectors(dimensions[-1]):
-        return SlopeEstimate(None, "Too few stretches without a gap are long enough to embed.")
+        return SlopeEstimate(None, "The series, or each stretch between its gaps, is too short to embed.")
     counts, pairs = pair_counts(*delay_vectors(space.signal, dimensions[-1], space.delay), space.theiler)
     fewest = counts[:, -1].sum(axis=0)
     enough = np.clip(fewest[-1] / 100, 200, _PAIRS_AT_START)
@@ -51,18 +52,18 @@ def fit_counts(
     shown = np.flatnonzero(totals[0] >= 10)
     unfitted = SlopeEstimate(None, "", dimensions=dimensions, x=RADII[shown], curves=totals[:, shown] / pairs)
     if not ranges:
-        return replace(unfitted, note="Too few points lie close together: the dimension is high, or the series short.")
+        return replace(unfitted, note="Too few distinct points lie close together to measure it.")
     logs = np.log(np.maximum(totals, 1))
     for fitted in ranges:
         slopes = slope(_LOG_RADII[fitted], logs[:, fitted])
         value, bend = float(slopes.mean()), _bend(logs, fitted)
-        if bend < tolerance * value and 0.5 < value < dimensions[0] - 0.5:
+        if bend < tolerance * value and 0.5 < value < dimensions[0] - 0.5 and _ripple(logs, fitted) < _MAX_RIPPLE:
             left_out = slope(_LOG_RADII[fitted], np.log(np.maximum(totals - counts, 1))[:, :, fitted]).mean(axis=1)
             radii = float(RADII[fitted][0]), float(RADII[fitted][-1])
             note = f"The slope is steady from {radii[0]:.2g} to {radii[1]:.2g} standard deviations."
             interval = interval_around(value, left_out, float(np.hypot(bend, _BIAS * value)))
             return replace(unfitted, value=value, interval=interval, fit_range=radii, note=note)
-    return replace(unfitted, note="The slope settles over no range of radii, as in noise or a high dimension.")
+    return replace(unfitted, note="The slope settles over no range of radii.")
 
 
 def _widest_first(first: int) -> list[slice]:
@@ -76,6 +77,11 @@ def _bend(logs: Array, fitted: slice) -> float:
     edges = np.linspace(fitted.start, fitted.stop - 1, 4).round().astype(np.int64)
     thirds = np.diff(logs[:, edges].mean(axis=0)) / np.diff(_LOG_RADII[edges])
     return float(np.hypot(np.ptp(thirds) / 2, np.ptp(slope(_LOG_RADII[fitted], logs[:, fitted]))))
+
+
+def _ripple(logs: Array, fitted: slice) -> float:
+    x, y = _LOG_RADII[fitted], logs[:, fitted]
+    return float((y - np.outer(slope(x, y), x)).std(axis=1).mean())
 
 
 def pair_counts(

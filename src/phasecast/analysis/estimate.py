@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy import stats
 
-from phasecast.base.arrays import Array
+from phasecast.base.arrays import Array, Mask
 
 BLOCKS = 8  # stretches of the series; leaving out each in turn gives the uncertainty
 
@@ -27,6 +27,8 @@ class SlopeEstimate:
     rise: float = field(default=0.0, repr=False)  # of the exponent's curve, once the embedding window has passed
     closest: float = field(default=0.0, repr=False)  # the mean logarithm of the distance of the record's neighbours
     modelled: bool = False  # whether the curves are from runs of fitted models, and not from the record
+    recurrent: bool = field(default=True, repr=False)  # whether states have neighbours in distant parts of the record
+    doubt: str | None = field(default=None, repr=False)  # why neighbours that part at this rate may not be chaos
 
     def withheld(self, note: str) -> "SlopeEstimate":
         """The same curves, without a value."""
@@ -37,6 +39,11 @@ def slope(x: Array, y: Array) -> Array:
     """The least-squares slope along the last axis of `y`."""
     centred = x - x.mean()
     return y @ centred / (centred @ centred)
+
+
+def block_sums(rows: Array | Mask) -> Array:
+    """The sum of the rows in each of `BLOCKS` stretches."""
+    return np.array([block.sum(axis=0) for block in np.array_split(rows, BLOCKS)], np.float64)
 
 
 def interval_around(value: float, left_out: Array, bend: float) -> tuple[float, float]:

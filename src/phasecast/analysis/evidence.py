@@ -23,6 +23,7 @@ class Evidence:
     correlation: SlopeEstimate
     test: SurrogateTest
     embedding_notes: dict[str, str]
+    handling: tuple[str, ...] = ()  # a sentence for each way in which the data was changed or passed over
 
     def charts(self, dt: float, unit: str) -> list["Chart"]:
         """A chart for each curve that could be computed."""

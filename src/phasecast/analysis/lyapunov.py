@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from phasecast.analysis.estimate import BLOCKS, SlopeEstimate, interval_around, slope
+from phasecast.analysis.estimate import SlopeEstimate, block_sums, interval_around, slope
+from phasecast.analysis.folding import doubt_of_chaos
 from phasecast.analysis.reconstruction import MIN_VECTORS, Reconstruction
 from phasecast.base.arrays import Array, Indices, spread_evenly
 from phasecast.numerics import kernel
@@ -15,7 +16,10 @@ _PAIRS = 4000
 _POINTS = 80
 MIN_RISE = 1.0  # in natural logarithms
 _CLEAN_RISE = 1.2
-_TOO_SHORT = SlopeEstimate(None, "Too few stretches without a gap are long enough to follow neighbours.")
+# In a steady signal over half of all neighbours lie a quarter of the record apart, and in a sweep or a decay none.
+_FAR, _MIN_FAR = 0.25, 0.1
+_BODY = 0.08, 0.6  # shares of the rise: at the curve's foot noise dominates, and at its top the attractor's size
+_TOO_SHORT = SlopeEstimate(None, "Too few distinct states can be followed for long enough, without a gap.")
 
 
 def fit_exponent(space: Reconstruction, dt: float) -> SlopeEstimate:
@@ -26,19 +30,31 @@ def fit_exponent(space: Reconstruction, dt: float) -> SlopeEstimate:
     steps = _steps_to_saturation(space, dimension, pairs) if len(pairs) >= MIN_VECTORS else None
     if steps is None:
         return _TOO_SHORT
+    recurrent = bool(np.mean(np.abs(np.diff(pairs)) > _FAR * np.ptp(pairs)) > _MIN_FAR)
     pairs = pairs[pairs.max(axis=1) + steps[-1] + window + 1 < len(space.signal)]
-    sums, counts = _follow(space, dimension, pairs, steps)
-    seen = counts.sum(axis=0) >= MIN_VECTORS / 2
+    logs = _follow(space, dimension, pairs, steps)
+    seen = np.count_nonzero(~np.isnan(logs), axis=0) >= MIN_VECTORS / 2
+    steps, logs = steps[seen], logs[:, seen]
     # Until the window has passed, the vectors still hold the samples for which they were chosen.
-    settled = int(np.searchsorted(steps[seen], window))
-    if np.count_nonzero(seen) < settled + 3:
+    settled = int(np.searchsorted(steps, window))
+    if len(steps) < settled + 3:
         return _TOO_SHORT
-    times = steps[seen] * (dt * space.stride)
-    estimate = _fit_curve(times, sums[:, seen], counts[:, seen], settled, space.smooth)
-    return replace(estimate, dimensions=(dimension,))
+    estimate = _fit_curve(steps * (dt * space.stride), logs, settled, space.smooth)
+    if estimate.value is not None:
+        end = max(_reaching(estimate.curves[0], settled, _BODY[1]), 1) + 1
+        backward = _follow(space, dimension, pairs, -steps[:end])
+        estimate = replace(estimate, doubt=doubt_of_chaos(logs[:, :end], backward, settled))
+    return replace(estimate, dimensions=(dimension,), recurrent=recurrent)
 
 
-def _fit_curve(times: Array, sums: Array, counts: Array, settled: int, smooth: bool) -> SlopeEstimate:
+def _reaching(curve: Array, settled: int, share: float) -> int:
+    """The first point at which the curve has made this share of its rise."""
+    growth = curve[settled:] - curve[settled]
+    return settled + int(np.argmax(growth >= share * growth.max()))
+
+
+def _fit_curve(times: Array, logs: Array, settled: int, smooth: bool) -> SlopeEstimate:
+    sums, counts = block_sums(np.nan_to_num(logs)), block_sums(~np.isnan(logs))
     curve = sums.sum(axis=0) / counts.sum(axis=0)
     rise = float(curve[settled:].max() - curve[settled])
     unfitted = SlopeEstimate(None, "", x=times, curves=curve[None], rise=rise, closest=float(curve[0]))
@@ -48,14 +64,13 @@ def _fit_curve(times: Array, sums: Array, counts: Array, settled: int, smooth: b
 
     def between(low: float, high: float) -> slice:
         """At least three points that cover these shares of the rise."""
-        first, last = (settled + int(np.argmax(curve[settled:] >= curve[settled] + s * rise)) for s in (low, high))
+        first, last = _reaching(curve, settled, low), _reaching(curve, settled, high)
         return slice(max(min(first - 1, last - 2), 0), last + 1)
 
     def rate(part: slice) -> float:
         return float(slope(times[part], curve[part]))
 
-    # At the foot of the curve noise dominates, and at its top the attractor's size.
-    body = between(0.08, 0.6)
+    body = between(*_BODY)
     middle = (body.start + body.stop - 1) // 2
     rates = [rate(slice(body.start, middle + 1)), rate(slice(middle, body.stop))]
     unsteady = replace(unfitted, note="Neighbours part, but not at a steady exponential rate.")
@@ -104,7 +119,8 @@ def _steps_to_saturation(space: Reconstruction, dimension: int, pairs: Indices) 
     if limit < window + 3:
         return None
     trial = window + np.unique(np.geomspace(1, limit - window, 48).astype(np.int64)) - 1
-    sums, counts = (total.sum(axis=0) for total in _follow(space, dimension, pairs[::2].copy(), trial))
+    logs = _follow(space, dimension, pairs[::2].copy(), trial)
+    sums, counts = np.nansum(logs, axis=0), np.count_nonzero(~np.isnan(logs), axis=0)
     trial, curve = trial[counts > 10], sums[counts > 10] / counts[counts > 10]
     if not len(trial):
         return None
@@ -116,35 +132,23 @@ def _steps_to_saturation(space: Reconstruction, dimension: int, pairs: Indices) 
     return np.unique(np.linspace(0, end, _POINTS).round().astype(np.int64))
 
 
-def _follow(space: Reconstruction, dimension: int, pairs: Indices, steps: Indices) -> tuple[Array, Array]:
-    sums, counts = np.zeros((2, BLOCKS, len(steps)))
-    floor = (quantisation_step(space.signal[:20_000]) / 4) ** 2
-    _log_distances(space.signal, pairs, steps, dimension, space.delay, space.smooth, floor, sums, counts)
-    return sums, counts
+def _follow(space: Reconstruction, dimension: int, pairs: Indices, steps: Indices) -> Array:
+    """The logarithm of each pair's RMS distance after each step, or NaN where it meets a gap or an end."""
+    squares = np.full((len(pairs), len(steps)), np.nan)
+    _square_distances(space.signal, pairs, steps, dimension, space.delay, space.smooth, squares)
+    return 0.5 * np.log(np.maximum(squares, (quantisation_step(space.signal[:20_000]) / 4) ** 2))
 
 
 @kernel
-def _log_distances(
-    signal: Array,
-    pairs: Indices,
-    steps: Indices,
-    dimension: int,
-    delay: int,
-    across: bool,
-    floor: float,
-    sums: Array,
-    counts: Array,
+def _square_distances(
+    signal: Array, pairs: Indices, steps: Indices, dimension: int, delay: int, across: bool, squares: Array
 ) -> None:
-    """Adds the logarithm of each pair's RMS distance after each step to its block.
-
-    With `across`, only the part of the distance across the flow counts: the part along it neither grows nor shrinks.
-    """
+    """With `across`, only the distance across the flow counts: the part along it neither grows nor shrinks."""
     for pair in range(len(pairs)):
-        block = pair * len(sums) // len(pairs)
         for column in range(len(steps)):
             i, j = pairs[pair, 0] + steps[column], pairs[pair, 1] + steps[column]
-            if max(i, j) + (dimension - 1) * delay + 1 >= len(signal):
-                break
+            if min(i, j) < 1 or max(i, j) + (dimension - 1) * delay + 1 >= len(signal):
+                continue
             square = along = speed = 0.0
             for lag in range(0, dimension * delay, delay):
                 gap = signal[i + lag] - signal[j + lag]
@@ -153,7 +157,4 @@ def _log_distances(
                     flow = signal[i + lag + 1] - signal[i + lag - 1] + signal[j + lag + 1] - signal[j + lag - 1]
                     along += gap * flow
                     speed += flow * flow
-            square = (square - along * along / (speed + 1e-300)) / dimension
-            if not np.isnan(square):
-                sums[block, column] += 0.5 * np.log(max(square, floor))
-                counts[block, column] += 1
+            squares[pair, column] = (square - along * along / (speed + 1e-300)) / dimension

@@ -39,6 +39,7 @@ class Reconstruction:
     delay_search: DelayEstimate | None = None
     dimension_search: DimensionEstimate | None = None
     measured: Array | None = None  # every channel, of which `signal` is the first, and with no gap filled
+    filled: int = 0  # missing samples that a spline restored
 
     def has_vectors(self, dimension: int) -> bool:
         runs = run_lengths(~np.isnan(self.signal))
@@ -61,6 +62,7 @@ def reconstruct(samples: Array, delay: int | None = None, dimension: int | None 
     dimension = None if dimension is None else check_count("dimension", dimension, maximum=50)
     samples = samples.reshape(len(samples), -1)
     signal = with_short_gaps_filled(samples[:, 0])
+    filled = int(np.isnan(samples[:, 0]).sum() - np.isnan(signal).sum())
     period = mean_period(fullest_stretch(signal, _STRETCH))
     stride = _stride(signal, period, delay)
     signal, period = np.ascontiguousarray(signal[::stride]), period / stride
@@ -78,7 +80,7 @@ def reconstruct(samples: Array, delay: int | None = None, dimension: int | None 
     # In a narrow band the next few cycles look alike too, without any law behind it.
     theiler = max(cycle, min(8 * cycle, len(signal) // 25))
     searches = delay_search, dimension_search
-    return Reconstruction(signal, delay, dimension, theiler, smooth, stride, *searches, samples[::stride])
+    return Reconstruction(signal, delay, dimension, theiler, smooth, stride, *searches, samples[::stride], filled)
 
 
 def _stride(signal: Array, period: float, delay: int | None) -> int:

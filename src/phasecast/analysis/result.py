@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from phasecast.analysis.evidence import Evidence
-from phasecast.analysis.verdict import Verdict
+from phasecast.analysis.verdict import Account, Verdict
+from phasecast.analysis.wording import Clock, counted, rounded
 from phasecast.plots.notebook import html_summary
 
 if TYPE_CHECKING:
@@ -15,19 +16,12 @@ if TYPE_CHECKING:
 
     from phasecast.plots.charts import Chart
 
-_NO_HORIZON = {
-    "periodic": "Nothing limits the prediction of the periodic part.",
-    "stochastic": "Only chaos has a horizon of its own. A backtest shows how far correlations carry a forecast.",
-    "undecided": "It needs an exponent. A backtest measures how far a forecast holds.",
-}
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Analysis:
     """A diagnosis. Each estimate is a plain number, or None with the reason in `notes`. Times are in `time_unit`."""
 
-    verdict: Verdict
-    reason: str
+    account: Account
     samples: int
     gaps: int
     dt: float
@@ -35,9 +29,23 @@ class Analysis:
     evidence: Evidence
     delay: int | None = None  # in samples
     dimension: int | None = None
-    period: float | None = None  # of a periodic signal's strongest line
     wild: int = 0  # lone samples far outside all others, which were left out
     columns: int = 1
+
+    @property
+    def verdict(self) -> Verdict:
+        """One of "chaotic", "periodic", "stochastic" and "undecided"."""
+        return self.account.verdict
+
+    @property
+    def reason(self) -> str:
+        """The grounds for the verdict."""
+        return self.account.reason
+
+    @property
+    def period(self) -> float | None:
+        """The main period of a periodic signal."""
+        return self.account.period
 
     @property
     def lyapunov(self) -> float | None:
@@ -73,28 +81,20 @@ class Analysis:
     @property
     def notes(self) -> dict[str, str]:
         """For each estimate, how it was found or why there is none."""
-        found = "The time in which the most similar states in the record part to half a standard deviation."
         return self.evidence.embedding_notes | {
             "lyapunov": self.evidence.exponent.note,
             "correlation_dimension": self.evidence.correlation.note,
             "nonlinearity_p": self.evidence.test.note,
-            "horizon": _NO_HORIZON.get(self.verdict, found),
+            "horizon": self.account.horizon,
         }
 
     @property
     def finding(self) -> str:
         """The verdict in one sentence."""
-        if self.horizon is not None:
-            return f"The signal is chaotic, and predictable for about {self._duration(self.horizon, 2)}."
-        if self.period is not None:
-            return f"The signal is periodic, with a main period of {self._duration(self.period, 4)}."
-        if self.verdict == "stochastic":
-            return "The signal is stochastic: there is no sign of chaos."
-        return "It is undecided whether the signal is chaotic."
-
-    def _duration(self, time: float, digits: int) -> str:
-        words = f"{_rounded(time, digits)} {self.time_unit}s"
-        return words if self.dt == 1 else f"{words} ({_rounded(time / self.dt, digits)} samples)"
+        if self.account.finding:
+            return self.account.finding
+        horizon = Clock(self.dt, self.time_unit).duration(self.horizon or 0)
+        return f"The signal is chaotic, and predictable for about {horizon}."
 
     def rows(self) -> list[tuple[str, str, str]]:
         """For each estimate, its name, its value with unit and interval, and its note."""
@@ -109,14 +109,14 @@ class Analysis:
         rows = []
         for name, (label, unit) in quantities.items():
             value, interval = getattr(self, name), self.intervals.get(name)
-            text = "none" if value is None else f"{value if isinstance(value, int) else _rounded(value)}{unit}"
-            text += f" ({_rounded(interval[0])} to {_rounded(interval[1])})" if interval else ""
+            text = "none" if value is None else f"{value if isinstance(value, int) else rounded(value)}{unit}"
+            text += f" ({rounded(interval[0])} to {rounded(interval[1])})" if interval else ""
             rows.append((label, text, self.notes[name]))
         return rows
 
     def to_dict(self) -> dict[str, Any]:
         """The results as plain values, ready for JSON."""
-        names = ["verdict", "finding", "reason", *self.notes, "period", "intervals", "notes"]
+        names = ["verdict", "finding", "reason", *self.notes, "period", "intervals", "notes", "footnote"]
         return {name: getattr(self, name) for name in [*names, "dt", "time_unit", "samples", "gaps", "wild"]}
 
     def __repr__(self) -> str:
@@ -124,13 +124,15 @@ class Analysis:
         for label, text, note in self.rows():
             shown = f"none. {note}" if text == "none" else text
             lines += textwrap.wrap(shown, 100, initial_indent=f"{label:27}", subsequent_indent=" " * 27)
-        return "\n".join([*lines, "", self.footnote])
+        return "\n".join([*lines, "", *textwrap.wrap(self.footnote, 100)])
 
     @property
     def footnote(self) -> str:
-        wild = f", leaving out {self.wild:,} wild sample{'s' * (self.wild > 1)}" if self.wild else ""
+        """What was read, and every way in which the data was changed or passed over."""
+        wild = f", leaving out {counted(self.wild, 'wild sample')}" if self.wild else ""
         first = f" of the first of {self.columns} columns" if self.columns > 1 else ""
-        return f"From {self.samples:,} samples{first} with {self.gaps:,} gaps{wild}. Brackets hold 95% intervals."
+        read = f"From {self.samples:,} samples{first} with {counted(self.gaps, 'gap')}{wild}."
+        return " ".join([read, *self.evidence.handling, "Brackets hold 95% intervals."])
 
     def _repr_html_(self) -> str:
         return html_summary(self.finding, [self.reason, self.footnote], ["", "Value", "Note"], self.rows())
@@ -144,8 +146,3 @@ class Analysis:
         from phasecast.plots.charts import as_figure
 
         return as_figure(self.charts())
-
-
-def _rounded(value: float, digits: int = 3) -> str:
-    rounded = float(f"{value:.{digits}g}")
-    return f"{rounded:,.0f}" if 1000 <= abs(rounded) < 1e9 else f"{rounded:g}"

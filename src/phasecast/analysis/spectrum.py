@@ -6,17 +6,18 @@ import numpy as np
 from scipy import fft, ndimage
 
 from phasecast.base.arrays import Array, bridge_gaps
-from phasecast.phase_space.signal import fullest_stretch
 
 _MIN_CYCLES = 5
 _PROMINENCE = 30  # times the median power nearby; noise reaches that in one frequency of a billion
+_RIVAL = 0.7  # of the strongest line's power
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Spectrum:
-    """The share of the variance in sharp lines, and the strongest line's period in samples."""
+    """The share of the variance in sharp lines, and their frequencies, the strongest first. Times are in samples."""
 
     line_share: float
+    lines: Array
     period: float | None
 
 
@@ -30,17 +31,19 @@ def drifts(signal: Array) -> bool:
 
 
 def describe_spectrum(signal: Array) -> Spectrum:
-    stretch = fullest_stretch(signal, 2**16).copy()
-    bridge_gaps(stretch[:, None])
-    power = np.abs(fft.rfft((stretch - stretch.mean()) * np.hanning(len(stretch)))) ** 2
+    bridged, size = signal.copy(), 2 * fft.next_fast_len((len(signal) + 1) // 2)
+    bridge_gaps(bridged[:, None])
+    power = np.abs(fft.rfft((bridged - bridged.mean()) * np.hanning(len(bridged)), size)) ** 2
     # A line stands above both of its sides, which the steep slope of a red spectrum does not.
     sides = np.pad(ndimage.median_filter(power, 9, mode="mirror"), 7, mode="reflect")
     peaks = power > _PROMINENCE * np.max([sides[:-14], sides[14:], ndimage.median_filter(power, 41, mode="mirror")], 0)
     peaks[:_MIN_CYCLES] = False
-    lines = ndimage.binary_dilation(peaks, iterations=2)
-    period = None
-    if peaks.any():
-        top = int(np.argmax(power * peaks))
-        near = np.arange(top - 2, min(top + 3, len(power)))
-        period = len(stretch) / float(np.average(near, weights=power[near]))
-    return Spectrum(float(power[lines].sum() / max(power.sum(), 1e-300)), period)
+    share = power[ndimage.binary_dilation(peaks, iterations=2)].sum() / max(power.sum(), 1e-300)
+    tops = np.flatnonzero(peaks & (power == ndimage.maximum_filter(power, 3, mode="mirror")))
+    near = tops[np.argsort(-power[tops]), None] + np.arange(-2, 3)
+    weights = np.pad(power, (0, 2), mode="reflect")[near]
+    strengths = weights.sum(axis=1)
+    lines = (near * weights).sum(axis=1) / strengths / size
+    # The harmonics of narrow pulses are all about as strong, and the lowest is their rate.
+    period = float(1 / lines[strengths > _RIVAL * strengths[0]].min()) if len(lines) else None
+    return Spectrum(float(share), lines, period)

@@ -30,6 +30,7 @@ class SurrogateTest:
     note: str
     error: float | None = None
     surrogate_errors: Array = field(default_factory=lambda: np.empty(0), repr=False, compare=False)
+    span: int = 0  # how many samples of the series the tested stretch covers
 
     @property
     def gain(self) -> float:
@@ -44,7 +45,7 @@ def surrogate_test(space: Reconstruction, seed: int, n_jobs: int | None) -> Surr
     signal = _with_matching_ends(fullest_stretch(space.signal[::stride], _LENGTH))
     gaps, dimension = np.isnan(signal), min(max(space.dimension, 4 if space.smooth else 3), 5)
     if np.count_nonzero(run_lengths(~gaps) > dimension * delay) < MIN_VECTORS:
-        return SurrogateTest(None, "Too few stretches without a gap are long enough to test.")
+        return SurrogateTest(None, "The series, or each stretch between its gaps, is too short to test.")
     # Ranks undo any monotonic distortion.
     signal = special.ndtri(stats.rankdata(signal, nan_policy="omit") / (np.count_nonzero(~gaps) + 1))
     bridge_gaps(signal[:, None])
@@ -64,7 +65,8 @@ def surrogate_test(space: Reconstruction, seed: int, n_jobs: int | None) -> Surr
             errors += map_threads(surrogate_error, range(len(errors), len(errors) + _ROUND), n_jobs)
     matched = int(np.count_nonzero(np.less_equal(errors, error)))
     note = f"{matched} of {len(errors)} surrogates are as predictable as the signal."
-    return SurrogateTest((matched + 1) / (len(errors) + 1), note, error, np.array(errors))
+    span = len(signal) * stride * space.stride
+    return SurrogateTest((matched + 1) / (len(errors) + 1), note, error, np.array(errors), span)
 
 
 def surrogate(signal: Array, random: np.random.Generator) -> Array:

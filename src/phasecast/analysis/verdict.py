@@ -1,10 +1,17 @@
-"""From the evidence to a verdict, and its reason in plain words."""
+"""From the evidence to a verdict, and its account in plain words."""
 
+from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
+from phasecast.analysis.cycle import Cycle, backtest_cycle
 from phasecast.analysis.estimate import SlopeEstimate
-from phasecast.analysis.spectrum import Spectrum
+from phasecast.analysis.reconstruction import Reconstruction
+from phasecast.analysis.spectrum import Spectrum, describe_spectrum
 from phasecast.analysis.surrogates import SurrogateTest
+from phasecast.analysis.wording import Clock
+from phasecast.base.arrays import Array
 
 Verdict = Literal["chaotic", "periodic", "stochastic", "undecided"]
 
@@ -13,48 +20,127 @@ _SIGNIFICANCE = 0.05
 _CLEAR_GAIN, _SLIGHT_GAIN = 0.45, 0.1
 _MIN_SAMPLES = 250
 _MIN_CYCLES = 30
+_MIN_LINES = 0.2  # the share of the variance from which a cycle is the signal's main feature
+_MIN_LASTING = 0.5  # of the lines' share, which they must also explain in their backtest
+_EXACT = 0.99  # the share beyond which the rest is not worth a word
+_CONSTANT = 0.95  # the share of equal samples beyond which no method sees more than that value
 DRIFT = "Most of the variance is in changes too slow to repeat within the record."
+_NO_HORIZON = "It needs an exponent. A backtest measures how far a forecast holds."
+_NOISE_HORIZON = "Only chaos has a horizon of its own. A backtest shows how far correlations carry a forecast."
+
+
+@dataclass(frozen=True)
+class Account:
+    """A verdict with its grounds, and the note on the horizon. The `finding` is None where the estimates give it."""
+
+    verdict: Verdict
+    reason: str
+    horizon: str = _NO_HORIZON
+    finding: str | None = "It is undecided whether the signal is chaotic."
+    period: float | None = None
+
+
+def judge_constant(values: Array) -> Account | None:
+    """The account of a signal that seldom leaves one value, unless it does so at regular times."""
+    present = values[~np.isnan(values)]
+    level = np.partition(present, len(present) // 2)[len(present) // 2]
+    equal = np.count_nonzero(present == level)
+    if equal < _CONSTANT * len(present):
+        return None
+    if describe_spectrum(np.where(np.isnan(values), np.nan, values != level)).line_share > _MIN_LINES:
+        return None
+    reason = f"{equal:,} of its {len(present):,} values are {level:g}, which leaves too little to analyze."
+    return Account("undecided", reason, finding="The signal is all but constant.")
+
+
+def judge_drift(test: SurrogateTest, spectrum: Spectrum | None) -> Account:
+    """The account of a drifting signal, from the test and the spectrum of its increments."""
+    if test.p is not None and spectrum and spectrum.period is None and not _beats_noise(test, _SLIGHT_GAIN):
+        return _stochastic(
+            f"{DRIFT} Its increments are hardly more predictable than noise: "
+            "it is a random walk, or a trend with noise."
+        )
+    return Account("undecided", f"{DRIFT} Remove the trend, or take differences, and analyze what is left.")
+
+
+def judge(space: Reconstruction, exponent: SlopeEstimate, test: SurrogateTest, clock: Clock) -> Account:
+    """The account of a signal whose level does not drift."""
+    stretches_and_folds = exponent.value is not None and exponent.recurrent and not exponent.doubt
+    if stretches_and_folds and _beats_noise(test, _CLEAR_GAIN):
+        reason = (
+            "Similar states part at a steady exponential rate, and the signal is far more predictable than noise "
+            "with the same spectrum."
+        )
+        horizon = "The time in which the most similar states in the record part to half a standard deviation."
+        return Account("chaotic", reason, horizon, None)
+    spectrum, samples = describe_spectrum(space.signal), int(np.count_nonzero(~np.isnan(space.signal)))
+    nonlinear = _beats_noise(test, _SLIGHT_GAIN)
+    # Weak chaos has sharp lines too, but is nonlinear, and its neighbours go on parting.
+    parting = exponent.rise > (0.55 if spectrum.line_share > 0.5 else 0.25)
+    if spectrum.line_share > _MIN_LINES and not (nonlinear and parting):
+        return _judge_cycle(space, spectrum, backtest_cycle(space.signal, spectrum), clock)
+    if not exponent.recurrent:
+        reason = (
+            "Each state resembles only those near it in time, as in a sweep or a decay, so there is no attractor to "
+            "measure. Analyze a stretch in which the signal is steady."
+        )
+        return Account(
+            "undecided", reason, finding="The signal changes through the record, and shows no sign of chaos."
+        )
+    if test.p is None:
+        return Account("undecided", test.note)
+    if nonlinear:
+        lacking = "The gain over noise is small." if stretches_and_folds else exponent.doubt or exponent.note
+        reason = "The signal is more predictable than linear noise, but the evidence falls short of chaos."
+        return Account("undecided", f"{reason} {lacking}")
+    if samples < _MIN_SAMPLES:
+        return Account(
+            "undecided", f"Nothing tells the signal from noise, but {samples} samples are too few to be sure."
+        )
+    subject = "It"
+    if spectrum.period:
+        period = clock.duration(spectrum.period * space.stride * clock.dt, 3)
+        subject = f"Apart from a weak cycle of {period}, it"
+    return _stochastic(
+        "The signal is hardly more predictable than linear noise with the same spectrum. "
+        f"{subject} is noise, or has too many degrees of freedom to tell from noise."
+    )
+
+
+def _judge_cycle(space: Reconstruction, spectrum: Spectrum, cycle: Cycle, clock: Clock) -> Account:
+    step = space.stride * clock.dt
+    period = step * (spectrum.period or 0)
+    lines = f"Sharp lines of the spectrum hold {spectrum.line_share:.0%} of the variance"
+    error = f"{cycle.error:.2f} standard deviations"
+    if cycle.share < _MIN_LASTING * spectrum.line_share:
+        reason = (
+            f"{lines}, but the cycle does not keep its timing or its size: continued from the first two thirds of "
+            f"the record, it misses the last third by {error}. Nothing shows chaos either."
+        )
+        horizon = "The cycle cannot be continued far. A backtest measures how far a forecast holds."
+        return Account(
+            "undecided", reason, horizon, f"The signal has an unsteady cycle of about {clock.duration(period)}."
+        )
+    finding = f"The signal is periodic, with a main period of {clock.duration(period, 4)}."
+    if cycle.share > _EXACT:
+        reason = f"{lines}, and they keep time through the record: the signal is periodic or quasi-periodic."
+        return Account("periodic", reason, "Nothing in the record limits a forecast of the cycle.", finding, period)
+    reason = (
+        f"{lines}, and they keep time: continued from the first two thirds of the record, they forecast the last "
+        f"third to {error}. The rest shows no sign of chaos."
+    )
+    if len(space.signal) * step < _MIN_CYCLES * period:
+        reason += " The record holds too few cycles to rule out weak chaos."
+    horizon = (
+        f"The rest loses its correlation within about {clock.duration(max(cycle.memory, 1) * step)}. "
+        f"Further ahead, expect little better than the cycle alone, with its error of {error}."
+    )
+    return Account("periodic", reason, horizon, finding, period)
+
+
+def _stochastic(reason: str) -> Account:
+    return Account("stochastic", reason, _NOISE_HORIZON, "The signal is stochastic: there is no sign of chaos.")
 
 
 def _beats_noise(test: SurrogateTest, gain: float) -> bool:
     return test.p is not None and test.p <= _SIGNIFICANCE and test.gain > gain
-
-
-def judge_drift(test: SurrogateTest, spectrum: Spectrum | None) -> tuple[Verdict, str]:
-    """The verdict on a drifting signal, from the test and the spectrum of its increments."""
-    if test.p is not None and spectrum and spectrum.line_share < 0.2 and not _beats_noise(test, _SLIGHT_GAIN):
-        return "stochastic", (
-            f"{DRIFT} Its increments are hardly more predictable than noise: "
-            "it is a random walk, or a trend with noise."
-        )
-    return "undecided", f"{DRIFT} Remove the trend, or take differences, and analyze what is left."
-
-
-def judge(exponent: SlopeEstimate, test: SurrogateTest, spectrum: Spectrum, samples: int) -> tuple[Verdict, str]:
-    """The verdict on a signal that returns to its earlier states."""
-    if exponent.value is not None and _beats_noise(test, _CLEAR_GAIN):
-        return "chaotic", (
-            "Similar states part at a steady exponential rate, and the signal is far more predictable than noise "
-            "with the same spectrum."
-        )
-    if spectrum.line_share > 0.2 and exponent.rise < (0.55 if spectrum.line_share > 0.5 else 0.25):
-        noise = "" if spectrum.line_share > 0.99 else ", with noise on top"
-        brief = spectrum.period is not None and samples < _MIN_CYCLES * spectrum.period
-        caution = " The record holds too few cycles to rule out weak chaos." if brief else ""
-        return "periodic", (
-            f"Sharp lines of the spectrum hold {spectrum.line_share:.0%} of the variance, and similar states stay "
-            f"together: the signal is periodic or quasi-periodic{noise}.{caution}"
-        )
-    if test.p is None:
-        return "undecided", test.note
-    if _beats_noise(test, _SLIGHT_GAIN):
-        return "undecided", (
-            "The signal is more predictable than linear noise, but the evidence falls short of chaos. "
-            + ("The gain over noise is small." if exponent.value else exponent.note)
-        )
-    if samples < _MIN_SAMPLES:
-        return "undecided", f"Nothing tells the signal from noise, but {samples} samples are too few to be sure."
-    return "stochastic", (
-        "The signal is hardly more predictable than linear noise with the same spectrum. "
-        "It is noise, or has too many degrees of freedom to tell from noise."
-    )

@@ -402,6 +402,108 @@ def strange_but_not_chaotic(random, n):
     return iterated(lambda x, force: gain * np.tanh(x) * force, 1.0, forcing)
 
 
+@family
+def growing_oscillation(random, n):
+    return decay(random, n)[::-1]
+
+
+@family
+def repeated_ring_down(random, n):
+    """Its pitch falls with its amplitude, as that of a string does."""
+    length, gap = between(random, 8, 30), between(random, 60, 400)
+    kicks = events(gap * np.exp(random.uniform(0, 0.4) * random.standard_normal(n)), n, random.uniform(0.5, 1, n))
+    size = lfilter([1], [1, -np.exp(-3 / gap)], kicks)
+    return size * np.sin(2 * np.pi * np.cumsum(1 + random.uniform(0, 0.5) * size**2) / length)
+
+
+@family
+def heartbeat_with_breathing(random, n):
+    length, t = between(random, 20, 90), np.arange(n)
+    breath = np.sin(2 * np.pi * drifting_phase(random, n, length * random.uniform(3, 6)))
+    part = np.cumsum(1 + random.uniform(0.02, 0.15) * breath + 0.02 * coloured(random, n, 5 * length)) / length % 1
+    bumps = (0.15, 0.2, 0.04), (1, 0.4, 0.02), (-0.2, 0.45, 0.02), (0.3, 0.7, 0.07)
+    beat = sum(height * np.exp(-(((part - at) / width) ** 2)) for height, at, width in bumps)
+    return beat * (1 + 0.1 * breath) + 0.05 * np.sin(t / (20 * length))
+
+
+@family
+def sunshine_through_clouds(random, n):
+    sun = np.maximum(np.sin(2 * np.pi * np.arange(n) / random.choice([24, 48, 96])), 0)
+    return sun / (1 + np.exp(between(random, 0.3, 2) * coloured(random, n, between(random, 5, 200))))
+
+
+@family
+def charge_and_discharge(random, n):
+    length = period(random)
+    spells = length * np.exp(between(random, 0.05, 0.5) * random.standard_normal(n))
+    on = np.cumsum(events(spells, n)) % 2
+    up, down = between(random, 1, 8) / length, between(random, 1, 8) / length
+    return iterated(lambda x, charging: x + (up * (1 - x) if charging else -down * x), 0.0, on)
+
+
+@family
+def bouncing_ball_dropped_again(random, n):
+    kept, path = random.uniform(0.6, 0.9), []
+    flight = period(random)
+    while len(path) < n:
+        time = flight * random.uniform(0.6, 1.4)
+        while time > 4:
+            path += [step * (time - step) for step in range(int(time))]
+            time *= kept
+    return path[:n]
+
+
+@family
+def seasonal_epidemics_in_noise(random, n):
+    season, kicks = random.choice([12, 26, 52]), between(random, 0.02, 0.2) * random.standard_normal(n)
+    drive = random.uniform(3, 10) / season * np.sin(2 * np.pi * np.arange(n) / season)
+    return np.exp(lfilter([1], [1, -random.uniform(0.7, 0.95)], drive + kicks))
+
+
+@family
+def clipped_and_rounded_rhythm(random, n):
+    x = random_amplitude_and_rate(random, n)
+    return np.round(np.minimum(x, np.quantile(x, random.uniform(0.7, 1))) / x.std() * between(random, 3, 60))
+
+
+@family
+def two_drifting_rhythms(random, n):
+    first, second = (wave(random, drifting_phase(random, n, period(random))) for _ in range(2))
+    return first / first.std() + random.uniform(0.2, 1) * second / second.std()
+
+
+@family
+def oscillator_that_slips_its_driver(random, n):
+    """Adler's equation, with noise."""
+    rate, t = 2 * np.pi / period(random), np.arange(n)
+    pull, detuning = 0.1 * rate, random.uniform(0.07, 0.15) * rate
+    kicks = between(random, 0.002, 0.05) * random.standard_normal(n)
+    lead = iterated(lambda x, kick: x + detuning - pull * np.sin(x) + kick, 0.0, kicks)
+    return np.sin(rate * t + lead) + random.uniform(0, 1) * np.sin(rate * t)
+
+
+@family
+def slow_passage_to_a_limit_cycle(random, n):
+    rate = 2 * np.pi / period(random)
+    gains = 0.1 * rate * (0.3 + coloured(random, n, n / random.uniform(3, 40)))
+    size = iterated(lambda x, gain: x * np.exp(gain - 0.1 * rate * x * x) + 1e-4, 0.5, gains)
+    return size * wave(random, np.cumsum(1 + random.uniform(0, 0.3) * size**2) * rate / (2 * np.pi))
+
+
+@family
+def aliased_sweep(random, n):
+    t = np.arange(n)
+    return wave(random, t * (random.uniform(0, 0.3) + between(random, 0.2, 5) * t / n))
+
+
+@family
+def queue(random, n):
+    arrivals = random.uniform(0.7, 0.95) + 0.5 * np.sin(2 * np.pi * np.arange(n) / period(random))
+    return iterated(
+        lambda x, come: max(x + come - 1, 0), 0.0, arrivals + between(random, 0.02, 0.5) * coloured(random, n, 5)
+    )
+
+
 def chaos(folder=None):
     """(group, name, series) for chaotic signals. `folder` adds its chaos/*.npy, beyond/*.npy and Santa Fe laser."""
     random = np.random.default_rng(0)

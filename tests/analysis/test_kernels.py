@@ -15,11 +15,9 @@ SIGNAL = checked_signal(pc.systems.lorenz(2500, 0.03)[:, 0])
 def test_divergence_matches_its_twin(across):
     signal = SIGNAL.copy()
     signal[[300, 1200]] = np.nan
-    pairs, steps = np.random.default_rng(0).integers(1, 2500, (200, 2)), np.arange(0, 300, 7)
-    sums, counts = lyapunov._follow(Reconstruction(signal, 4, 3, 20, across), 5, pairs, steps)
-    expected = log_distances(signal, pairs, steps, 5, 4, across)
-    np.testing.assert_array_equal(counts.sum(axis=0), np.isfinite(expected).sum(axis=0))
-    np.testing.assert_allclose(sums.sum(axis=0), np.nansum(expected, axis=0), atol=1e-6)
+    pairs, steps = np.random.default_rng(0).integers(1, 2500, (200, 2)), np.arange(-100, 300, 7)
+    found = lyapunov._follow(Reconstruction(signal, 4, 3, 20, across), 5, pairs, steps)
+    np.testing.assert_allclose(found, log_distances(signal, pairs, steps, 5, 4, across), atol=1e-6)
 
 
 @pytest.mark.parametrize("reach", [1.0, 0.3])

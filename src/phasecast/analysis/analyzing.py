@@ -15,7 +15,7 @@ from phasecast.analysis.reconstruction import Reconstruction, checked_signal, re
 from phasecast.analysis.result import Analysis
 from phasecast.analysis.spectrum import describe_spectrum, drifts
 from phasecast.analysis.surrogates import SurrogateTest, surrogate_test
-from phasecast.analysis.verdict import DRIFT, Account, judge, judge_constant, judge_drift
+from phasecast.analysis.verdict import CONSTANT, DRIFT, Account, judge, judge_constant, judge_drift
 from phasecast.analysis.wording import Clock
 from phasecast.base.arrays import Array, centre_and_spread
 from phasecast.base.checks import check_real
@@ -54,7 +54,7 @@ def analyze(
     result = partial(Analysis, samples=len(given), gaps=gaps, dt=dt, time_unit=unit, columns=given.shape[1])
     signal = checked_signal(given)
     if account := judge_constant(given[:, 0]):
-        return result(account, evidence=_without_attractor(signal, "The signal is all but constant."))
+        return result(account, evidence=_without_attractor(signal, CONSTANT))
     samples = _prepared(given)
     wild = int(np.isnan(samples[:, 0]).sum()) - gaps
     if drifts(samples[:, 0]):
@@ -128,7 +128,7 @@ def _supported(
 ) -> tuple[SlopeEstimate, SlopeEstimate]:
     """The two estimates, without a value or a note that the account contradicts."""
     if account.verdict == "periodic":
-        exponent = exponent.withheld("Neighbours do not part exponentially.")
+        exponent = exponent.withheld("Nothing shows that neighbours part exponentially.")
         if correlation.value and abs(correlation.value - round(correlation.value)) > _WHOLE:
             correlation = correlation.withheld("A cycle or a torus has a whole dimension, and the slope gives none.")
     # Smooth noise also has neighbours that part, and short stretches of it look low-dimensional.
@@ -136,6 +136,8 @@ def _supported(
         exponent = exponent.withheld("Neighbours part, but nothing shows that chaos is the cause.")
     if account.verdict == "stochastic" and correlation.value:
         correlation = correlation.withheld(_UNPROVEN)
+    if account.verdict == "undecided" and correlation.value and not exponent.recurrent:
+        correlation = correlation.withheld("The signal does not return to its earlier states.")
     return exponent, correlation
 
 

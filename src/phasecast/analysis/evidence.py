@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from phasecast.analysis.estimate import SlopeEstimate
-from phasecast.analysis.reconstruction import Reconstruction
+from phasecast.analysis.reconstruction import Reconstruction, typical_stretch
 from phasecast.analysis.surrogates import SurrogateTest
-from phasecast.phase_space.signal import fullest_stretch
 
 if TYPE_CHECKING:
     from phasecast.plots.charts import Chart
@@ -32,9 +31,9 @@ class Evidence:
         space, exponent, correlation, test = self.space, self.exponent, self.correlation, self.test
         cycles = min(max(3 * space.theiler, 600), 4000) if space.theiler else len(space.signal)
         charts = [
-            draw.attractor(fullest_stretch(space.signal, max(cycles, 10_000)), space.delay, space.stride, space.smooth),
+            draw.attractor(typical_stretch(space.signal, max(cycles, 10_000)), space.delay, space.stride, space.smooth),
             draw.recurrences(
-                fullest_stretch(space.signal, cycles), space.delay, space.dimension, dt * space.stride, unit
+                typical_stretch(space.signal, cycles), space.delay, space.dimension, dt * space.stride, unit
             ),
         ]
         if len(exponent.x):

@@ -103,9 +103,11 @@ def _clean_start(times: Array, curve: Array, rate: float) -> slice | None:
 def _neighbour_pairs(space: Reconstruction, dimension: int) -> Indices:
     """Pairs of start times, in rising order of the first."""
     vectors, times = delay_vectors(space.signal, dimension, space.delay)
-    queries = spread_evenly(np.arange(len(vectors)), _PAIRS)
+    # A flat run, as of padding or a stuck sensor, is one state that would outvote all others.
+    queries = spread_evenly(np.flatnonzero((vectors[:, 1:] != vectors[:, :1]).any(axis=1)), _PAIRS)
     # Only a signal with few levels, or an exactly periodic one, repeats vectors often enough to slow the search.
-    repeats = len(np.unique(np.round(vectors[:_PAIRS] @ np.sqrt(np.arange(2, dimension + 2)), 8))) < 0.9 * len(queries)
+    keys = np.round(vectors[spread_evenly(np.arange(len(vectors)), _PAIRS)] @ np.sqrt(np.arange(2, dimension + 2)), 8)
+    repeats = len(np.unique(keys)) < 0.9 * len(keys)
     distinct = np.unique(twins(vectors)) if repeats else np.arange(len(vectors))
     rows = nearest_neighbours(vectors, times, distinct, queries, space.theiler)[0]
     pairs = np.column_stack([times[queries], times[rows]])[rows >= 0]

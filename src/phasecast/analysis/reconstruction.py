@@ -21,6 +21,9 @@ from phasecast.phase_space.signal import (
 MAX_SAMPLES = 10_000_000
 MIN_VECTORS = 60
 _STRETCH = 2**16
+_SEARCHED = 6000  # the fewest samples that a search for the embedding reads
+_QUIET = 0.5  # of the record's variance
+_TRIED = 32  # stretches
 
 
 @dataclass(frozen=True)
@@ -63,24 +66,42 @@ def reconstruct(samples: Array, delay: int | None = None, dimension: int | None 
     samples = samples.reshape(len(samples), -1)
     signal = with_short_gaps_filled(samples[:, 0])
     filled = int(np.isnan(samples[:, 0]).sum() - np.isnan(signal).sum())
-    period = mean_period(fullest_stretch(signal, _STRETCH))
+    period = mean_period(typical_stretch(signal, _STRETCH))
     stride = _stride(signal, period, delay)
     signal, period = np.ascontiguousarray(signal[::stride]), period / stride
-    smooth = bool(autocorrelation(fullest_stretch(signal, _STRETCH // 4), 1)[1] > 1 / np.e)
+    smooth = bool(autocorrelation(typical_stretch(signal, _STRETCH // 4), 1)[1] > 1 / np.e)
     delay_search = dimension_search = None
     if delay is None:
-        delay_search = estimate_delay(signal)
+        delay_search = estimate_delay(_past_quiet_start(signal, _SEARCHED))
         delay = delay_search.delay or max(1, min(round(period / 6), len(signal) // 100))
     else:
         delay //= stride
     if dimension is None:
-        dimension_search = estimate_dimension(signal, delay)
+        dimension_search = estimate_dimension(_past_quiet_start(signal, _SEARCHED), delay)
         dimension = min(dimension_search.dimension or (4 if smooth else 2), 6)
     cycle = min(max(round(period), 2 * delay), len(signal) // 10)
     # In a narrow band the next few cycles look alike too, without any law behind it.
     theiler = max(cycle, min(8 * cycle, len(signal) // 25))
     searches = delay_search, dimension_search
     return Reconstruction(signal, delay, dimension, theiler, smooth, stride, *searches, samples[::stride], filled)
+
+
+def typical_stretch(signal: Array, length: int) -> Array:
+    """At most `length` samples of a standardised signal, to stand for all of it."""
+    return fullest_stretch(_past_quiet_start(signal, length), length)
+
+
+def _past_quiet_start(signal: Array, length: int) -> Array:
+    """The signal from its liveliest `length` samples on, if the first are quiet, as before a source is switched on."""
+    if len(signal) <= length or _variance(signal[:length]) > _QUIET:
+        return signal
+    starts = np.linspace(0, len(signal) - length, _TRIED).astype(np.int64)
+    return signal[max(starts, key=lambda start: _variance(signal[start : start + length])) :]
+
+
+def _variance(stretch: Array) -> float:
+    present = stretch[~np.isnan(stretch)]
+    return float(present.var()) if len(present) >= MIN_SAMPLES else 0.0
 
 
 def _stride(signal: Array, period: float, delay: int | None) -> int:

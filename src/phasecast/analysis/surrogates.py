@@ -6,13 +6,12 @@ import numpy as np
 from scipy import fft, special, stats
 from scipy.spatial import KDTree
 
-from phasecast.analysis.reconstruction import MIN_VECTORS, Reconstruction
+from phasecast.analysis.reconstruction import MIN_VECTORS, Reconstruction, typical_stretch
 from phasecast.base.arrays import Array, Indices, bridge_gaps, run_lengths, spread_evenly
 from phasecast.base.parallel import map_threads
 from phasecast.base.progress import track
 from phasecast.base.seeds import stream
 from phasecast.phase_space.embedding import delay_vectors
-from phasecast.phase_space.signal import fullest_stretch
 
 SURROGATES = 99
 _ROUND = 33
@@ -42,7 +41,7 @@ def surrogate_test(space: Reconstruction, seed: int, n_jobs: int | None) -> Surr
     """Compares the error of predicting by analogues with that on series of the same values and spectrum."""
     stride = max(1, min(space.delay // 3, len(space.signal) // 2000))
     delay, theiler = max(round(space.delay / stride), 1), space.theiler // stride
-    signal = _with_matching_ends(fullest_stretch(space.signal[::stride], _LENGTH))
+    signal = _with_matching_ends(typical_stretch(space.signal[::stride], _LENGTH))
     gaps, dimension = np.isnan(signal), min(max(space.dimension, 4 if space.smooth else 3), 5)
     if np.count_nonzero(run_lengths(~gaps) > dimension * delay) < MIN_VECTORS:
         return SurrogateTest(None, "The series, or each stretch between its gaps, is too short to test.")

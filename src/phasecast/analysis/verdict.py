@@ -23,8 +23,9 @@ _MIN_CYCLES = 30
 _MIN_LINES = 0.2  # the share of the variance from which a cycle is the signal's main feature
 _MIN_LASTING = 0.5  # of the lines' share, which they must also explain in their backtest
 _EXACT = 0.99  # the share beyond which the rest is not worth a word
-_CONSTANT = 0.95  # the share of equal samples beyond which no method sees more than that value
+_MAX_EQUAL = 0.95  # the share of equal samples beyond which no method sees more than that value
 DRIFT = "Most of the variance is in changes too slow to repeat within the record."
+CONSTANT = "The signal is all but constant."
 _NO_HORIZON = "It needs an exponent. A backtest measures how far a forecast holds."
 _NOISE_HORIZON = "Only chaos has a horizon of its own. A backtest shows how far correlations carry a forecast."
 
@@ -45,12 +46,12 @@ def judge_constant(values: Array) -> Account | None:
     present = values[~np.isnan(values)]
     level = np.partition(present, len(present) // 2)[len(present) // 2]
     equal = np.count_nonzero(present == level)
-    if equal < _CONSTANT * len(present):
+    if equal < _MAX_EQUAL * len(present):
         return None
     if describe_spectrum(np.where(np.isnan(values), np.nan, values != level)).line_share > _MIN_LINES:
         return None
     reason = f"{equal:,} of its {len(present):,} values are {level:g}, which leaves too little to analyze."
-    return Account("undecided", reason, finding="The signal is all but constant.")
+    return Account("undecided", reason, CONSTANT, CONSTANT)
 
 
 def judge_drift(test: SurrogateTest, spectrum: Spectrum | None) -> Account:
@@ -58,7 +59,7 @@ def judge_drift(test: SurrogateTest, spectrum: Spectrum | None) -> Account:
     if test.p is not None and spectrum and spectrum.period is None and not _beats_noise(test, _SLIGHT_GAIN):
         return _stochastic(
             f"{DRIFT} Its increments are hardly more predictable than noise: "
-            "it is a random walk, or a trend with noise."
+            "it is a random walk, or a slow change with noise."
         )
     return Account("undecided", f"{DRIFT} Remove the trend, or take differences, and analyze what is left.")
 

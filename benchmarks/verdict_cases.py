@@ -463,7 +463,7 @@ def seasonal_epidemics_in_noise(random, n):
 @family
 def clipped_and_rounded_rhythm(random, n):
     x = random_amplitude_and_rate(random, n)
-    return np.round(np.minimum(x, np.quantile(x, random.uniform(0.7, 1))) / x.std() * between(random, 3, 60))
+    return np.round(np.minimum(x, random.uniform(0.5, 1) * x.max()) / x.std() * between(random, 3, 60))
 
 
 @family
@@ -499,9 +499,8 @@ def aliased_sweep(random, n):
 @family
 def queue(random, n):
     arrivals = random.uniform(0.7, 0.95) + 0.5 * np.sin(2 * np.pi * np.arange(n) / period(random))
-    return iterated(
-        lambda x, come: max(x + come - 1, 0), 0.0, arrivals + between(random, 0.02, 0.5) * coloured(random, n, 5)
-    )
+    arrivals += between(random, 0.02, 0.5) * coloured(random, n, 5)
+    return iterated(lambda x, come: max(x + come - 1, 0), 0.0, arrivals)
 
 
 def chaos(folder=None):

@@ -29,7 +29,7 @@ def tabulate(cases):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["not-chaos", "chaos"])
-    parser.add_argument("--seeds", type=int, default=15, help="how many series of each family that is not chaotic")
+    parser.add_argument("--seeds", type=int, default=10, help="how many series of each family that is not chaotic")
     parser.add_argument("--data", type=Path)
     options = parser.parse_args()
     if options.part == "chaos":

@@ -10,7 +10,7 @@ from scipy.signal import butter, lfilter, sosfilt
 import phasecast as pc
 from phasecast.analysis.cycle import backtest_cycle
 from phasecast.analysis.reconstruction import checked_signal
-from phasecast.analysis.spectrum import describe_spectrum
+from phasecast.analysis.spectrum import describe_spectrum, slow_period
 
 SEED = 0
 TIME = np.arange(4000)
@@ -110,6 +110,21 @@ def test_a_cycle_s_backtest_finds_the_noise_whatever_the_gaps(lost):
 def test_a_slow_cycle_in_a_long_noisy_record_is_seen():
     x = np.sin(2 * np.pi * np.arange(120_000) / 20_000) + 0.3 * pc.systems.white_noise(120_000, random_state=SEED)
     assert describe_spectrum(x).period == pytest.approx(20_000, rel=0.01)
+
+
+def test_a_few_years_of_seasons_are_not_a_random_walk():
+    days = pd.date_range("2020-01-01", periods=1200)
+    result = pc.analyze(pd.Series(9 * np.sin(2 * np.pi * TIME[:1200] / 360) + 3 * NOISE[:1200], days))
+    assert result.verdict == "undecided"
+    assert "may be periodic, with a period of about 360 days" in result.finding
+    walks = [pc.systems.brownian(200, random_state=seed) for seed in range(100)]
+    assert sum(slow_period(walk) is not None for walk in walks) < 3
+
+
+def test_a_single_event_is_not_called_noise():
+    result = pc.analyze(np.exp(-(((TIME[:1500] - 500) / 10) ** 2)) + 0.003 * NOISE[:1500])
+    assert result.verdict == "undecided"
+    assert "one short stretch" in result.reason
 
 
 def test_the_summary_says_what_was_filled_thinned_and_left_unused():

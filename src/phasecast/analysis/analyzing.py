@@ -58,7 +58,7 @@ def analyze(
     samples = _prepared(given)
     wild = int(np.isnan(samples[:, 0]).sum()) - gaps
     if drifts(samples[:, 0]):
-        account, evidence = _analyze_drift(samples[:, 0], seed, jobs)
+        account, evidence = _analyze_drift(samples[:, 0], Clock(dt, unit), seed, jobs)
         return result(account, evidence=evidence, wild=wild)
 
     space = reconstruct(samples, delay, dimension)
@@ -141,7 +141,7 @@ def _supported(
     return exponent, correlation
 
 
-def _analyze_drift(signal: Array, seed: int, jobs: int) -> tuple[Account, Evidence]:
+def _analyze_drift(signal: Array, clock: Clock, seed: int, jobs: int) -> tuple[Account, Evidence]:
     """No state is seen twice, so there is no attractor to measure. The increments tell noise from structure."""
     increments, spectrum, evidence = np.diff(signal), None, _without_attractor(signal, DRIFT)
     present = increments[~np.isnan(increments)]
@@ -152,7 +152,7 @@ def _analyze_drift(signal: Array, seed: int, jobs: int) -> tuple[Account, Eviden
             test = surrogate_test(space, seed, jobs)
             test = replace(test, note=f"Tested on the increments. {test.note}")
             evidence = replace(evidence, test=test, handling=describe_handling(space, test, len(signal)))
-    return judge_drift(evidence.test, spectrum), evidence
+    return judge_drift(signal, evidence.test, spectrum, clock), evidence
 
 
 def _without_attractor(signal: Array, note: str) -> Evidence:

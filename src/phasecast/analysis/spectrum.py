@@ -9,6 +9,7 @@ from phasecast.base.arrays import Array, bridge_gaps
 
 _MIN_CYCLES = 5
 _PROMINENCE = 30  # times the median power nearby; noise reaches that in one frequency of a billion
+_SINUSOID = 0.8  # of the slow variance; under 1% of random walks come so close to one
 _RIVAL = 0.7  # of the strongest line's power
 
 
@@ -23,16 +24,34 @@ class Spectrum:
 
 def drifts(signal: Array) -> bool:
     """Whether most of the variance is in changes that take a fifth of the record or more."""
-    bridged = signal.copy()
-    bridge_gaps(bridged[:, None])
-    means = np.array([part.mean() for part in np.array_split(bridged, 64)])
-    slow = 2 * np.sum(np.abs(fft.rfft(means, norm="forward")[1:_MIN_CYCLES]) ** 2)
+    bridged = _bridged(signal)
+    slow = 2 * np.sum(np.abs(fft.rfft(_outline(bridged), norm="forward")[1:_MIN_CYCLES]) ** 2)
     return bool(slow > 0.5 * bridged.var())
 
 
-def describe_spectrum(signal: Array) -> Spectrum:
-    bridged, size = signal.copy(), 2 * fft.next_fast_len((len(signal) + 1) // 2)
+def slow_period(signal: Array) -> float | None:
+    """The period in samples of a drift that is a few cycles of one sinusoid, which is too few for a line."""
+    outline = _outline(_bridged(signal))
+    cycles = np.arange(1, _MIN_CYCLES + 1, 0.05)
+    angles = 2 * np.pi * np.outer(cycles, np.arange(len(outline)) / len(outline))
+    waves = np.linalg.qr(np.stack([np.ones_like(angles), np.cos(angles), np.sin(angles)], axis=2))[0]
+    shares = (((outline - outline.mean()) @ waves) ** 2).sum(axis=1) / (len(outline) * outline.var())
+    best = shares.argmax()
+    return float(len(signal) / cycles[best]) if cycles[best] > 1.5 and shares[best] > _SINUSOID else None
+
+
+def _bridged(signal: Array) -> Array:
+    bridged = signal.copy()
     bridge_gaps(bridged[:, None])
+    return bridged
+
+
+def _outline(signal: Array) -> Array:
+    return np.array([part.mean() for part in np.array_split(signal, 64)])
+
+
+def describe_spectrum(signal: Array) -> Spectrum:
+    bridged, size = _bridged(signal), 2 * fft.next_fast_len((len(signal) + 1) // 2)
     power = np.abs(fft.rfft((bridged - bridged.mean()) * np.hanning(len(bridged)), size)) ** 2
     # A line stands above both of its sides, which the steep slope of a red spectrum does not.
     sides = np.pad(ndimage.median_filter(power, 9, mode="mirror"), 7, mode="reflect")

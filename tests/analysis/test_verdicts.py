@@ -38,6 +38,14 @@ def test_neighbours_that_part_for_another_reason_are_not_chaos(name):
     assert result.lyapunov is result.horizon is result.period is None
 
 
+@pytest.mark.parametrize("seed", [6, 16, 44])
+def test_a_drift_that_is_lopsided_by_chance_is_not_folding(seed):
+    slow = sosfilt(butter(2, 1 / 300, output="sos"), pc.systems.white_noise(4000, random_state=seed))
+    cycles = np.cumsum(np.exp(0.1 * slow / slow.std())) / 40
+    for rhythm in (cycles % 1, np.exp(8 * np.cos(2 * np.pi * cycles))):
+        assert "nothing shows the folding" in pc.estimate_lyapunov(rhythm).doubt
+
+
 def test_a_sweep_has_no_attractor():
     result = pc.analyze(LOOKALIKES["sweep"])
     assert "changes through the record" in result.finding

@@ -43,7 +43,8 @@ def fit_exponent(space: Reconstruction, dt: float) -> SlopeEstimate:
     if estimate.value is not None:
         end = max(_reaching(estimate.curves[0], settled, _BODY[1]), 1) + 1
         backward = _follow(space, dimension, pairs, -steps[:end])
-        estimate = replace(estimate, doubt=doubt_of_chaos(logs[:, :end], backward, settled))
+        doubt = doubt_of_chaos(logs[:, :end], backward, settled, len(space.signal) / steps[end - 1])
+        estimate = replace(estimate, doubt=doubt)
     return replace(estimate, dimensions=(dimension,), recurrent=recurrent)
 
 

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from phasecast.analysis.estimate import SlopeEstimate
-from phasecast.analysis.reconstruction import Reconstruction
+from phasecast.analysis.reconstruction import Reconstruction, typical_stretch
 from phasecast.analysis.surrogates import SurrogateTest
-from phasecast.phase_space.signal import fullest_stretch
 
 if TYPE_CHECKING:
     from phasecast.plots.charts import Chart
@@ -23,6 +22,7 @@ class Evidence:
     correlation: SlopeEstimate
     test: SurrogateTest
     embedding_notes: dict[str, str]
+    handling: tuple[str, ...] = ()  # a sentence for each way in which the data was changed or passed over
 
     def charts(self, dt: float, unit: str) -> list["Chart"]:
         """A chart for each curve that could be computed."""
@@ -31,9 +31,9 @@ class Evidence:
         space, exponent, correlation, test = self.space, self.exponent, self.correlation, self.test
         cycles = min(max(3 * space.theiler, 600), 4000) if space.theiler else len(space.signal)
         charts = [
-            draw.attractor(fullest_stretch(space.signal, max(cycles, 10_000)), space.delay, space.stride, space.smooth),
+            draw.attractor(typical_stretch(space.signal, max(cycles, 10_000)), space.delay, space.stride, space.smooth),
             draw.recurrences(
-                fullest_stretch(space.signal, cycles), space.delay, space.dimension, dt * space.stride, unit
+                typical_stretch(space.signal, cycles), space.delay, space.dimension, dt * space.stride, unit
             ),
         ]
         if len(exponent.x):

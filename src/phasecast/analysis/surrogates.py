@@ -6,13 +6,12 @@ import numpy as np
 from scipy import fft, special, stats
 from scipy.spatial import KDTree
 
-from phasecast.analysis.reconstruction import MIN_VECTORS, Reconstruction
+from phasecast.analysis.reconstruction import MIN_VECTORS, Reconstruction, typical_stretch
 from phasecast.base.arrays import Array, Indices, bridge_gaps, run_lengths, spread_evenly
 from phasecast.base.parallel import map_threads
 from phasecast.base.progress import track
 from phasecast.base.seeds import stream
 from phasecast.phase_space.embedding import delay_vectors
-from phasecast.phase_space.signal import fullest_stretch
 
 SURROGATES = 99
 _ROUND = 33
@@ -30,6 +29,7 @@ class SurrogateTest:
     note: str
     error: float | None = None
     surrogate_errors: Array = field(default_factory=lambda: np.empty(0), repr=False, compare=False)
+    span: int = 0  # how many samples of the series the tested stretch covers
 
     @property
     def gain(self) -> float:
@@ -41,10 +41,10 @@ def surrogate_test(space: Reconstruction, seed: int, n_jobs: int | None) -> Surr
     """Compares the error of predicting by analogues with that on series of the same values and spectrum."""
     stride = max(1, min(space.delay // 3, len(space.signal) // 2000))
     delay, theiler = max(round(space.delay / stride), 1), space.theiler // stride
-    signal = _with_matching_ends(fullest_stretch(space.signal[::stride], _LENGTH))
+    signal = _with_matching_ends(typical_stretch(space.signal[::stride], _LENGTH))
     gaps, dimension = np.isnan(signal), min(max(space.dimension, 4 if space.smooth else 3), 5)
     if np.count_nonzero(run_lengths(~gaps) > dimension * delay) < MIN_VECTORS:
-        return SurrogateTest(None, "Too few stretches without a gap are long enough to test.")
+        return SurrogateTest(None, "The series, or each stretch between its gaps, is too short to test.")
     # Ranks undo any monotonic distortion.
     signal = special.ndtri(stats.rankdata(signal, nan_policy="omit") / (np.count_nonzero(~gaps) + 1))
     bridge_gaps(signal[:, None])
@@ -64,7 +64,8 @@ def surrogate_test(space: Reconstruction, seed: int, n_jobs: int | None) -> Surr
             errors += map_threads(surrogate_error, range(len(errors), len(errors) + _ROUND), n_jobs)
     matched = int(np.count_nonzero(np.less_equal(errors, error)))
     note = f"{matched} of {len(errors)} surrogates are as predictable as the signal."
-    return SurrogateTest((matched + 1) / (len(errors) + 1), note, error, np.array(errors))
+    span = len(signal) * stride * space.stride
+    return SurrogateTest((matched + 1) / (len(errors) + 1), note, error, np.array(errors), span)
 
 
 def surrogate(signal: Array, random: np.random.Generator) -> Array:

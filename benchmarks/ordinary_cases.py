@@ -251,6 +251,109 @@ def gappy_trend(rng):
     return np.where((rng.random(330) < 0.15) & (np.arange(330) < 299), np.nan, values)
 
 
+@family(60)
+def cooling_through_zero(rng):
+    values = 120 * np.exp(-np.arange(200) / rng.uniform(70, 120)) + 0.3 * noise(rng, 200)
+    return values - values[:140].min() + 1
+
+
+@family(30)
+def epidemic(rng):
+    return rng.poisson(2 + 800 * np.exp(-(((np.arange(130) - rng.uniform(60, 110)) / 22) ** 2)))
+
+
+@family(30)
+def product_launch(rng):
+    return rng.poisson(30 * (1 - np.exp(-np.maximum(np.arange(230) - rng.integers(100, 170), 0) / 10)))
+
+
+@family(40)
+def meter_reading(rng):
+    return 5000 + (rng.gamma(2, 4, 240) * (rng.random(240) < 0.7)).cumsum()
+
+
+@family(28, 7)
+def closed_on_sundays(rng):
+    return rng.poisson(40 * np.exp(0.02 * walk(rng, 228))) * (np.arange(228) % 7 != rng.integers(7))
+
+
+@family(28, 7)
+def season_and_shift(rng):
+    return 100 + np.resize(10 * noise(rng, 7), 228) + 2 * noise(rng, 228) + 25 * step(228, 200 - rng.integers(3, 40))
+
+
+@family(24, 12)
+def changing_season(rng):
+    shapes = 10 * noise(rng, 12) + 2.5 * rng.standard_normal((22, 12)).cumsum(axis=0)
+    return 100 + shapes.ravel() + noise(rng, 264)
+
+
+@family(48, 24)
+def solar_power(rng):
+    return np.maximum(wave(rng, 768, 24), 0) * np.repeat(rng.uniform(0.3, 1, 32), 24) * rng.uniform(0.9, 1, 768)
+
+
+@family(20)
+def on_and_off(rng):
+    return 10 * ((rng.random(520) < 0.03).cumsum() % 2) + 0.3 * noise(rng, 520)
+
+
+@family(30)
+def shocks_that_fade(rng):
+    return 5 + lfilter([1], [1, -0.9], rng.exponential(20, 430) * (rng.random(430) < 0.02)) + 0.3 * noise(rng, 430)
+
+
+@family(30)
+def wandering_slope(rng):
+    return 0.1 * walk(rng, 180).cumsum() + noise(rng, 180)
+
+
+@family(20)
+def glitch_in_pairs(rng):
+    values = 20 + red_noise(rng, 320, 0.7)
+    for start in rng.integers(10, 295, 2):
+        values[start : start + 2] = 999
+    return values
+
+
+@family(20)
+def spike_just_before_the_end(rng):
+    return 50 + red_noise(rng, 170, 0.5) + rng.uniform(8, 25) * (np.arange(170) == 150 - rng.integers(2, 6))
+
+
+@family(20)
+def very_heavy_tails(rng):
+    return rng.standard_t(1.5, 220)
+
+
+@family(30)
+def coarse_thermometer(rng):
+    return np.round(21 + 0.12 * red_noise(rng, 330, 0.97))
+
+
+@family(20)
+def coin_flips(rng):
+    return rng.random(120) < rng.uniform(0.2, 0.8)
+
+
+@family(40)
+def volatile_price(rng):
+    return 10 * np.exp(0.08 * walk(rng, 340))
+
+
+@family(30)
+def tank_with_refills(rng):
+    levels = [100.0]
+    for used in rng.gamma(6, 0.5, 329):
+        levels.append(levels[-1] - used if levels[-1] > 20 else 100.0)
+    return levels
+
+
+@family(30)
+def fading_oscillation(rng):
+    return 10 * wave(rng, 180, rng.uniform(9, 25)) * np.exp(-np.arange(180) / 60) + 0.3 * noise(rng, 180)
+
+
 @family(200)
 def horizon_past_the_record(rng):
     return (rng.uniform(0.4, 1) + noise(rng, 300)).cumsum()

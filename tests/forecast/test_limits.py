@@ -1,5 +1,7 @@
 """Bounds and ranges hold a forecast only where the data, or the user, says that they do."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from forecasters import MODELS, cycle
@@ -7,6 +9,7 @@ from forecasters import MODELS, cycle
 import phasecast as pc
 from phasecast.forecast.limits import Limits, contain, envelope_of
 from phasecast.forecast.predictors.blend import combine
+from phasecast.forecast.windows.regression import WindowRegression
 
 DAYS = np.arange(260)
 NOISE = pc.systems.white_noise(260)
@@ -95,13 +98,20 @@ def test_the_band_holds_a_curve_that_saturates(seed):
 
 
 def test_a_long_run_stays_in_the_range_that_the_series_keeps_to():
-    # Each swing is a little larger than the last, and a collapse that a linear model cannot learn resets them.
-    steps = np.arange(3000)
-    bursts = np.sin(steps) * 1.01 ** (steps % 200) + 0.01 * pc.systems.white_noise(3000)
-    model = pc.LinearForecaster(2).fit(bursts)
-    model.predictor_ = pc.LinearForecaster(2).fit(bursts[:200] - bursts[:200].mean()).predictor_
-    assert np.abs(model.predict(20_000)).max() <= 1.05 * np.abs(bursts).max()
+    series = cycle(1000, noise=0.5)
+    model = pc.AutoForecaster(budget=0.02, models=["linear"]).fit(series)
+    model.predictor_ = WindowRegression("a cycle that grows", 1, np.array([[-1.001, 1.93]]), np.zeros(1))
+    assert np.abs(model.predict(20_000)).max() <= 1.05 * np.abs(series).max()
     assert "leaves the range that the series keeps to" in model.summary(20_000)
+
+
+def test_a_precise_model_may_forecast_a_record():
+    series = pc.systems.lorenz(1500, dt=0.02)
+    model = pc.PolynomialForecaster(degree=5, window=1, budget=0.05).fit(series[:1200])
+    model.limits_ = replace(model.limits_, envelope=0.9 * np.array([series.min(axis=0), series.max(axis=0)]))
+    history = series[1199:1200]
+    assert (series[1200:1400] > model.limits_.envelope[1]).any()
+    np.testing.assert_allclose(model.predict(200, history), series[1200:1400], atol=0.1)
 
 
 def test_only_a_series_that_returns_has_an_envelope():

@@ -29,7 +29,7 @@ def test_a_yearly_peak_is_forecast(years):
     ("is_peak", "words"),
     [
         (lambda dates: (dates.month == 12) & (dates.day == 24), "24 December"),
-        (lambda dates: dates.dayofyear == 300, "day 300 of the year"),
+        (lambda dates: dates.day_of_year == 300, "day 300 of the year"),
         (lambda dates: dates.day == 15, "day 15 of the month"),
         (lambda dates: dates.is_month_end, "the last day of the month"),
     ],

@@ -26,7 +26,7 @@ _CALENDARS: dict[str, tuple[Callable[[pd.Index], pd.Index], Callable[[int], str]
         lambda day: f"the last day of the month{f' but {day}' if day else ''}",
     ),
     "date": (lambda dates: 100 * dates.month + dates.day, lambda day: f"{pd.Timestamp(2000, *divmod(day, 100)):%d %B}"),
-    "year": (lambda dates: dates.dayofyear, "day {} of the year".format),
+    "year": (lambda dates: dates.day_of_year, "day {} of the year".format),
 }
 
 

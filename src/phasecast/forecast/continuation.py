@@ -60,7 +60,7 @@ def continue_series(
         raise InputError(
             f"{label} is too short: this model needs {predictor.min_history} samples, and it has {len(recent)}."
         )
-    path = _Path(predictor, values, len(recent), signals, scaling.scaled_limits(limits.envelope))
+    path = _Path(predictor, values, len(recent), scaling.scaled_limits(limits.envelope), limits.free_leads)
     history, end = path.history, len(recent)
 
     # Nothing follows the last sample to show that it is a glitch, so it is a jump, which the forecast does not follow.
@@ -99,8 +99,9 @@ def continue_series(
 class _Path:
     """A scaled history, followed by the rows that hold the covariates' future."""
 
-    def __init__(self, predictor: Predictor, values: Array, length: int, signals: int, envelope: Array) -> None:
-        self.predictor, self.values, self.signals, self.envelope = predictor, values, signals, envelope
+    def __init__(self, predictor: Predictor, values: Array, length: int, envelope: Array, free_leads: float) -> None:
+        self.predictor, self.values, self.signals = predictor, values, envelope.shape[1]
+        self.envelope, self.free_leads = envelope, free_leads
         self.history = values[:length]
         self.missing: Mask = np.isnan(self.history)
         bridge_gaps(self.history)
@@ -111,7 +112,7 @@ class _Path:
         return self.predictor.steered(window, self.values[None, end : end + steps, self.signals :])[0]
 
     def contained(self, ahead: Array, end: int) -> Array:
-        return contain(ahead[None], self.envelope, self.history[None, :end, : self.signals])[0]
+        return contain(ahead[None], self.envelope, self.history[None, :end, : self.signals], self.free_leads)[0]
 
     def forecast(self, end: int, steps: int) -> Array:
         return self.contained(self.free_run(end, steps), end)

@@ -1,6 +1,7 @@
 """The forecaster contract: all that forecasters share, written once."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -93,6 +94,8 @@ class Forecaster(Fitted, BaseEstimator, ABC):
         self.calibration_ = None
         self.__dict__.update(learned)
         self.scaling_, self.wild_jumps_, self.gaps_, self.outliers_ = scaling, jumps, gaps, outliers
+        if self.calibration_:  # a search has chosen the model, so it answers for it
+            limits = replace(limits, free_leads=self.calibration_.trust.precise_steps)
         self.limits_, self.period_, self.calendar_peaks_ = limits, data.period, peaks
         self.columns_, self.exog_columns_ = next(iter(ends.values())).layout.columns, exog_columns
         self.origins_ = {name: Origin.at_end_of(end.recent, end.layout, self._context) for name, end in ends.items()}

@@ -186,7 +186,7 @@ class Fitted:
         if counts == {channels} and "limits_" not in vars(self):  # format 1 stored none, so the origins show them
             recent = np.concatenate([origin.recent[:, : self._signals] for origin in self.origins_.values()])
             drop_outliers(recent, self.wild_jumps_[: self._signals])
-            self.limits_ = Limits.of_part(recent, driven=bool(self.exog_columns_))
+            self.limits_ = Limits.of(recent, driven=bool(self.exog_columns_))
         if counts != {channels} or {self.calibration_.bands.spread.shape[1], self.limits_.bounds.shape[1]} != {
             self._signals
         }:

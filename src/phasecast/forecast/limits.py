@@ -35,8 +35,9 @@ class Limits:
     """Each is a row of lows and a row of highs, in the user's units, and infinite where there is none."""
 
     bounds: Array  # hold the forecast and its intervals
-    envelope: Array  # holds the forecast only: the future may set a record, but a model that forecasts one has drifted
+    envelope: Array  # holds no interval: the future may set a record, but a model that forecasts one has drifted
     source: str  # of the bounds: "data", "given" or "none"
+    free_leads: float = np.inf  # for so long the model has proved precise, and may set a record that is not far out
 
     def __post_init__(self) -> None:
         if self.bounds.shape != self.envelope.shape or len(self.bounds) != 2:
@@ -50,12 +51,6 @@ class Limits:
         if is_auto(bounds):
             return cls(np.array([_evident_bounds(values) for values in channels]).T, envelope, "data")
         return cls(check_bounds(bounds, len(channels)), envelope, "none" if bounds is None else "given").after(samples)
-
-    @classmethod
-    def of_part(cls, samples: Array, driven: bool) -> "Limits":
-        """From only a part of the training data, which may not show its whole range."""
-        limits = cls.of(samples, driven=driven)
-        return replace(limits, envelope=limits.envelope + np.sign(_OPEN) * np.diff(limits.envelope, axis=0) / 4)
 
     def within(self, bounds: tuple[Bound, Bound]) -> "Limits":
         """These limits with the user's bounds in place of their own."""
@@ -101,8 +96,8 @@ def check_bounds(bounds: Bounds, channels: int) -> Array:
     )
 
 
-def contain(forecasts: Array, envelope: Array, histories: Array) -> Array:
-    """Scaled forecasts (origins, leads, channels) that are finite, and inside an envelope.
+def contain(forecasts: Array, envelope: Array, histories: Array, free_leads: float = np.inf) -> Array:
+    """Scaled forecasts (origins, leads, channels) that have not run away and, after `free_leads`, are in an envelope.
 
     One has run away once it is not finite, or is outside the envelope by as much as that is wide. From there on it is
     the recent mean or, for a series that has no envelope and so need not return, its level and trend.
@@ -114,7 +109,10 @@ def contain(forecasts: Array, envelope: Array, histories: Array) -> Array:
         if np.isinf(width).any():
             fallback = np.where(np.isinf(width), Structural().forecast(histories, forecasts.shape[1]), fallback)
         forecasts = np.where(np.logical_and.accumulate(sound, axis=1), forecasts, fallback)
-    return np.clip(forecasts, envelope[0], envelope[1])
+    if free_leads < forecasts.shape[1]:
+        is_free = np.arange(forecasts.shape[1])[:, None] < free_leads
+        forecasts = np.where(is_free, forecasts, np.clip(forecasts, envelope[0], envelope[1]))
+    return forecasts
 
 
 def envelope_of(samples: Array, driven: bool = False) -> Array:

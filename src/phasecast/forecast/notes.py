@@ -46,8 +46,8 @@ def history_notes(made: Continuation, fitted: Predictor, counted_outliers: int) 
     notes += stand_in_note(made, fitted)
     if made.contained_from:
         notes.append(
-            f"From step {made.contained_from:,} the model leaves the range that the series keeps to, "
-            "and the forecast is held inside that range."
+            f"From step {made.contained_from:,} the model runs away or leaves the range that the series keeps to, "
+            "so the forecast is held back."
         )
     return notes
 

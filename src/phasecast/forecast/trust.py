@@ -7,10 +7,11 @@ import pandas as pd
 
 from phasecast.base.arrays import Array
 from phasecast.base.model_file import require_shapes, storable
-from phasecast.forecast.scores import lead_bands, mean_known, rmse_by_lead
+from phasecast.forecast.scores import TOLERANCE, lead_bands, mean_known, rmse_by_lead
 
 _COLUMNS = ("model", "last value", "mean")
 _PATIENCE = 4  # bands in a row: the last value of a cycle is right again a period later
+_UNTESTED_SPANS = 10  # an error that is still small at the last tested lead may stay so for this many times as long
 _EVIDENCE = 6.0  # chi-squared with one degree of freedom passes it 1.4% of the time
 
 
@@ -51,6 +52,12 @@ class Trust:
     def seasonal_steps(self) -> int | None:
         """Up to which step it beats the seasonal mean, which the calendar alone gives; None without a season."""
         return None if self.seasonal_rmse is None else self._winning_leads(self._beside_seasonal_mean).stop
+
+    @property
+    def precise_steps(self) -> int:
+        """Up to which step the error is small beside the series' spread, as far as the backtest can suggest."""
+        is_large = self.rmse[:, 0] > TOLERANCE
+        return int(is_large.argmax()) if is_large.any() else _UNTESTED_SPANS * len(self.rmse)
 
     @property
     def _beside_seasonal_mean(self) -> Array:

@@ -55,7 +55,8 @@ class Calibration:
         least = np.zeros_like(usual)
         if self.reference and (self.reference.is_telling or self.reference.is_alike):
             expected = normal_width(level) * self.reference.standard_errors(history, leads[-1])
-            least = self.reference.least_errors(expected, self.trust.tested_samples)[first_lead - 1 :]
+            if self.reference.is_telling:
+                least = self.reference.least_errors(expected, self.trust.tested_samples)[first_lead - 1 :]
         if untested.any():
             is_plain = bool(self.reference and self.reference.is_alike)
             spans = _CHAOTIC_SPANS if not is_plain else _SEASONAL_SPANS if self.trust.period else np.inf

@@ -59,7 +59,7 @@ class ReferenceErrors:
         # Errors that pile up over the leads are shared by neighbouring origins.
         shared = np.clip((expected / expected[0]).clip(max=1e6) ** 2, 1, np.arange(1, len(expected) + 1)[:, None])
         share = 1 / (1 + (tested_samples / shared / _ENOUGH_STRETCHES) ** 2)
-        return self.gain * np.maximum(share, _LEAST_SHARE) * expected
+        return self.gain ** (1 - share) * np.maximum(share, _LEAST_SHARE) * expected
 
     def recent_ratio(self, history: Array) -> Array:
         """How many times its usual error the reference has made in the last few steps, beyond chance."""

@@ -11,6 +11,7 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # loads each subpackage on first use
 
 from phasecast.base.arrays import Array
 from phasecast.base.model_file import storable
@@ -20,6 +21,8 @@ from phasecast.numerics import kernel
 CONTEXT = 1000
 _UNKNOWN = 1e7  # the variance of a level that the first sample is to settle
 _NEGLIGIBLE = 2e-3  # models with less weight are left out of a forecast
+_SPIKE_SHARE = 0.02  # leaving out so few adds at most 1% to the RMSE, if they go on coming
+_SPIKE_HEIGHT = 3.0  # times the highest of the others, which for normal noise is 7 standard deviations
 _OBSERVED = np.array([1.0, 0.0, 0.0, 1.0])  # of the state: level, slope, bend, red noise
 
 
@@ -60,9 +63,10 @@ def kinds() -> list[tuple[float, list[Trend]]]:
     bending = product((0.1, 0.4, 1.5, 6, 40), (0.85, 0.94, 0.98))
     return [
         (0.25, [walk]),
-        (0.15, [white]),
+        (0.12, [white]),
         (0.08, smoothed),
-        (0.08, red + noisy_red),
+        (0.14, red),
+        (0.04, noisy_red),
         (0.02, red_walks),
         (0.15, [walk._replace(slope=size) for size in (0.15, 0.4, 1, 30)]),
         (0.08, [white._replace(slope=size) for size in (0.02, 0.3, 30)]),
@@ -149,13 +153,28 @@ class Posterior(NamedTuple):
     def of(cls, histories: Array) -> "Posterior":
         filters, count = bank(), histories.shape[1]
         states = np.zeros((len(histories), 5, len(filters.white)))
-        filter_all(filters.memories, filters.gains, np.array(histories - histories[:, :1], order="C"), states)
+        filter_all(filters.memories, filters.gains, without_spikes(histories - histories[:, :1]), states)
         scores = filters.log_priors[count - 1] - (count - 1) / 2 * np.log(states[:, 4] + 1e-24)
         best = scores.max(axis=1, keepdims=True)
         weights = np.exp(scores - best)
         total = weights.sum(axis=1, keepdims=True)
         weights[weights < _NEGLIGIBLE * total] = 0.0
         return cls(states, weights / weights.sum(axis=1, keepdims=True), (best + np.log(total))[:, 0])
+
+
+def without_spikes(rows: Array) -> Array:
+    """Rare spikes of a sample or two, replaced by the median around them: a normal filter takes each for news."""
+    padded = np.pad(rows, ((0, 0), (2, 2)), "reflect")
+    medians = scipy.ndimage.median_filter(padded.ravel(), 5).reshape(padded.shape)[:, 2:-2]
+    heights, rank = np.abs(rows - medians), int((1 - _SPIKE_SHARE) * (rows.shape[1] - 1))
+    ordinary = np.partition(heights, rank)[:, [rank]]
+    # Where nothing else moves, as between sales, the spikes are the series.
+    is_spike = (heights > _SPIKE_HEIGHT * ordinary) & (ordinary > 1e-9)
+    if is_spike[:, -1].any():  # nothing has followed the last sample, so it is a spike only if there have been others
+        steps = np.quantile(np.abs(np.diff(rows)), 1 - _SPIKE_SHARE, axis=1)
+        is_spike[:, -1] &= is_spike[:, 1:-1].any(axis=1) & (heights[:, -1] > _SPIKE_HEIGHT * steps)
+    is_spike[:, 0] = False
+    return np.array(np.where(is_spike, medians, rows), order="C")
 
 
 @storable("structural")

@@ -64,7 +64,7 @@ class Baseline:
         entry = min(plain, key=lambda entry: entry.error * (1 if entry.recipe == favoured else _CLEARLY))
         cycles = contest.data.length / reference.period if reference.period and entry.recipe is reference else np.inf
         luck = _DRIFTING_LUCK if is_drifting or reference.is_random_walk else _LUCK
-        return cls(entry, luck, _LEAST_GAIN + _CYCLES_HANDICAP / cycles)
+        return cls(entry, luck, _CYCLES_HANDICAP / cycles)
 
 
 def choose(contest: Contest, deterministic: bool, baseline: Baseline | None) -> Weighting:
@@ -151,11 +151,13 @@ def _confidences(plain: Array, blended: Array, edges: Indices, samples: int, bas
     """
     # Errors that pile up over the leads are shared by neighbouring origins, and the fewer are left to choose by.
     by_lead = plain.sum(axis=0) / np.diff(edges)
-    stretches = samples / np.clip(by_lead / by_lead[0], 1, edges[1:])
+    shared = np.clip(by_lead / by_lead[0], 1, edges[1:])
+    # The noise in a mean cycle does not pile up, so its handicap shrinks beside errors that do.
+    needed = _LEAST_GAIN + baseline.luck * shared / samples + baseline.handicap / shared
     plain, blended = plain.cumsum(axis=1), blended.cumsum(axis=1)
     # Blocks count by their size, so that one where nothing moved cannot outvote the rest.
     scatter = (2 * (plain - blended) / (plain + blended).mean(axis=0)).std(axis=0) / np.sqrt(len(plain))
-    gains = np.log(plain.sum(axis=0) / blended.sum(axis=0)) - scatter - baseline.luck / stretches - baseline.handicap
+    gains = np.log(plain.sum(axis=0) / blended.sum(axis=0)) - scatter - needed
     return np.maximum.accumulate(gains[::-1] / _SURE_GAIN)[::-1].clip(0, 1)
 
 

@@ -96,3 +96,18 @@ def test_each_recording_has_its_own_notes():
 def test_a_series_that_has_ever_moved_has_a_band_with_width(model, series):
     lower, upper = model.fit(series).predict_interval(10)
     assert (upper - lower).min() > 0.2 * series.std()
+
+
+def test_a_constant_that_starts_to_move_is_no_longer_certain():
+    model = pc.LinearForecaster().fit(np.full(50, 50.0))
+    assert np.ptp(model.predict_interval(1, history=LEVEL)) == pytest.approx(2 * 1.645 * np.sqrt(2), rel=0.15)
+    assert "was constant in training has moved" in model.summary(history=LEVEL)
+    assert "covariate was constant" in pc.LinearForecaster().fit(LEVEL, exog=np.ones(200)).summary()
+
+
+def test_a_precise_model_doubts_a_noisy_history():
+    truth = pc.systems.lorenz(1800, dt=0.02)
+    model = pc.PolynomialForecaster(budget=0.05).fit(truth[:1200])
+    noisy = truth + 0.2 * pc.systems.white_noise(5400).reshape(-1, 3)
+    lower, upper = model.predict_interval(100, history=noisy[:1700])
+    assert np.mean((lower <= noisy[1700:]) & (noisy[1700:] <= upper)) > 0.8

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from phasecast.base.arrays import Array, spread_evenly
+from phasecast.base.arrays import Array, Indices, spread_evenly
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.forecast.intervals import ErrorBands, normal_width
 from phasecast.forecast.limits import RECENT, contain, envelope_of
@@ -21,6 +21,7 @@ from phasecast.forecast.trust import Trust
 MAX_TESTED_LEADS = 4000
 # Intervals widen where the history's last few forecasts went worse than the backtest's did, or its steps are larger.
 _CHECKS, _CHECKED_LEADS, _CHECKED_QUANTILE = 12, 48, 0.7
+_FAR_WORSE = 10.0
 CHECKED_SAMPLES = _CHECKS * _CHECKED_LEADS
 _ORIGINS, _FIRST_LEADS = 240, 64
 # Past the tested leads, a forecast may lose the truth within as many again, and a season its phase within three times
@@ -68,30 +69,34 @@ class Calibration:
                 apart = np.abs(ahead - self.reference.forecast(history, leads[-1])[first_lead - 1 :])
                 least = np.maximum(least, level * apart * np.maximum(1 - tested / leads, 0)[:, None])
         # Against a backtest with almost no early errors the widening can be anything, so the history's range bounds it.
-        widened = np.minimum(usual * self._widening(predictor, history), 2 * np.ptp(history[:, :signals], axis=0))
+        widened = np.minimum(
+            self._widened(usual, leads, level, predictor, history), 2 * np.ptp(history[:, :signals], axis=0)
+        )
         return np.maximum.accumulate(np.max([usual, widened, least], axis=0))
 
-    def _widening(self, predictor: Predictor, history: Array) -> Array:
-        """Each channel's factor on the intervals after a scaled history. It is never below 1: the history may be what
-        the predictor learned from.
-        """
-        ratio = self._recent_error(predictor, history) / np.maximum(self.usual_error, 1e-12)
+    def _widened(self, usual: Array, leads: Indices, level: float, predictor: Predictor, history: Array) -> Array:
+        """The `usual` half-widths after a scaled history. They never narrow: the predictor may have learned from it."""
+        errors = self._recent_errors(predictor, history)
+        ratio = worse = _typical(errors) / np.maximum(self.usual_error, 1e-12)
         if len(history) > 1:
             step = _typical(np.diff(history[None, -RECENT:, : len(ratio)], axis=1))
             ratio = np.maximum(ratio, step / np.where(self.usual_step > 1e-12, self.usual_step, np.inf))
         if self.reference:
             ratio = np.maximum(ratio, self.reference.recent_ratio(history))
-        return np.sqrt(0.3 + 0.7 * np.clip(ratio, 1, 1e12) ** 2)
+        # Errors far above the backtest's, as of a precise model on a noisy history, do not have its shape by lead.
+        own = np.quantile(np.abs(errors), _CHECKED_QUANTILE, axis=0)[np.minimum(leads, errors.shape[1]) - 1]
+        own *= (worse > _FAR_WORSE) * normal_width(level) / normal_width(_CHECKED_QUANTILE)
+        return np.maximum(usual * np.sqrt(0.3 + 0.7 * np.clip(ratio, 1, 1e12) ** 2), own)
 
-    def _recent_error(self, predictor: Predictor, history: Array) -> Array:
+    def _recent_errors(self, predictor: Predictor, history: Array) -> Array:
         leads = self.checked_leads
         ends = len(history) - leads - max(leads, 8) * np.arange(_CHECKS)
         ends = ends[ends >= max(predictor.min_history, len(history) // 4)]
         if len(ends) < 3 or not leads:
-            return np.zeros(len(self.usual_error))
+            return np.zeros((1, 1, len(self.usual_error)))
         pasts = history[ends[:, None] + np.arange(-min(predictor.context, ends.min()), 0)]
         futures, known = np.split(history[ends[:, None] + np.arange(leads)], [len(self.usual_error)], axis=2)
-        return _typical(np.nan_to_num(predictor.steered(pasts, known)) - futures)
+        return np.nan_to_num(predictor.steered(pasts, known), posinf=0.0, neginf=0.0) - futures
 
     @classmethod
     def of(
@@ -163,7 +168,8 @@ def _compared(reference: Predictor, tests: Sequence[tuple[Trials, Array]]) -> Re
         few = trials.thinned(count)
         own.append(few.forecasts(reference) - few.futures)
         model.append(errors[spread_evenly(np.arange(len(errors)), count)])
-    return ReferenceErrors.of(reference, np.concatenate(own), np.concatenate(model))
+    data = tests[0][0].data
+    return ReferenceErrors.of(reference, np.concatenate(own), np.concatenate(model), data.is_drifting and not data.exog)
 
 
 def _joined(parts: Sequence[_Part], leads: slice) -> _Part:

@@ -28,6 +28,7 @@ class Continuation:
     observed: int  # how many of its samples come before a gap or padding at its end
     predictor: Predictor  # the one that made it
     limits: Limits  # as far as the history bears them out
+    gaps: int
     outliers: int
     trailing_gap: int
     jump_age: int  # how many samples ago an undecided jump began, or 0
@@ -47,7 +48,8 @@ def continue_series(
 ) -> Continuation:
     """Forecast from `recent`, a step for each row of the covariates `known`, which may have no columns."""
     horizon, signals = len(known), scaling.channels - known.shape[1]
-    trailing_gap = int(complete_rows(recent)[::-1].argmax())
+    complete = complete_rows(recent)
+    trailing_gap = int(complete[::-1].argmax())
     screened, last = recent.copy(), len(recent) - trailing_gap - 1
     # A history may be livelier than the training data, or too short to show its own range.
     own = outlier_jumps(screened) if (jumps > 0).any() else jumps
@@ -88,11 +90,12 @@ def continue_series(
         observed,
         predictor,
         limits,
-        outliers - int(is_glitch.sum()),
-        trailing_gap,
-        int(ages.max()),
-        run,
-        int(changed.argmax()) + 1 if changed.any() else 0,
+        gaps=int(np.count_nonzero(~complete)) - trailing_gap,
+        outliers=outliers - int(is_glitch.sum()),
+        trailing_gap=trailing_gap,
+        jump_age=int(ages.max()),
+        flat_run=run,
+        contained_from=int(changed.argmax()) + 1 if changed.any() else 0,
     )
 
 

@@ -23,7 +23,14 @@ from phasecast.forecast.intervals import normal_width
 from phasecast.forecast.leaderboard import Standings, describe_search
 from phasecast.forecast.limits import Limits
 from phasecast.forecast.multiscale import MultiscaleCalibration
-from phasecast.forecast.notes import bound_notes, calendar_notes, history_notes, stand_in_note, training_notes
+from phasecast.forecast.notes import (
+    bound_notes,
+    calendar_notes,
+    constant_notes,
+    history_notes,
+    stand_in_note,
+    training_notes,
+)
 from phasecast.forecast.origin import Origin, align_channels, as_rows
 from phasecast.forecast.outliers import drop_outliers
 from phasecast.forecast.predictors.base import Predictor
@@ -85,7 +92,9 @@ class Fitted:
             centres = np.array([self._bounded(each, made, origin) for each in (made.ahead, *made.readings)])
             peak_errors = normal_width(level) * effects(self.calendar_peaks_, origin.layout, 1, half.shape)[1]
             with np.errstate(over="ignore"):
-                half = np.hypot(half * self.scaling_.spread[: self._signals], peak_errors)
+                half = np.hypot(
+                    self.scaling_.restore_errors(half, self._plain(origin), normal_width(level)), peak_errors
+                )
                 band = np.concatenate([centres.min(axis=0) - half, centres.max(axis=0) + half])
             band = np.clip(np.nan_to_num(band), *made.limits.bounds_for(band, origin.recent[:, : self._signals]))
             lower[name], upper[name] = (self._express(side, origin) for side in np.split(band, 2))
@@ -154,7 +163,8 @@ class Fitted:
         else:
             continuations = self._continuations(horizon or 1, history, exog)
         for name, origin, made in continuations:
-            own = history_notes(made, self.predictor_, self.outliers_)
+            own = history_notes(made, self.predictor_, self.gaps_, self.outliers_)
+            notes += constant_notes(self.scaling_.constant, self._plain(origin), self._signals)
             notes += calendar_notes(self.calendar_peaks_, origin.layout)
             notes += [note if name is None else f"Recording {name!r}: {note}" for note in own]
             bounds = made.limits.bounds_for(np.array([[-np.inf], [np.inf]]), origin.recent[:, : self._signals])
@@ -214,7 +224,7 @@ class Fitted:
 
     def _continue(self, name: Hashable, origin: Origin, known: Array) -> Continuation:
         label = "The history" if name is None else f"The history {name!r}"
-        recent = without_peaks(self.calendar_peaks_, origin.recent, origin.layout)
+        recent = self._plain(origin)
         return continue_series(
             self.predictor_, self.scaling_, self.limits_, self.wild_jumps_, self.period_, recent, known, label
         )
@@ -227,9 +237,12 @@ class Fitted:
             samples = np.hstack([samples, covariates.past(history, exog, self.exog_columns_, spare_rows=True)])
         return Origin.at_end_of(samples, layout, self._context)
 
+    def _plain(self, origin: Origin) -> Array:
+        return without_peaks(self.calendar_peaks_, origin.recent, origin.layout)
+
     def _bounded(self, scaled: Array, made: Continuation, origin: Origin) -> Array:
         """Scaled values in the user's units, and within the bounds."""
-        values = self.scaling_.restore(scaled, without_peaks(self.calendar_peaks_, origin.recent, origin.layout))
+        values = self.scaling_.restore(scaled, self._plain(origin))
         values += effects(self.calendar_peaks_, origin.layout, 1, values.shape)[0]
         return np.clip(values, *made.limits.bounds_for(values, origin.recent[:, : self._signals]))
 

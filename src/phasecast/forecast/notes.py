@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from phasecast.base.arrays import Array, Mask
 from phasecast.base.series import Layout
 from phasecast.forecast.calendar_peaks import CalendarPeak, daily_dates
 from phasecast.forecast.continuation import Continuation
@@ -22,10 +23,12 @@ def training_notes(gaps: int, outliers: int, unread: int) -> list[str]:
     return [words for count, words in notes if count]
 
 
-def history_notes(made: Continuation, fitted: Predictor, counted_outliers: int) -> list[str]:
-    """`counted_outliers` have been reported with the training data, which is often the history too."""
+def history_notes(made: Continuation, fitted: Predictor, gaps: int, outliers: int) -> list[str]:
+    """So many `gaps` and `outliers` have been reported with the training data, which is often the history too."""
     notes = []
-    if made.outliers > counted_outliers:
+    if made.gaps > gaps:
+        notes.append(f"Gaps in the history, filled by the model: {made.gaps:,}.")
+    if made.outliers > outliers:
         notes.append(f"Outliers in the history, left out as gaps: {made.outliers:,}.")
     if made.trailing_gap:
         notes.append(
@@ -62,6 +65,16 @@ def calendar_notes(peaks: Sequence[CalendarPeak], layout: Layout) -> list[str]:
         f"Some days stand out each time: {', '.join(map(str, largest))}{others}. "
         + ("The forecast adds them by date." if is_dated else "The history has no dates, so the forecast lacks them.")
     ]
+
+
+def constant_notes(is_constant: Mask, recent: Array, signals: int) -> list[str]:
+    """On the channels of a history that were constant in training, from which nothing could be learned."""
+    has_moved = is_constant & (np.nanmin(recent, axis=0) < np.nanmax(recent, axis=0) - 1e-12 * np.abs(recent[0]))
+    notes = [
+        (has_moved[:signals], "A signal that was constant in training has moved. It is forecast as its last value."),
+        (is_constant[signals:], "A covariate was constant in training, so its values are ignored."),
+    ]
+    return [words for applies, words in notes if applies.any()]
 
 
 def stand_in_note(made: Continuation, fitted: Predictor) -> list[str]:

@@ -59,6 +59,13 @@ class Recordings:
         values = self.values[self.longest][-MAX_CONTEXT:, : self.signals]
         return find_period(values[:, values.std(axis=0).round(1).argmax()])
 
+    @cached_property
+    def is_drifting(self) -> bool:
+        """Whether some signal's level moves by more than it swings, so that the future may lie outside the past."""
+        values = self.values[self.longest][-8000:, : self.signals]
+        levels = [part.mean(axis=0) for part in np.array_split(values, min(6, len(values)))]
+        return bool((np.var(levels, axis=0) > 0.6 * values.var(axis=0) + 1e-24).any())
+
     def usable(self, context: int) -> Mask:
         """Whether a model may learn the step from each time t to t + 1, having read `context` samples up to t.
 

@@ -11,11 +11,12 @@ from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.scores import lead_bands, rmse_by_lead
 
 _ALIKE = 2.0  # the errors of models that are within this factor of each other grow alike
+_DRIFTING_LUCK = 0.03  # on a drifting series, a model tested inside its training range may seem so much better
 _EXACT = 1e-3  # standard deviations: smaller errors are as good as each other
 _RECENT_STEPS = 16
 _QUANTILE = 0.7
 _CHANCE_RATIO = 1.2  # by which that quantile of so few errors passes the usual one, one time in five
-_ENOUGH_STRETCHES = 30  # with so many independent errors, the backtest counts for as much as the reference's theory
+_ENOUGH_STRETCHES = 50  # with so many independent errors, the backtest counts for as much as the reference's theory
 _LEAST_SHARE = 0.25  # a backtest in which nothing happened says nothing of the errors when something does
 
 
@@ -27,20 +28,22 @@ class ReferenceErrors:
     reference: Predictor
     gain: float  # the forecaster's error as a share of the reference's, at the leads where that is least
     is_alike: bool
+    is_telling: bool  # the reference's errors bear on the forecaster's, which they do not if that is truly far better
     usual_error: Array  # for each channel, a quantile of the reference's absolute error one step ahead
 
     def __post_init__(self) -> None:
         require_shapes("the reference", error=(self.usual_error, (len(self.usual_error),)))
 
     @classmethod
-    def of(cls, reference: Predictor, own_errors: Array, model_errors: Array) -> "ReferenceErrors":
+    def of(cls, reference: Predictor, own_errors: Array, model_errors: Array, is_drifting: bool) -> "ReferenceErrors":
         """From the errors (origins, leads, channels) of the reference and of the forecaster, at the same origins."""
         by_lead = np.nan_to_num([rmse_by_lead(own_errors), rmse_by_lead(model_errors)])
         own, model = np.array([by_lead[:, band].mean(axis=1) for band in lead_bands(by_lead.shape[1])]).T
         ratios = (model + _EXACT) / (own + _EXACT)
         is_alike = bool(ratios.min() > 1 / _ALIKE and np.median(ratios) < _ALIKE)
         usual = np.quantile(np.abs(np.nan_to_num(own_errors[:, 0])), _QUANTILE, axis=0)
-        return cls(reference, min(float((model / (own + 1e-12)).min()), 1.0), is_alike, usual)
+        gain = min(float((model / (own + 1e-12)).min()), 1.0)
+        return cls(reference, gain, is_alike, gain > (_DRIFTING_LUCK if is_drifting else 1 / _ALIKE), usual)
 
     def standard_errors(self, history: Array, leads: int) -> Array:
         recent = history[-self.reference.context :]
@@ -48,11 +51,6 @@ class ReferenceErrors:
 
     def forecast(self, history: Array, leads: int) -> Array:
         return self.reference.forecast(history[None, -self.reference.context :], leads)[0, :, : len(self.usual_error)]
-
-    @property
-    def is_telling(self) -> bool:
-        """Whether the reference's errors bear on the forecaster's, which they do not if that is far better."""
-        return self.gain > 1 / _ALIKE
 
     def least_errors(self, expected: Array, tested_samples: int) -> Array:
         """Of the reference's `expected` errors from lead 1 on, the part that a backtest so short cannot rule out."""

@@ -58,3 +58,16 @@ class Scaling:
             values = scaled * self.spread[first] + self.centre[first]
         values = np.where(self.constant[first], history[complete_rows(history)][-1], values)
         return np.clip(values, -_LARGEST, _LARGEST)
+
+    def restore_errors(self, scaled: Array, history: Array, deviations: float) -> Array:
+        """Scaled errors (leads, first channels) in the user's units.
+
+        A constant channel has none of its own, so it gets that many `deviations` of a walk with the history's steps.
+        """
+        errors = scaled * self.spread[: scaled.shape[1]]
+        for channel in np.flatnonzero(self.constant[: scaled.shape[1]]):
+            steps = np.diff(history[:, channel][~np.isnan(history[:, channel])], prepend=history[0, channel])
+            errors[:, channel] = (
+                deviations * np.hypot.reduce(steps) * np.sqrt(np.arange(1, len(errors) + 1) / len(steps))
+            )
+        return errors

@@ -52,14 +52,14 @@ class Trend(NamedTuple):
 
 
 def kinds() -> list[tuple[float, list[Trend]]]:
-    """Each kind of series, with its prior probability. The random walk, which is the easiest to overfit, is first."""
+    """Each kind of series, with its prior weight. The random walk, which is the easiest to overfit, is first."""
     walk, white = Trend(walk=1), Trend(white=1)
     smoothed = [Trend(white=1, walk=size) for size in (0.03, 0.08, 0.2, 0.4, 0.8, 1.6)]
     red = [Trend(red=1, red_memory=memory) for memory in (-0.5, 0.3, 0.5, 0.65, 0.8, 0.9, 0.95)]
     noisy_red = [Trend(white=size, red=1, red_memory=memory) for size, memory in product((0.4, 1), (0.8, 0.93))]
     red_walks = [Trend(walk=size, red=1, red_memory=memory) for size, memory in product((0.1, 0.3), (0.5, 0.8))]
     others = [*smoothed[1::2], *red[1::2], red_walks[0]]
-    fading = product((walk, white, smoothed[3]), (0.02, 0.1, 0.4, 1.5, 8), (0.7, 0.93, 0.99))
+    fading = product((walk, white, smoothed[3]), (0.03, 0.12, 0.4, 1, 2.5, 8), (0.7, 0.93, 0.99))
     bending = product((0.1, 0.4, 1.5, 6, 40), (0.85, 0.94, 0.98))
     return [
         (0.25, [walk]),
@@ -71,7 +71,7 @@ def kinds() -> list[tuple[float, list[Trend]]]:
         (0.15, [walk._replace(slope=size) for size in (0.15, 0.4, 1, 30)]),
         (0.08, [white._replace(slope=size) for size in (0.02, 0.3, 30)]),
         (0.06, [base._replace(slope=size) for base, size in product(others, (0.1, 3))]),
-        (0.08, [base._replace(slope=size, slope_memory=memory) for base, size, memory in fading]),
+        (0.14, [base._replace(slope=size, slope_memory=memory) for base, size, memory in fading]),
         (0.05, [white._replace(slope=size, slope_memory=memory, bend_memory=memory) for size, memory in bending]),
     ]
 

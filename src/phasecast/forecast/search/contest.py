@@ -45,6 +45,7 @@ class Contest:
         self.trials = [trials for trials in self.trials if len(trials.origins)]
         self._training = [trials.data.head() for trials in self.trials]
         self.futures = np.concatenate([trials.futures for trials in self.trials] or [np.empty((0, horizon, 1))])
+        self.tested_samples = sum(int(trials.data.held_back.sum()) for trials in self.trials)
         self.focus = focus  # the leads that rank the entries by error
         self.entries: list[Entry] = []
         self.refusals: list[str] = []

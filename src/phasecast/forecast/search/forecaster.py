@@ -31,6 +31,7 @@ from phasecast.forecast.search.weighting import Baseline, choose
 Objective = Literal["auto", "error", "valid-time"]
 _MAX_SAMPLES = 16_000  # a search reads the end of a longer series, and another reads all of it in averages
 _MAX_AVERAGED = 2_000_000
+_SHORT_RECORD = 1000
 _LONG_RECORD = 4000  # from here on, a swing may be too slow for any window
 _MAX_TUNED_LEADS = 600
 
@@ -120,7 +121,7 @@ class SearchingForecaster(Forecaster):
     def _learn_at_one_scale(self, data: Recordings, horizon: int | None, objective: Objective) -> dict[str, Any]:
         strategy = self._search(data, horizon, objective)
         contest, reference = strategy.contest, strategy.space.reference
-        baseline = Baseline.of(contest, reference, strategy.space.traits.drifting)
+        baseline = Baseline.of(contest, reference)
         weighting = choose(contest, strategy.is_deterministic(), baseline)
         entries = weighting.entries
         members = contest.finals(entries, self.n_jobs)
@@ -156,7 +157,9 @@ class SearchingForecaster(Forecaster):
         horizon = longest if traits.clean and not by_error else focus
         values = (15_000 if traits.clean else 30_000) / np.sqrt(data.channels / (3 if traits.clean else 1))
         origins = int(np.clip(values / horizon, 32, 240 if by_error else 80))
-        folds = 1 if not by_error or traits.clean or samples > 3500 else 2 if samples > 2500 else 3
+        # One quarter of a short or wandering record cannot tell skill from luck.
+        is_doubtful = by_error or (objective == "auto" and (data.is_drifting or samples <= _SHORT_RECORD))
+        folds = 1 if not is_doubtful or traits.clean or samples > 3500 else 2 if samples > 2500 else 3
         contest = Contest(data, folds, origins, horizon, focus, by_error)
         if not contest.trials:
             raise InputError("The recordings are too short, or have too many gaps, to hold any back for a test.")

@@ -20,7 +20,7 @@ class Traits:
     clean: bool  # smooth, with next to no noise
     flowing: bool  # sampled finely enough, and with little enough noise, to follow a differential equation
     skewed: bool  # or its swings grow with its level
-    drifting: bool  # its level moves by more than it swings, so the future may lie outside the past
+    drifting: bool
 
     @classmethod
     def of(cls, data: Recordings) -> "Traits":
@@ -41,6 +41,6 @@ class Traits:
             clean=noise < 0.01 * step,
             # An attractor's record holds many swings, where a trend's or a random walk's does not.
             flowing=period >= 8 and noise < 0.15 and (noise < 0.01 * step or len(values) > 12 * period),
-            drifting=bool(np.var([part.mean(axis=0) for part in np.array_split(centred, 6)], axis=0).max() > 0.6),
+            drifting=data.is_drifting,
             skewed=bool((centred**3).mean() > 0.3) or natural_zero(values[:, 0]) is not None,
         )

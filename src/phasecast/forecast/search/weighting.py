@@ -21,7 +21,7 @@ _CLEARLY = 1.25
 _LEAST_GAIN, _SURE_GAIN = 0.02, 0.1
 # The best of many models gains this much by luck, divided by the number of independent errors. On a drifting series it
 # gains more, since the inner folds train on both sides of what they forecast.
-_LUCK, _DRIFTING_LUCK = 8.0, 14.0
+_LUCK, _DRIFTING_LUCK = 6.0, 10.5
 # A mean cycle is tested on the few cycles before an origin, and will have them all. This is divided by their number.
 _CYCLES_HANDICAP = 1.5
 
@@ -55,7 +55,7 @@ class Baseline:
     handicap: float
 
     @classmethod
-    def of(cls, contest: Contest, reference: Reference, is_drifting: bool) -> "Baseline | None":
+    def of(cls, contest: Contest, reference: Reference) -> "Baseline | None":
         """The reference was chosen on all the data, so another plain entry must be clearly better to replace it."""
         plain = [entry for entry in contest.entries if entry.recipe.family in ("last value", "trend")]
         if not plain:
@@ -63,7 +63,7 @@ class Baseline:
         favoured = LastValue() if reference.is_random_walk else reference
         entry = min(plain, key=lambda entry: entry.error * (1 if entry.recipe == favoured else _CLEARLY))
         cycles = contest.data.length / reference.period if reference.period and entry.recipe is reference else np.inf
-        luck = _DRIFTING_LUCK if is_drifting or reference.is_random_walk else _LUCK
+        luck = _DRIFTING_LUCK if contest.data.is_drifting or reference.is_random_walk else _LUCK
         return cls(entry, luck, _CYCLES_HANDICAP / cycles)
 
 
@@ -72,7 +72,8 @@ def choose(contest: Contest, deterministic: bool, baseline: Baseline | None) -> 
     if deterministic and not contest.by_error:
         return for_valid_time(contest)
     accurate = for_error(contest, baseline)
-    if contest.by_error or accurate.confidence < 1:  # without clear skill, valid times differ by luck
+    # Without clear skill, or on a series that does not return, valid times differ by luck.
+    if contest.by_error or accurate.confidence < 1 or (baseline and contest.data.is_drifting):
         return accurate
     lasting = for_valid_time(contest)
     steps = [contest.scores(each.forecasts())[1] for each in (lasting, accurate)]
@@ -131,7 +132,7 @@ def for_error(contest: Contest, baseline: Baseline | None) -> Weighting:
     confidence = 1.0
     if baseline:
         naive = np.intp(entries.index(baseline.entry))
-        confidences = _confidences(alone[naive], unseen, edges, len(contest.data.values), baseline)
+        confidences = _confidences(alone[naive], unseen, edges, contest.tested_samples, baseline)
         if not (confidence := float(confidences.max())):
             return replace(Weighting.equal([baseline.entry]), confidence=0.0)
         _shift(overall, naive, 1 - confidences)
@@ -157,7 +158,9 @@ def _confidences(plain: Array, blended: Array, edges: Indices, samples: int, bas
     plain, blended = plain.cumsum(axis=1), blended.cumsum(axis=1)
     # Blocks count by their size, so that one where nothing moved cannot outvote the rest.
     scatter = (2 * (plain - blended) / (plain + blended).mean(axis=0)).std(axis=0) / np.sqrt(len(plain))
-    gains = np.log(plain.sum(axis=0) / blended.sum(axis=0)) - scatter - needed
+    # The gain must survive the loss of any one block, which may hold one freak event.
+    others = [errors.sum(axis=0) - errors * (len(errors) > 1) + 1e-30 for errors in (plain, blended)]
+    gains = np.log(np.abs(others[0] / others[1])).min(axis=0) - scatter / 2 - needed
     return np.maximum.accumulate(gains[::-1] / _SURE_GAIN)[::-1].clip(0, 1)
 
 

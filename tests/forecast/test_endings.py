@@ -109,5 +109,7 @@ def test_a_precise_model_doubts_a_noisy_history():
     truth = pc.systems.lorenz(1800, dt=0.02)
     model = pc.PolynomialForecaster(budget=0.05).fit(truth[:1200])
     noisy = truth + 0.2 * pc.systems.white_noise(5400).reshape(-1, 3)
-    lower, upper = model.predict_interval(100, history=noisy[:1700])
-    assert np.mean((lower <= noisy[1700:]) & (noisy[1700:] <= upper)) > 0.8
+    ends = np.arange(1200, 1701, 25)
+    lower, upper = np.stack([model.predict_interval(100, history=noisy[:end]) for end in ends], axis=1)
+    futures = noisy[ends[:, None] + np.arange(100)]
+    assert np.mean((lower <= futures) & (futures <= upper)) > 0.8

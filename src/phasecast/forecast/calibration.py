@@ -85,6 +85,7 @@ class Calibration:
             ratio = np.maximum(ratio, self.reference.recent_ratio(history))
         # Errors far above the backtest's, as of a precise model on a noisy history, do not have its shape by lead.
         own = np.quantile(np.abs(errors), _CHECKED_QUANTILE, axis=0)[np.minimum(leads, errors.shape[1]) - 1]
+        own *= np.maximum(usual / (self.bands.half_widths(np.array([errors.shape[1]]), level) + 1e-30), 1)
         own *= (worse > _FAR_WORSE) * normal_width(level) / normal_width(_CHECKED_QUANTILE)
         return np.maximum(usual * np.sqrt(0.3 + 0.7 * np.clip(ratio, 1, 1e12) ** 2), own)
 

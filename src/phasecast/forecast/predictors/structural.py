@@ -21,6 +21,7 @@ from phasecast.numerics import kernel
 CONTEXT = 1000
 _UNKNOWN = 1e7  # the variance of a level that the first sample is to settle
 _NEGLIGIBLE = 2e-3  # models with less weight are left out of a forecast
+_FEWEST_FOR_SPIKES = 20
 _SPIKE_SHARE = 0.02  # leaving out so few adds at most 1% to the RMSE, if they go on coming
 _SPIKE_HEIGHT = 3.0  # times the highest of the others, which for normal noise is 7 standard deviations
 _OBSERVED = np.array([1.0, 0.0, 0.0, 1.0])  # of the state: level, slope, bend, red noise
@@ -143,7 +144,7 @@ def extrapolate(memories: Array, states: Array, weights: Array, forecasts: Array
 
 
 class Posterior(NamedTuple):
-    """What some histories of one channel say of the models. Levels count from each history's first sample."""
+    """What some histories of one channel say of the models."""
 
     states: Array  # (histories, 5, models)
     weights: Array  # (histories, models)
@@ -153,7 +154,9 @@ class Posterior(NamedTuple):
     def of(cls, histories: Array) -> "Posterior":
         filters, count = bank(), histories.shape[1]
         states = np.zeros((len(histories), 5, len(filters.white)))
-        filter_all(filters.memories, filters.gains, without_spikes(histories - histories[:, :1]), states)
+        samples = without_spikes(histories)
+        filter_all(filters.memories, filters.gains, samples - samples[:, :1], states)
+        states[:, 0] += samples[:, :1]
         scores = filters.log_priors[count - 1] - (count - 1) / 2 * np.log(states[:, 4] + 1e-24)
         best = scores.max(axis=1, keepdims=True)
         weights = np.exp(scores - best)
@@ -164,16 +167,17 @@ class Posterior(NamedTuple):
 
 def without_spikes(rows: Array) -> Array:
     """Rare spikes of a sample or two, replaced by the median around them: a normal filter takes each for news."""
-    padded = np.pad(rows, ((0, 0), (2, 2)), "reflect")
-    medians = scipy.ndimage.median_filter(padded.ravel(), 5).reshape(padded.shape)[:, 2:-2]
-    heights, rank = np.abs(rows - medians), int((1 - _SPIKE_SHARE) * (rows.shape[1] - 1))
-    ordinary = np.partition(heights, rank)[:, [rank]]
+    if rows.shape[1] < _FEWEST_FOR_SPIKES:
+        return np.array(rows, order="C")
+    inner = scipy.ndimage.median_filter(rows.ravel(), 5).reshape(rows.shape)[:, 2:-2]
+    medians = np.pad(inner, ((0, 0), (2, 2)), "edge")
+    heights, rank = np.abs(rows - medians), int((1 - _SPIKE_SHARE) * (inner.shape[1] - 1))
+    ordinary = np.partition(heights[:, 2:-2], rank)[:, [rank]]
     # Where nothing else moves, as between sales, the spikes are the series.
     is_spike = (heights > _SPIKE_HEIGHT * ordinary) & (ordinary > 1e-9)
-    if is_spike[:, -1].any():  # nothing has followed the last sample, so it is a spike only if there have been others
-        steps = np.quantile(np.abs(np.diff(rows)), 1 - _SPIKE_SHARE, axis=1)
-        is_spike[:, -1] &= is_spike[:, 1:-1].any(axis=1) & (heights[:, -1] > _SPIKE_HEIGHT * steps)
-    is_spike[:, 0] = False
+    # At an end, a spike might be a move that lasts. It counts as one if the series has made any such.
+    ends = [0, 1, -2, -1]
+    is_spike[:, ends] &= heights[:, ends] > _SPIKE_HEIGHT * np.abs(np.diff(inner)).max(axis=1, keepdims=True)
     return np.array(np.where(is_spike, medians, rows), order="C")
 
 
@@ -192,7 +196,7 @@ class Structural(Predictor):
 
     def forecast(self, histories: Array, horizon: int) -> Array:
         rows = histories[:, -CONTEXT:].mT.reshape(len(histories) * histories.shape[2], -1)
-        posterior, forecasts = Posterior.of(rows), np.repeat(rows[:, :1], horizon, axis=1)
+        posterior, forecasts = Posterior.of(rows), np.zeros((len(rows), horizon))
         extrapolate(bank().memories, posterior.states, posterior.weights, forecasts)
         return forecasts.reshape(len(histories), -1, horizon).mT
 

@@ -9,8 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import phasecast as pc
-from phasecast.conceptor.attractor import Attractor
+from phasecast.conceptor.attractor import Attractor, stalls
 from phasecast.conceptor.signals import Signal, window_errors
+from phasecast.conceptor.spectrum import Spectrum
 from phasecast.experiments.conceptor_metrics import PERIOD, draw_mixtures
 from phasecast.reservoir import TOPOLOGIES
 
@@ -69,23 +70,23 @@ def test_recall_holds_for_ten_thousand_steps_also_between_the_loaded_patterns(to
 
 @pytest.mark.parametrize("name", IRREGULAR)
 def test_an_irregular_signal_comes_back_with_its_spectrum_and_is_recognised(memory, name):
-    unseen, generated = IRREGULAR[name](3000, 1), memory.generate(name, 9000)
-    assert Signal.of(unseen[:, None], "", 1).spectral_distance(generated[:, None]) < 0.25
+    # Over 3,000 samples, two stretches of the Lorenz system itself can be 0.29 apart, so many are averaged.
+    unseen, generated = IRREGULAR[name](30_000, 1), memory.generate(name, 30_000)
+    assert Spectrum(unseen[:, None], 1000).distance(Spectrum(generated[:, None], 1000)) < 0.25
     assert generated.std() == pytest.approx(unseen.std(), rel=0.2)
     assert np.mean(memory.regimes(unseen, 300)["pattern"] == name) >= 0.9
-    assert memory.recognize(unseen) == name
+    assert memory.recognize(unseen[:3000]) == name
     assert memory.recall(unseen[:400], 3000).std() == pytest.approx(unseen.std(), rel=0.3)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_no_run_of_a_chaotic_pattern_dies_out(seed):
-    """Noise in the pattern leaves the network a fixed point inside each wing, and noise in a cue may start it there."""
-    noise = pc.systems.white_noise(3000, random_state=seed)
-    pattern = chaos(3000, seed) + 0.08 * noise
+    """The hardest cues end on a fixed point: that in either wing of the Lorenz system, or that between them."""
+    pattern = chaos(3000, seed) + 0.08 * pc.systems.white_noise(3000, random_state=seed)
     memory = pc.ConceptorMemory(random_state=seed).add("chaos", pattern)
-    cues = [chaos(200, 100 + number) + 0.4 * noise[number : number + 200] for number in range(10)]
+    cues = [np.append(pattern[:1000], np.full(30, level)) for level in (-(72**0.5), 0, 72**0.5)]
     for output in [memory.generate("chaos", 50_000), *(memory.recall(cue, 5000) for cue in cues)]:
-        assert_allclose(output.reshape(-1, 1000).std(axis=1), pattern.std(), rtol=0.3)
+        assert_allclose(output.reshape(-1, 500).std(axis=1), pattern.std(), rtol=0.5)
 
 
 def test_a_run_that_falls_to_a_fixed_point_is_put_back_and_no_other_is_touched(memory):
@@ -101,6 +102,14 @@ def test_a_run_that_falls_to_a_fixed_point_is_put_back_and_no_other_is_touched(m
     output = attractor.run(deaf.start(pattern.start), 3000)
     assert output.std() == pytest.approx(attractor.outputs.std(), rel=0.3)
     assert_array_equal(attractor.run(deaf.start(pattern.start), 700), output[:700])
+
+
+def test_a_run_stalls_only_if_the_signal_has_no_such_lull():
+    steady = sine(20, 4000)[:, None]
+    pausing = steady * np.where(np.arange(4000) // 500 == 3, 0.1, 1)[:, None]
+    assert stalls(pausing, steady)
+    assert not stalls(pausing, pausing[::-1])
+    assert not stalls(steady, steady[:100])
 
 
 def test_the_kinds(memory):

@@ -17,6 +17,7 @@ _PERIODS_A_WINDOW = 10  # fewer would take an ordinary lull for the end
 _SHORTEST_WINDOW, _LONGEST_WINDOW = 200, _KNOWN_STEPS // 8
 _MARGINS = np.array([[0.6], [1.25]])  # a healthy run seldom passes the extremes of the known one by more
 _LIVELY = 0.7  # of the largest amplitude: above that of a Lorenz signal that stays on one wing
+_DEEPEST_LULL = 0.35  # against the deepest in the signal: long runs of the Lorenz system itself stay above 0.55
 _FEWEST_ENTRIES = _KNOWN_STEPS // 8
 
 
@@ -34,11 +35,8 @@ class Attractor:
     def traced_by(cls, loop: Loop, limits: Array) -> "Attractor":
         """From a loop that stands at the start of its pattern, and whose output is kept within `limits`."""
         outputs, states = loop.trace(_KNOWN_STEPS)
-        amplitude, speed = _activity(outputs.T)
-        period = 2 * np.pi * amplitude / speed if speed else 0.0
-        window = int(np.clip(_PERIODS_A_WINDOW * period, _SHORTEST_WINDOW, _LONGEST_WINDOW))
-        starts = np.arange(0, _KNOWN_STEPS - window + 1, window // 4)
-        activity = _activity(sliding_window_view(outputs, window, axis=0)[starts])
+        window = _window(outputs)
+        starts, activity = _sliding_activity(outputs, window)
         # Another processor rounds differently, so even this run may die out. It counts until it was last lively.
         last = starts[activity[:, 0] >= _LIVELY * activity[:, 0].max()][-1]
         alive = np.arange(_KNOWN_STEPS) <= max(last + window, 2 * window)
@@ -70,6 +68,27 @@ class Attractor:
                 loop.start(self.states[end])
             earlier = state
         return outputs[:steps]
+
+
+def stalls(output: Array, original: Array) -> bool:
+    """Whether a run has a lull far deeper than any of the signal that it imitates."""
+    window = min(_window(output), len(original))
+    lull, natural = (_sliding_activity(each, window)[1][:, 0].min() for each in (output, original))
+    return bool(lull < _DEEPEST_LULL * natural)
+
+
+def _window(outputs: Array) -> int:
+    """The period is taken from the speed, since a chaotic spectrum may have no peak."""
+    amplitude, speed = _activity(outputs.T)
+    period = 2 * np.pi * amplitude / speed if speed else 0.0
+    return int(np.clip(_PERIODS_A_WINDOW * period, _SHORTEST_WINDOW, _LONGEST_WINDOW))
+
+
+def _sliding_activity(outputs: Array, window: int) -> tuple[Indices, Array]:
+    """The starts of overlapping windows, and the activity in each."""
+    stride = window // 4
+    activity = _activity(sliding_window_view(outputs, window, axis=0)[::stride])
+    return stride * np.arange(len(activity)), activity
 
 
 def _activity(windows: Array) -> Array:

@@ -13,6 +13,7 @@ import numpy as np
 from phasecast.base.arrays import Array, centre_and_spread
 from phasecast.base.parallel import check_jobs
 from phasecast.conceptor.algebra import principal_axes
+from phasecast.conceptor.attractor import stalls
 from phasecast.conceptor.compartment import Compartment, Pattern, Response, follow, silence, steadied
 from phasecast.conceptor.cycles import CLOCK_SIZE, CYCLE_GAIN, hold_cycle, typical_cycles
 from phasecast.conceptor.signals import Signal, window_errors
@@ -194,7 +195,7 @@ class Search:
         kept = max(steps // 2, len(signal))
         output = pattern.run(self.reservoir, attempt.compartment, steps // 2 + kept, self.seed)[-kept:]
         mismatch = signal.mismatch(output)
-        if not mismatch < _ACCEPTABLE:
+        if not mismatch < _ACCEPTABLE or (pattern.kind in ("waveform", "dynamics") and stalls(output, signal.values)):
             return replace(attempt, pattern=replace(pattern, cost=np.inf), mismatch=np.inf)
         shape = signal.shape_distance(output)
         if pattern.kind in ("waveform", "dynamics"):

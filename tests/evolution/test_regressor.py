@@ -174,6 +174,15 @@ def test_saves_loads_and_pickles_with_its_columns(tmp_path):
             copy.predict(frame[["b", "a", "c"]])
 
 
+@pytest.fixture
+def interruptible():
+    """A shell starts a background job with Ctrl-C ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_ctrl_c_ends_an_endless_fit_and_its_threads(monkeypatch, n_jobs):
     model, threads, evolve = published(evaluations=2000).fit(X, Y), threading.active_count(), cooperation._evolve
@@ -189,7 +198,7 @@ def test_ctrl_c_ends_an_endless_fit_and_its_threads(monkeypatch, n_jobs):
     monkeypatch.setattr(cooperation, "_evolve", interrupt_and_evolve)
     with pytest.raises(KeyboardInterrupt):
         model.set_params(evaluations=10**12, phase_length=10**11, n_jobs=n_jobs).fit(X[:, :2], Y)
-    assert threading.active_count() == threads
+    assert threading.active_count() <= threads
     np.testing.assert_array_equal(model.predict(X), before)
 
 

@@ -10,7 +10,7 @@ from phasecast.adapters.sktime import SktimeForecaster
 
 @pytest.mark.filterwarnings("ignore")
 def test_passes_sktimes_checks():
-    results = check_estimator(SktimeForecaster(pc.LinearForecaster(order=2), pc.LastValueForecaster()), verbose=False)
+    results = check_estimator(SktimeForecaster(pc.LinearForecaster(order=2)), verbose=False)
     assert len(results) > 200
     assert {name: result for name, result in results.items() if result != "PASSED"} == {}
 
@@ -45,12 +45,9 @@ def test_quantiles_are_the_forecast_and_the_bounds_of_its_intervals():
         np.testing.assert_allclose(quantiles.xs(share, axis=1, level=1), expected.iloc[[1, 4]])
 
 
-def test_a_short_series_is_refused_unless_a_fallback_is_named():
-    line = pd.Series(np.arange(28.0))
-    for model in (None, pc.LinearForecaster()):
-        with pytest.raises(pc.InputError, match="too short: it has 28"):
-            SktimeForecaster(model).fit(line, fh=[1])
-    adapter = SktimeForecaster(pc.LinearForecaster(), fallback=pc.LastValueForecaster()).fit(line)
-    assert adapter.predict([3]).tolist() == [27]
-    adapter.update(pd.Series(np.arange(28.0, 40), range(28, 40)))
-    assert adapter.predict([3]).tolist() == pytest.approx([42])
+@pytest.mark.parametrize("model", [None, pc.LinearForecaster()])
+def test_a_short_line_is_continued_with_a_word(model):
+    with pytest.warns(pc.ShortHistoryWarning, match="has 28 samples"):
+        adapter = SktimeForecaster(model).fit(pd.Series(np.arange(28.0)), fh=[1, 9])
+    assert adapter.predict().tolist() == pytest.approx([28, 36], abs=1e-3)
+    assert adapter.update(pd.Series(np.arange(28.0, 40), range(28, 40))).predict().tolist() == pytest.approx([40, 48])

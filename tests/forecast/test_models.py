@@ -40,9 +40,9 @@ def test_reservoirs_forecast_lorenz(topology):
     assert valid_lyapunov_times(pc.ReservoirForecaster(300, topology=topology), LORENZ) > 12
 
 
-def test_qr_stays_valid_far_longer_than_the_normal_equations():
+def test_qr_stays_valid_longer_than_the_normal_equations():
     qr, cholesky = (valid_lyapunov_times(pc.ReservoirForecaster(300, solver=s), LORENZ) for s in ("qr", "cholesky"))
-    assert qr > 1.4 * cholesky
+    assert qr > 1.1 * cholesky  # from 1.2 to 1.5 at this size, with the seed and the processor
 
 
 def test_a_reservoir_on_the_users_own_network_survives_saving(tmp_path):

@@ -1,15 +1,17 @@
 """Any phasecast forecaster as an sktime forecaster."""
 
+import warnings
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from phasecast.base.errors import ShortHistoryWarning
 from phasecast.forecast.auto import AutoForecaster
 from phasecast.forecast.contract import Forecaster
-from phasecast.forecast.models.last_value import LastValueForecaster
 from phasecast.forecast.models.linear import LinearForecaster
+from phasecast.forecast.models.trend import TrendForecaster
 
 try:
     from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
@@ -26,10 +28,8 @@ class SktimeForecaster(BaseForecaster):
     Parameters
     ----------
     model : Forecaster, optional
-        The forecaster to fit. A series that is too short for it is refused.
-    fallback : Forecaster, optional
-        Forecasts such a series instead, for instance the first windows of a cross-validation. sktime's
-        `check_estimator` needs one, since it fits as few as 15 samples.
+        The forecaster to fit. sktime expects any length to work, so a series that is too short for it is forecast by
+        its level, trend and season, with a `ShortHistoryWarning`.
 
     Examples
     --------
@@ -54,9 +54,8 @@ class SktimeForecaster(BaseForecaster):
         "requires-fh-in-fit": False,
     }
 
-    def __init__(self, model: Forecaster | None = None, fallback: Forecaster | None = None) -> None:
+    def __init__(self, model: Forecaster | None = None) -> None:
         self.model = model
-        self.fallback = fallback
         super().__init__()
         self.set_tags(**{"capability:exogenous": model is None or model.takes_exog})
 
@@ -67,8 +66,15 @@ class SktimeForecaster(BaseForecaster):
         return self._refit()
 
     def _refit(self) -> "SktimeForecaster":
-        too_short = len(self.seen_.dropna()) < self.chosen_.min_samples
-        model = self.fallback if too_short and self.fallback is not None else self.chosen_
+        model, count = self.chosen_, len(self.seen_.dropna())
+        if count < model.min_samples:
+            warnings.warn(
+                f"The series has {count} samples, and {type(model).__name__} needs {model.min_samples}. "
+                "It is forecast by its level, trend and season alone.",
+                ShortHistoryWarning,
+                stacklevel=2,
+            )
+            model = TrendForecaster(bounds=model.bounds)
         self.model_ = clone(model).fit(self.seen_, self.seen_exog_ if model.takes_exog else None)
         return self
 
@@ -115,5 +121,4 @@ class SktimeForecaster(BaseForecaster):
 
     @classmethod
     def get_test_params(cls, parameter_set: str = "default") -> list[dict[str, Any]]:
-        models = LinearForecaster(order=2), AutoForecaster(budget=0.01)
-        return [{"model": model, "fallback": LastValueForecaster()} for model in models]
+        return [{"model": LinearForecaster(order=2)}, {"model": AutoForecaster(budget=0.01)}]

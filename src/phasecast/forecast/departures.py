@@ -15,7 +15,7 @@ _FLAT_RUN = 8
 def recent_jumps(signal: Array, period: int | None) -> list[tuple[int, float]]:
     """The jumps without precedent among the last samples, the oldest first: how many samples ago, and how far."""
     signal = signal[-_HISTORY - (period or 0) :]
-    if len(signal) < _LEVEL_SAMPLES + UNDECIDED:
+    if len(signal) < _LEVEL_SAMPLES + UNDECIDED + 2:
         return []
     steps = np.diff(signal)
     # The surprises of four plain forecasts: from the level, the last value, the last step and the last season.

@@ -50,44 +50,50 @@ class Calibration:
 
     def half_widths(self, predictor: Predictor, history: Array, ahead: Array, level: float, first_lead: int) -> Array:
         """Half-widths (horizon, channels) of the prediction interval around the scaled forecast `ahead`."""
-        leads, signals = np.arange(first_lead, first_lead + len(ahead)), ahead.shape[1]
-        tested, is_driven = self.bands.tested_leads, history.shape[1] > signals
-        usual, untested = self.bands.half_widths(leads, level), leads > tested
-        least = np.zeros_like(usual)
-        if self.reference and (self.reference.is_telling or self.reference.is_alike):
-            expected = normal_width(level) * self.reference.standard_errors(history, leads[-1])
-            if self.reference.is_telling:
-                least = self.reference.least_errors(expected, self.trust.tested_samples)[first_lead - 1 :]
-        if untested.any():
-            is_plain = bool(self.reference and self.reference.is_alike)
-            spans = _CHAOTIC_SPANS if not is_plain else _SEASONAL_SPANS if self.trust.period else np.inf
-            # A short backtest shows how the error grows less well than the reference does, where that is as good.
-            growth = expected[leads[untested] - 1] / expected[tested - 1] if is_plain else None
-            usual[untested] = self.bands.extrapolated(leads[untested], level, np.inf if is_driven else spans, growth)
-            if self.reference and not is_driven:
-                # No test says which of the two is right so far ahead.
-                apart = np.abs(ahead - self.reference.forecast(history, leads[-1])[first_lead - 1 :])
-                least = np.maximum(least, level * apart * np.maximum(1 - tested / leads, 0)[:, None])
-        # Against a backtest with almost no early errors the widening can be anything, so the history's range bounds it.
-        widened = np.minimum(
-            self._widened(usual, leads, level, predictor, history), 2 * np.ptp(history[:, :signals], axis=0)
-        )
-        return np.maximum.accumulate(np.max([usual, widened, least], axis=0))
+        leads, tested, reference = np.arange(1, first_lead + len(ahead)), self.bands.tested_leads, self.reference
+        is_driven = history.shape[1] > ahead.shape[1]
+        expected, livelier = None, np.zeros(ahead.shape[1])
+        if reference and (reference.is_telling or reference.is_alike):
+            expected, livelier = reference.expectation(history, len(leads), level)
+        half = self._widened(leads, level, predictor, history, livelier)
+        if reference and expected is not None:
+            half = reference.checked(half, expected, self.trust.tested_samples)
+        if len(leads) > tested:
+            growth, spans = None, _CHAOTIC_SPANS
+            if reference and reference.is_alike and expected is not None:
+                growth = expected[tested:] / expected[tested - 1]  # which a short backtest shows less well
+                spans = _SEASONAL_SPANS if self.trust.period and not reference.is_drifting else np.inf
+            last, spans = half[max(tested - 1, 0)], np.inf if is_driven else spans
+            half[tested:] = np.maximum(
+                half[tested:], self.bands.extrapolated(last, leads[tested:], level, spans, growth)
+            )
+        half, leads = half[first_lead - 1 :], leads[first_lead - 1 :]
+        if reference and not is_driven and leads[-1] > tested:
+            # No test says whether the model or the reference is right so far ahead.
+            apart = np.abs(ahead - reference.forecast(history, leads[-1])[first_lead - 1 :])
+            half = np.maximum(half, level * apart * (1 - tested / leads)[:, None])
+        return np.maximum.accumulate(half)
 
-    def _widened(self, usual: Array, leads: Indices, level: float, predictor: Predictor, history: Array) -> Array:
-        """The `usual` half-widths after a scaled history. They never narrow: the predictor may have learned from it."""
-        errors = self._recent_errors(predictor, history)
-        ratio = worse = _typical(errors) / np.maximum(self.usual_error, 1e-12)
+    def _widened(self, leads: Indices, level: float, predictor: Predictor, history: Array, ratio: Array) -> Array:
+        """The backtest's half-widths, widened by `ratio` or as far as the history is harder than the backtest was.
+
+        They never narrow: the predictor may have learned from this history.
+        """
+        usual, errors = self.bands.half_widths(leads, level), self._recent_errors(predictor, history)
+        worse, history = _typical(errors) / np.maximum(self.usual_error, 1e-12), history[:, : len(ratio)]
         if len(history) > 1:
-            step = _typical(np.diff(history[None, -RECENT:, : len(ratio)], axis=1))
+            step = _typical(np.diff(history[None, -RECENT:], axis=1))
             ratio = np.maximum(ratio, step / np.where(self.usual_step > 1e-12, self.usual_step, np.inf))
-        if self.reference:
-            ratio = np.maximum(ratio, self.reference.recent_ratio(history))
-        # Errors far above the backtest's, as of a precise model on a noisy history, do not have its shape by lead.
-        own = np.quantile(np.abs(errors), _CHECKED_QUANTILE, axis=0)[np.minimum(leads, errors.shape[1]) - 1]
-        own *= np.maximum(usual / (self.bands.half_widths(np.array([errors.shape[1]]), level) + 1e-30), 1)
-        own *= (worse > _FAR_WORSE) * normal_width(level) / normal_width(_CHECKED_QUANTILE)
-        return np.maximum(usual * np.sqrt(0.3 + 0.7 * np.clip(ratio, 1, 1e12) ** 2), own)
+        widened = usual * np.sqrt(0.3 + 0.7 * np.clip(np.maximum(ratio, worse), 1, 1e12) ** 2)
+        if (worse > _FAR_WORSE).any():
+            # Such errors, as of a precise model on a noisy history, do not have the backtest's shape by lead.
+            reach = np.minimum(leads, errors.shape[1])
+            own = np.quantile(np.abs(errors), _CHECKED_QUANTILE, axis=0)[reach - 1] * usual / (usual[reach - 1] + 1e-30)
+            widened = np.maximum(
+                widened, own * (worse > _FAR_WORSE) * normal_width(level) / normal_width(_CHECKED_QUANTILE)
+            )
+        # Against a backtest with almost no early errors the widening can be anything, so the history's range bounds it.
+        return np.minimum(widened, np.maximum(usual, 2 * np.ptp(history, axis=0)))
 
     def _recent_errors(self, predictor: Predictor, history: Array) -> Array:
         leads = self.checked_leads

@@ -61,19 +61,20 @@ class ErrorBands:
         widths = _at_level(self.widths, normal_width(level))
         return np.column_stack([np.interp(leads, self.leads, channel) for channel in widths.T])
 
-    def extrapolated(self, leads: Indices, level: float, spans: float, growth: Array | None) -> Array:
-        """Half-widths (leads, channels) past the tested leads.
+    def extrapolated(self, last: Array, leads: Indices, level: float, spans: float, growth: Array | None) -> Array:
+        """Half-widths (leads, channels) past the tested leads, from the `last` of those.
 
         The error grows by the factors `growth` or, without them, as it did over the last tested leads. Within `spans`
         times the tested leads it also rises to that of a forecast that has lost the truth, and so differs from it as
         two independent samples do: chaos grows from errors that are too small to show their growth.
         """
-        earlier, last = self.half_widths(np.array([self.leads[-1] / 4, self.leads[-1]]), level) + 1e-30
+        last = last + 1e-30
         lost = np.sqrt(2) * _at_level(self.spread[None], normal_width(level))[0] + 1e-30
         beyond, room = leads[:, None] / max(self.tested_leads, 1), np.maximum(np.log(lost / last), 0)
         rate = room / spans
         if growth is None:
-            power = np.maximum(np.log(last / earlier) / np.log(4), 0)
+            earlier, later = self.half_widths(np.array([self.leads[-1] / 4, self.leads[-1]]), level) + 1e-30
+            power = np.maximum(np.log(later / earlier) / np.log(4), 0)
             growth = beyond ** np.where(power > _LEAST_POWER, np.minimum(power, 1), 0.0)
             rate = np.maximum(rate, np.where(power > 1, _FOLDS_A_POWER * power, 0.0))  # no trend's error grows so fast
         return last * np.maximum(growth, np.exp(np.minimum(rate * (beyond - 1), room)))

@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from phasecast.base.arrays import Array
 from phasecast.base.model_file import require_shapes, storable
+from phasecast.forecast.intervals import normal_width
 from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.scores import lead_bands, rmse_by_lead
 
@@ -17,6 +18,7 @@ _RECENT_STEPS = 16
 _QUANTILE = 0.7
 _CHANCE_RATIO = 1.2  # by which that quantile of so few errors passes the usual one, one time in five
 _ENOUGH_STRETCHES = 50  # with so many independent errors, the backtest counts for as much as the reference's theory
+_MOST_SHARE = 0.6  # real series change in ways that no trend model expects, and a backtest shows some of that
 _LEAST_SHARE = 0.25  # a backtest in which nothing happened says nothing of the errors when something does
 
 
@@ -28,7 +30,7 @@ class ReferenceErrors:
     reference: Predictor
     gain: float  # the forecaster's error as a share of the reference's, at the leads where that is least
     is_alike: bool
-    is_telling: bool  # the reference's errors bear on the forecaster's, which they do not if that is truly far better
+    is_drifting: bool  # of its own accord, and not by covariates
     usual_error: Array  # for each channel, a quantile of the reference's absolute error one step ahead
 
     def __post_init__(self) -> None:
@@ -43,29 +45,41 @@ class ReferenceErrors:
         is_alike = bool(ratios.min() > 1 / _ALIKE and np.median(ratios) < _ALIKE)
         usual = np.quantile(np.abs(np.nan_to_num(own_errors[:, 0])), _QUANTILE, axis=0)
         gain = min(float((model / (own + 1e-12)).min()), 1.0)
-        return cls(reference, gain, is_alike, gain > (_DRIFTING_LUCK if is_drifting else 1 / _ALIKE), usual)
+        return cls(reference, gain, is_alike, is_drifting, usual)
 
-    def standard_errors(self, history: Array, leads: int) -> Array:
-        recent = history[-self.reference.context :]
-        return self.reference.standard_errors(recent, leads)[:, : len(self.usual_error)] + 1e-300
+    @property
+    def is_telling(self) -> bool:
+        """Whether the reference's errors bear on the forecaster's, which they do not if that is truly far better."""
+        return self.gain > (_DRIFTING_LUCK if self.is_drifting else 1 / _ALIKE)
+
+    def expectation(self, history: Array, leads: int, level: float) -> tuple[Array, Array]:
+        """The reference's own half-widths (leads, channels), and how many times its usual error it has lately made."""
+        errors = self.reference.standard_errors(history[-self.reference.context :], leads)[:, : len(self.usual_error)]
+        errors, recent = errors + 1e-12, self._recent_error(history) / _CHANCE_RATIO
+        # Where most steps are exactly foreseen, as between sales, the usual error is no yardstick.
+        livelier = recent / np.maximum(self.usual_error, _LEAST_SHARE * errors[0])
+        return normal_width(level) * errors * np.maximum(recent / errors[0] / normal_width(_QUANTILE), 1), livelier
 
     def forecast(self, history: Array, leads: int) -> Array:
         return self.reference.forecast(history[None, -self.reference.context :], leads)[0, :, : len(self.usual_error)]
 
-    def least_errors(self, expected: Array, tested_samples: int) -> Array:
-        """Of the reference's `expected` errors from lead 1 on, the part that a backtest so short cannot rule out."""
+    def checked(self, tested: Array, expected: Array, tested_samples: int) -> Array:
+        """Half-widths from a backtest, set against those that the reference `expected`. Both start at lead 1.
+
+        The fewer the backtest's independent errors, the less it counts: it may have been far too lucky or too harsh.
+        """
         # Errors that pile up over the leads are shared by neighbouring origins.
         shared = np.clip((expected / expected[0]).clip(max=1e6) ** 2, 1, np.arange(1, len(expected) + 1)[:, None])
         share = 1 / (1 + (tested_samples / shared / _ENOUGH_STRETCHES) ** 2)
-        return self.gain ** (1 - share) * np.maximum(share, _LEAST_SHARE) * expected
+        if self.is_alike:
+            tested = tested ** (1 - _MOST_SHARE * share) * expected ** (_MOST_SHARE * share)
+        least = self.gain ** (1 - share) * np.maximum(share, _LEAST_SHARE) * expected
+        return np.maximum(tested, least) if self.is_telling else tested
 
-    def recent_ratio(self, history: Array) -> Array:
-        """How many times its usual error the reference has made in the last few steps, beyond chance."""
+    def _recent_error(self, history: Array) -> Array:
         signals, length = len(self.usual_error), min(self.reference.context, len(history) - _RECENT_STEPS)
-        if not self.is_telling or length < _RECENT_STEPS // 2:
+        if length < _RECENT_STEPS:
             return np.zeros(signals)
         pasts = sliding_window_view(history[-length - _RECENT_STEPS : -1], length, axis=0).mT
-        errors = np.abs(self.reference.forecast(pasts, 1)[:, 0] - history[-_RECENT_STEPS:])[:, :signals]
-        # Where most steps are exactly foreseen, as between sales, the usual error is no yardstick.
-        usual = np.maximum(self.usual_error, _LEAST_SHARE * self.standard_errors(history, 1)[0])
-        return np.quantile(errors, _QUANTILE, axis=0) / (_CHANCE_RATIO * usual + 1e-12)
+        errors = self.reference.forecast(pasts, 1)[:, 0] - history[-_RECENT_STEPS:]
+        return np.quantile(np.abs(errors[:, :signals]), _QUANTILE, axis=0)

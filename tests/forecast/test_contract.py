@@ -188,6 +188,7 @@ def test_bad_series_are_named(series, message):
         (lambda m: m.predict_interval(3, level=90), "level"),
         (lambda m: m.predict(3, history=Y[:2]), "needs 5 samples, and it has 2"),
         (lambda m: m.predict(3, history=np.c_[Y, Y]), "channels"),
+        (lambda m: m.predict(3, history=1e80 * Y), "Check its units"),
         (lambda m: m.update({"other": Y}), "one series"),
         (lambda m: clone(m).predict(3), "not fitted"),
         (lambda m: pc.ReservoirForecaster(topology="star").fit(Y), "'ring'"),

@@ -71,3 +71,9 @@ def test_outliers_in_a_history_are_named():
     model, history = pc.LinearForecaster().fit(NOISE[:500]), NOISE[500:800] + 1e4 * (STEPS[:300] == 290)
     assert np.abs(model.predict(5, history)).max() < 1
     assert model.notes(history=history) == ["Outliers in the history, left out as gaps: 1."]
+
+
+def test_spikes_that_the_training_data_lacked_stay_if_they_are_common_or_keep_a_rhythm():
+    model = pc.LinearForecaster(1).fit(NOISE[:500])
+    for history in (NOISE[:1100] + 1e4 * (STEPS[:1100] % 300 == 9), 1e4 * NOISE[:9]):
+        assert not any("Outliers" in note for note in model.notes(history=history))

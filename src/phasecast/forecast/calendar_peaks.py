@@ -1,7 +1,7 @@
 """Peaks and dips on fixed days of the month or year. Months and years differ in length, so no period finds them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -84,7 +84,8 @@ def find_peaks(samples: Array, layout: Layout) -> list[CalendarPeak]:
         return []
     days = {name: np.asarray(number(dates)) for name, (number, _) in _CALENDARS.items()}
     for channel, values in enumerate(samples.T):
-        surprises = _surprises(values)
+        size = float(np.nanmax(np.abs(values), initial=0.0)) or 1.0  # keeps the squares of any values in range
+        surprises = _surprises(values / size)
         least = _SURPRISE * np.nanmedian(np.abs(surprises)) / 0.6745
         # One peak shows in several calendars. The first that explains about the most takes it. Then the rest is tried.
         for _ in _CALENDARS:
@@ -95,7 +96,7 @@ def find_peaks(samples: Array, layout: Layout) -> list[CalendarPeak]:
                 break
             for peak in best:
                 surprises[days[peak.calendar] == peak.day] = np.nan
-            peaks += best
+            peaks += [replace(peak, height=size * peak.height, error=size * peak.error) for peak in best]
     return peaks
 
 

@@ -14,6 +14,7 @@ from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.scaling import Scaling
 
 _FILLED_GAPS = 20
+_FARTHEST = 1e60  # squares and sums of squares must stay finite
 _NUDGE = 1e-3  # of a jump: small enough to keep a nonlinear model on its attractor
 _LONGEST_PADDING = 1 / 3  # of the history: a series that has been flat for longer has stopped
 
@@ -56,7 +57,12 @@ def continue_series(
     outliers = drop_outliers(screened, np.where(jumps > 0, np.maximum(jumps, own), 0.0))
     limits = limits.after(screened[:, :signals])
     values = np.vstack([screened, np.hstack([np.zeros((horizon, signals)), known])])
-    bring_forward(scaling.standardise(values), known.shape[1])
+    with np.errstate(over="ignore"):
+        bring_forward(scaling.standardise(values), known.shape[1])
+    if (np.abs(values) > _FARTHEST).any():
+        raise InputError(
+            f"{label} lies over {_FARTHEST:g} standard deviations from the training data. Check its units."
+        )
     predictor = predictor.for_history(len(recent))
     if len(recent) < predictor.min_history:
         raise InputError(
@@ -69,7 +75,7 @@ def continue_series(
     is_glitch = np.isnan(screened[last, :signals])
     offsets, ages = path.remove_jumps(last + 1, period)
     if is_glitch.any():
-        measured = scaling.scaled_limits(recent[last, :signals]).clip(-1e100, 1e100)
+        measured = scaling.scaled_limits(recent[last, :signals]).clip(-_FARTHEST, _FARTHEST)
         offsets, ages = np.where(is_glitch, measured - history[last, :signals], offsets), np.where(is_glitch, 1, ages)
     free = path.free_run(end, horizon)
     ahead = path.contained(free, end)

@@ -41,8 +41,11 @@ def drop_outliers(samples: Array, jumps: Array) -> int:
     for values, jump in zip(samples.T, jumps, strict=True):
         if _may_jump(values, jump):
             times, heights = _prominences(values)
-            values[times[heights > jump / 2]] = np.nan
-            dropped += int((heights > jump / 2).sum())
+            spikes = times[heights > jump / 2]
+            # The jumps may be those of other data, in which such spikes were rare and had no rhythm.
+            if len(spikes) <= 1 + _MAX_SHARE * len(times) and not _keep_a_rhythm(spikes, len(values)):
+                values[spikes] = np.nan
+                dropped += len(spikes)
     return dropped
 
 

@@ -22,11 +22,12 @@ from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.predictors.blend import Blend
 from phasecast.forecast.predictors.persistence import Persistence
 from phasecast.forecast.recordings import Recordings
+from phasecast.forecast.search.baseline import Baseline
 from phasecast.forecast.search.contest import Contest
 from phasecast.forecast.search.space import DRIVEN_FAMILIES, Space
 from phasecast.forecast.search.strategy import Strategy, default_allowance
 from phasecast.forecast.search.traits import Traits
-from phasecast.forecast.search.weighting import Baseline, choose
+from phasecast.forecast.search.weighting import choose
 
 Objective = Literal["auto", "error", "valid-time"]
 _MAX_SAMPLES = 16_000  # a search reads the end of a longer series, and another reads all of it in averages

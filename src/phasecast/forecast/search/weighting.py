@@ -6,9 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from phasecast.base.arrays import Array, Indices
-from phasecast.forecast.models.last_value import LastValue
 from phasecast.forecast.predictors.blend import combine, weights_at
-from phasecast.forecast.reference import Reference
+from phasecast.forecast.search.baseline import Baseline
 from phasecast.forecast.search.contest import Contest, Entry
 from phasecast.forecast.trials import capped
 
@@ -16,14 +15,6 @@ _BLOCKS = 8
 _PICKS = 12
 _MAX_MEMBERS = 24
 _MAX_CANDIDATES = 140
-_CLEARLY = 1.25
-# Gains are logs of ratios of squared errors. A blend starts to count at the least, and is sure that much further on.
-_LEAST_GAIN, _SURE_GAIN = 0.02, 0.1
-# The best of many models gains this much by luck, divided by the number of independent errors. On a drifting series it
-# gains more, since the inner folds train on both sides of what they forecast.
-_LUCK, _DRIFTING_LUCK = 6.0, 10.5
-# A mean cycle is tested on the few cycles before an origin, and will have them all. This is divided by their number.
-_CYCLES_HANDICAP = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,27 +35,6 @@ class Weighting:
     def forecasts(self) -> Array:
         """The combined forecasts from the contest's origins."""
         return combine(np.array([entry.forecasts for entry in self.entries]), self.leads, self.weights, self.median)
-
-
-@dataclass(frozen=True, eq=False)
-class Baseline:
-    """The entry to fall back on, and how far a blend may beat it in cross-validation without being better."""
-
-    entry: Entry
-    luck: float
-    handicap: float
-
-    @classmethod
-    def of(cls, contest: Contest, reference: Reference) -> "Baseline | None":
-        """The reference was chosen on all the data, so another plain entry must be clearly better to replace it."""
-        plain = [entry for entry in contest.entries if entry.recipe.family in ("last value", "trend")]
-        if not plain:
-            return None
-        favoured = LastValue() if reference.is_random_walk else reference
-        entry = min(plain, key=lambda entry: entry.error * (1 if entry.recipe == favoured else _CLEARLY))
-        cycles = contest.data.length / reference.period if reference.period and entry.recipe is reference else np.inf
-        luck = _DRIFTING_LUCK if contest.data.is_drifting or reference.is_random_walk else _LUCK
-        return cls(entry, luck, _CYCLES_HANDICAP / cycles)
 
 
 def choose(contest: Contest, deterministic: bool, baseline: Baseline | None) -> Weighting:
@@ -132,7 +102,7 @@ def for_error(contest: Contest, baseline: Baseline | None) -> Weighting:
     confidence = 1.0
     if baseline:
         naive = np.intp(entries.index(baseline.entry))
-        confidences = _confidences(alone[naive], unseen, edges, contest.tested_samples, baseline)
+        confidences = baseline.confidences(alone[naive], unseen, edges, contest.tested_samples)
         if not (confidence := float(confidences.max())):
             return replace(Weighting.equal([baseline.entry]), confidence=0.0)
         _shift(overall, naive, 1 - confidences)
@@ -143,25 +113,6 @@ def for_error(contest: Contest, baseline: Baseline | None) -> Weighting:
     optimism = np.sqrt(unseen.sum() / blended(overall, np.concatenate(blocks)).sum())
     pruned /= pruned.sum(axis=1, keepdims=True)
     return Weighting([entries[i] for i in kept], leads, pruned, False, max(float(optimism), 1.0), confidence)
-
-
-def _confidences(plain: Array, blended: Array, edges: Indices, samples: int, baseline: Baseline) -> Array:
-    """The blend's weight beside the baseline's in each band of leads, from their squared errors (blocks, bands).
-
-    Skill comes first and fades, so a band counts as won if all the leads up to it, or up to a later one, are.
-    """
-    # Errors that pile up over the leads are shared by neighbouring origins, and the fewer are left to choose by.
-    by_lead = plain.sum(axis=0) / np.diff(edges)
-    shared = np.clip(by_lead / by_lead[0], 1, edges[1:])
-    # The noise in a mean cycle does not pile up, so its handicap shrinks beside errors that do.
-    needed = _LEAST_GAIN + baseline.luck * shared / samples + baseline.handicap / shared
-    plain, blended = plain.cumsum(axis=1), blended.cumsum(axis=1)
-    # Blocks count by their size, so that one where nothing moved cannot outvote the rest.
-    scatter = (2 * (plain - blended) / (plain + blended).mean(axis=0)).std(axis=0) / np.sqrt(len(plain))
-    # The gain must survive the loss of any one block, which may hold one freak event.
-    others = [errors.sum(axis=0) - errors * (len(errors) > 1) + 1e-30 for errors in (plain, blended)]
-    gains = np.log(np.abs(others[0] / others[1])).min(axis=0) - scatter / 2 - needed
-    return np.maximum.accumulate(gains[::-1] / _SURE_GAIN)[::-1].clip(0, 1)
 
 
 def _shift(weights: Array, entry: np.intp, shares: Array) -> None:

@@ -262,6 +262,26 @@ def epidemic(rng):
     return rng.poisson(2 + 800 * np.exp(-(((np.arange(130) - rng.uniform(60, 110)) / 22) ** 2)))
 
 
+@family(45)
+def cumulative_cases(rng):
+    return rng.poisson(300 * np.exp(-(((np.arange(130) - rng.uniform(45, 70)) / 22) ** 2))).cumsum()
+
+
+@family(40)
+def saturated_curve(rng):
+    return 100 / (1 + np.exp(-(np.arange(190) - rng.uniform(60, 100)) / 12)) + noise(rng, 190)
+
+
+@family(30)
+def trend_sets_in(rng):
+    return red_noise(rng, 330, 0.6) + rng.uniform(0.4, 1) * np.maximum(np.arange(330) - rng.integers(260, 288), 0)
+
+
+@family(60)
+def rare_outages(rng):
+    return (230 + noise(rng, 900)) * (np.convolve(rng.random(900) < 0.004, np.ones(8), "same") == 0)
+
+
 @family(30)
 def product_launch(rng):
     return rng.poisson(30 * (1 - np.exp(-np.maximum(np.arange(230) - rng.integers(100, 170), 0) / 10)))

@@ -113,3 +113,8 @@ def test_a_precise_model_doubts_a_noisy_history():
     lower, upper = np.stack([model.predict_interval(100, history=noisy[:end]) for end in ends], axis=1)
     futures = noisy[ends[:, None] + np.arange(100)]
     assert np.mean((lower <= futures) & (futures <= upper)) > 0.8
+
+
+def test_the_band_holds_a_trend_that_has_just_set_in():
+    series = pc.systems.white_noise(345, random_state=3) + 0.6 * np.maximum(np.arange(345) - 300, 0)
+    assert holds(pc.AutoForecaster(30, budget=0.2).fit(series[:315]).predict_interval(30), series[315:])

@@ -41,7 +41,7 @@ def test_a_peak_keeps_its_date_through_leap_years_and_short_months(is_peak, word
     pc.LinearForecaster().fit(series[:"2019-06"]).save(tmp_path / "model")
     model = pc.load(tmp_path / "model").update(series["2019-07":"2019-12"])
     np.testing.assert_allclose(model.predict(366), truth["2020":], atol=4)
-    assert f"on {words}. The forecast adds them by date." in model.summary()
+    assert f"on {words}. The forecast adds them by date" in model.summary()
     assert "has no dates" in model.summary(history=series.to_numpy())
 
 

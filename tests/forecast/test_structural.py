@@ -22,12 +22,12 @@ def forecast(predictor, history, horizon):
 def test_the_filters_match_their_plain_twin():
     history = np.append(0, 0.3 * noise(39).cumsum() + noise(39, 1) + 0.1 * STEPS[:39])
     twins = [kalman_forecast(model, history, 8) for _, kind in kinds() for model in kind]
-    forecasts, variances, squares = map(np.array, zip(*twins, strict=True))
+    resting, forecasts, variances, squares = map(np.array, zip(*twins, strict=True))
     posterior = Posterior.of(history[None])
     weights, mean = posterior.weights[0], posterior.weights[0] @ forecasts
     assert np.count_nonzero(weights) > 5
     np.testing.assert_allclose(posterior.states[0, 4], squares, rtol=1e-5)
-    np.testing.assert_allclose(forecast(Structural(), history, 8), mean, rtol=1e-5)
+    np.testing.assert_allclose(forecast(Structural(), history, 8), weights @ resting, rtol=1e-5)
     expected = np.sqrt(weights @ (variances * squares[:, None] / 37 + (forecasts - mean) ** 2))
     exact_leads = [0, 1, 3, 7]  # the others are interpolated
     errors = Structural().standard_errors(history[:, None], 8)[:, 0]
@@ -66,3 +66,8 @@ def test_few_random_walks_have_a_season():
 def test_a_season_on_a_line_is_continued_exactly():
     series = 0.5 * STEPS[:60] + np.resize(noise(12), 60)
     np.testing.assert_allclose(forecast(SeasonallyAdjusted(Structural(), 12), series[:41], 19), series[41:], atol=1e-3)
+
+
+def test_a_trend_that_slows_does_not_turn_round():
+    total = np.exp(-(((STEPS[:85] - 60) / 22) ** 2)).cumsum()
+    assert np.diff(forecast(Structural(), total, 45)).min() >= 0

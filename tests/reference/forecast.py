@@ -52,7 +52,7 @@ def kalman_filter(flow, observed):
 
 
 def kalman_forecast(trend, history, horizon):
-    """One trend model's forecasts, their variances in its own units, and its sum of squared innovations."""
+    """One trend model's forecasts with slopes that stop and that turn, their variances, and its squared innovations."""
     transition, disturbance, covariance = trend.matrices()
     observed, state, squares = np.array([1.0, 0.0, 0.0, 1.0]), np.zeros(4), 0.0
     for sample in history:
@@ -61,9 +61,10 @@ def kalman_forecast(trend, history, horizon):
         squares += error**2 / variance
         state = transition @ (state + gain * error)
         covariance = transition @ (covariance - np.outer(gain, gain) * variance) @ transition.T + disturbance
-    forecasts, variances = [], []
+    resting, rows = state, []
     for _ in range(horizon):
-        forecasts.append(observed @ state)
-        variances.append(observed @ covariance @ observed + trend.white**2)
+        rows.append([observed @ resting, observed @ state, observed @ covariance @ observed + trend.white**2])
         state, covariance = transition @ state, transition @ covariance @ transition.T + disturbance
-    return np.array(forecasts), np.array(variances), squares
+        moved = transition @ resting
+        resting = moved * ([1, 1, 1, 1] if moved[1] * resting[1] > 0 else [1, 0, 0, 1])
+    return *np.transpose(rows), squares

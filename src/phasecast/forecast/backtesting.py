@@ -1,6 +1,6 @@
 """Score a forecaster on data that it has not seen, from rolling origins."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -153,7 +153,7 @@ def backtest(
     latest = (errors["last value"] + futures)[:, :1]
     trust = Trust.from_errors(errors["model"], futures, latest, len(times) + horizon - 1)
     if fitted.period_:
-        trust = replace(trust, period=fitted.period_, seasonal_rmse=rmse_by_lead(seasonal))
+        trust = trust.with_season(fitted.period_, rmse_by_lead(seasonal))
     return Backtest(table, valid, float(np.concatenate(covered).mean()), trust, level, len(chosen), fitted)
 
 

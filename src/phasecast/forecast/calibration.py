@@ -47,14 +47,16 @@ class Calibration:
     def __post_init__(self) -> None:
         shape = (self.bands.spread.shape[1],)
         require_shapes("the intervals", error=(self.usual_error, shape), step=(self.usual_step, shape))
+        if self.reference:
+            require_shapes("the reference", error=(self.reference.usual_error, shape))
 
     def half_widths(self, predictor: Predictor, history: Array, ahead: Array, level: float, first_lead: int) -> Array:
         """Half-widths (horizon, channels) of the prediction interval around the scaled forecast `ahead`."""
         leads, tested, reference = np.arange(1, first_lead + len(ahead)), self.bands.tested_leads, self.reference
         is_driven = history.shape[1] > ahead.shape[1]
-        expected, livelier = None, np.zeros(ahead.shape[1])
+        expected, (livelier, lag) = None, np.zeros((2, ahead.shape[1]))
         if reference and (reference.is_telling or reference.is_alike):
-            expected, livelier = reference.expectation(history, len(leads), level)
+            expected, livelier, lag = reference.expectation(history, len(leads), level)
         half = self._widened(leads, level, predictor, history, livelier)
         if reference and expected is not None:
             half = reference.checked(half, expected, self.trust.tested_samples)
@@ -67,6 +69,8 @@ class Calibration:
             half[tested:] = np.maximum(
                 half[tested:], self.bands.extrapolated(last, leads[tested:], level, spans, growth)
             )
+        if reference and reference.is_alike:
+            half = np.hypot(half, normal_width(level) * lag * leads[:, None])
         half, leads = half[first_lead - 1 :], leads[first_lead - 1 :]
         if reference and not is_driven and leads[-1] > tested:
             # No test says whether the model or the reference is right so far ahead.
@@ -154,7 +158,7 @@ class Calibration:
                 - trials.futures
                 for trials, _ in longest
             ]
-            trust = replace(trust, period=reference.period, seasonal_rmse=rmse_by_lead(np.concatenate(seasonal)))
+            trust = trust.with_season(reference.period, rmse_by_lead(np.concatenate(seasonal)))
         return cls(bands, trust, checked, error, step, _compared(reference.predictor, longest))
 
 

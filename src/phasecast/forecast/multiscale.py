@@ -1,6 +1,6 @@
 """A long record read at two scales: its latest samples as they are, and all of it in the means of blocks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -108,7 +108,7 @@ class MultiscaleCalibration:
         # The last value misses the detail twice, at the origin and at the lead, and the mean once.
         hidden = np.mean([detail**2, 2 * within**2, within**2], axis=1)
         rmse, tested = np.concatenate([near, np.sqrt(far**2 + hidden)]), coarse.trust.tested_samples * factor
-        return cls(fine, coarse, detail, replace(fine.trust, rmse=rmse, tested_samples=tested))
+        return cls(fine, coarse, detail, Trust(rmse, tested).with_season(fine.trust.period, fine.trust.seasonal_rmse))
 
     @property
     def bands(self) -> ErrorBands:

@@ -63,7 +63,11 @@ def calendar_notes(peaks: Sequence[CalendarPeak], layout: Layout) -> list[str]:
     is_dated = daily_dates(layout, 0, 1) is not None
     return [
         f"Some days stand out each time: {', '.join(map(str, largest))}{others}. "
-        + ("The forecast adds them by date." if is_dated else "The history has no dates, so the forecast lacks them.")
+        + (
+            "The forecast adds them by date, and is tested without them."
+            if is_dated
+            else "The history has no dates, so the forecast lacks them."
+        )
     ]
 
 

@@ -1,12 +1,13 @@
 """What the reference model adds to a backtest: errors that follow from the history itself, at any lead."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from phasecast.base.arrays import Array
-from phasecast.base.model_file import require_shapes, storable
+from phasecast.base.model_file import storable
 from phasecast.forecast.intervals import normal_width
 from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.scores import lead_bands, rmse_by_lead
@@ -17,9 +18,16 @@ _EXACT = 1e-3  # standard deviations: smaller errors are as good as each other
 _RECENT_STEPS = 16
 _QUANTILE = 0.7
 _CHANCE_RATIO = 1.2  # by which that quantile of so few errors passes the usual one, one time in five
+_CHANCE_BIAS = 2.0  # standard errors
 _ENOUGH_STRETCHES = 50  # with so many independent errors, the backtest counts for as much as the reference's theory
 _MOST_SHARE = 0.6  # real series change in ways that no trend model expects, and a backtest shows some of that
 _LEAST_SHARE = 0.25  # a backtest in which nothing happened says nothing of the errors when something does
+
+
+class Expectation(NamedTuple):
+    half_widths: Array  # (leads, channels)
+    liveliness: Array  # the latest errors' size over the backtest's
+    lag: Array  # by how much a step the series has lately outrun the reference, as when a trend sets in
 
 
 @storable("reference errors")
@@ -32,9 +40,6 @@ class ReferenceErrors:
     is_alike: bool
     is_drifting: bool  # of its own accord, and not by covariates
     usual_error: Array  # for each channel, a quantile of the reference's absolute error one step ahead
-
-    def __post_init__(self) -> None:
-        require_shapes("the reference", error=(self.usual_error, (len(self.usual_error),)))
 
     @classmethod
     def of(cls, reference: Predictor, own_errors: Array, model_errors: Array, is_drifting: bool) -> "ReferenceErrors":
@@ -52,13 +57,18 @@ class ReferenceErrors:
         """Whether the reference's errors bear on the forecaster's, which they do not if that is truly far better."""
         return self.gain > (_DRIFTING_LUCK if self.is_drifting else 1 / _ALIKE)
 
-    def expectation(self, history: Array, leads: int, level: float) -> tuple[Array, Array]:
-        """The reference's own half-widths (leads, channels), and how many times its usual error it has lately made."""
+    def expectation(self, history: Array, leads: int, level: float) -> Expectation:
+        """What the reference's errors will be after a history, and what they have lately been."""
         errors = self.reference.standard_errors(history[-self.reference.context :], leads)[:, : len(self.usual_error)]
-        errors, recent = errors + 1e-12, self._recent_error(history) / _CHANCE_RATIO
-        # Where most steps are exactly foreseen, as between sales, the usual error is no yardstick.
-        livelier = recent / np.maximum(self.usual_error, _LEAST_SHARE * errors[0])
-        return normal_width(level) * errors * np.maximum(recent / errors[0] / normal_width(_QUANTILE), 1), livelier
+        errors, latest = errors + 1e-12, self._latest_errors(history)
+        size, bias = np.quantile(np.abs(latest), _QUANTILE, axis=0) / _CHANCE_RATIO, np.abs(latest.mean(axis=0))
+        surprise = bias * np.sqrt(len(latest)) / np.maximum(errors[0], latest.std(axis=0))
+        return Expectation(
+            normal_width(level) * errors * np.maximum(size / errors[0] / normal_width(_QUANTILE), 1),
+            # Where most steps are exactly foreseen, as between sales, the usual error is no yardstick.
+            size / np.maximum(self.usual_error, _LEAST_SHARE * errors[0]),
+            bias * np.clip(surprise - _CHANCE_BIAS, 0, 1),
+        )
 
     def forecast(self, history: Array, leads: int) -> Array:
         return self.reference.forecast(history[None, -self.reference.context :], leads)[0, :, : len(self.usual_error)]
@@ -76,10 +86,9 @@ class ReferenceErrors:
         least = self.gain ** (1 - share) * np.maximum(share, _LEAST_SHARE) * expected
         return np.maximum(tested, least) if self.is_telling else tested
 
-    def _recent_error(self, history: Array) -> Array:
+    def _latest_errors(self, history: Array) -> Array:
         signals, length = len(self.usual_error), min(self.reference.context, len(history) - _RECENT_STEPS)
         if length < _RECENT_STEPS:
-            return np.zeros(signals)
+            return np.zeros((1, signals))
         pasts = sliding_window_view(history[-length - _RECENT_STEPS : -1], length, axis=0).mT
-        errors = self.reference.forecast(pasts, 1)[:, 0] - history[-_RECENT_STEPS:]
-        return np.quantile(np.abs(errors[:, :signals]), _QUANTILE, axis=0)
+        return (self.reference.forecast(pasts, 1)[:, 0] - history[-_RECENT_STEPS:])[:, :signals]

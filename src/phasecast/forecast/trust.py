@@ -1,6 +1,6 @@
 """How far ahead a forecast is worth more than a naive one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,8 @@ class Trust:
 
     def __post_init__(self) -> None:
         require_shapes("the backtest's errors", table=(self.rmse, (len(self.rmse), len(_COLUMNS))))
+        if self.seasonal_rmse is not None:  # it is NaN at leads that were not tested
+            require_shapes("the backtest's errors", season=(np.nan_to_num(self.seasonal_rmse), (len(self.rmse),)))
 
     @classmethod
     def from_errors(cls, errors: Array, futures: Array, latest: Array, tested_samples: int) -> "Trust":
@@ -35,12 +37,19 @@ class Trust:
         known = ~np.isnan(rmse[:, 0])
         return cls(rmse[: len(known) if known.all() else known.argmin()], tested_samples)
 
+    def with_season(self, period: int | None, rmse: Array | None) -> "Trust":
+        """These errors beside the seasonal mean's, if there is a season."""
+        if period is None or rmse is None:
+            return self
+        padded = np.append(rmse, np.full(len(self.rmse), np.nan))[: len(self.rmse)]
+        return replace(self, period=period, seasonal_rmse=padded)
+
     @property
     def errors(self) -> pd.DataFrame:
         """The RMSE at each lead, in standard deviations."""
         table = pd.DataFrame(self.rmse, pd.RangeIndex(1, len(self.rmse) + 1, name="lead"), list(_COLUMNS))
         if self.seasonal_rmse is not None:
-            table["seasonal mean"] = pd.Series(self.seasonal_rmse, range(1, len(self.seasonal_rmse) + 1))
+            table["seasonal mean"] = self.seasonal_rmse
         return table
 
     @property

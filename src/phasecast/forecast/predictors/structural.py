@@ -139,7 +139,9 @@ def extrapolate(memories: Array, states: Array, weights: Array, forecasts: Array
                 level, slope, bend, red = states[row, 0, m], states[row, 1, m], states[row, 2, m], states[row, 3, m]
                 for lead in range(forecasts.shape[1]):
                     forecasts[row, lead] += weights[row, m] * (level + red)
-                    level, slope = level + slope, memories[0, m] * slope + bend
+                    level, bent = level + slope, memories[0, m] * slope + bend
+                    # A trend that slows comes to rest. That it will turn round is more than its slowing shows.
+                    slope, bend = (bent, bend) if bent * slope > 0 else (0.0, 0.0)
                     bend, red = memories[1, m] * bend, memories[2, m] * red
 
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from phasecast import systems
-from phasecast.forecast.predictors.structural import Posterior, Structural, kinds
+from phasecast.forecast.predictors.structural import Posterior, Structural
+from phasecast.forecast.predictors.trend_filters import bank, extrapolate, kinds
 from phasecast.forecast.seasons import SeasonallyAdjusted, find_period
 from reference.forecast import kalman_forecast
 
@@ -20,15 +21,17 @@ def forecast(predictor, history, horizon):
 
 
 def test_the_filters_match_their_plain_twin():
-    history = np.append(0, 0.3 * noise(39).cumsum() + noise(39, 1) + 0.1 * STEPS[:39])
+    history = np.append(0, 0.3 * noise(38).cumsum() + noise(38, 1) + 0.1 * STEPS[:38])
     twins = [kalman_forecast(model, history, 8) for _, kind in kinds() for model in kind]
     resting, forecasts, variances, squares = map(np.array, zip(*twins, strict=True))
-    posterior = Posterior.of(history[None])
-    weights, mean = posterior.weights[0], posterior.weights[0] @ forecasts
+    posterior, paths = Posterior.of(history[None]), np.zeros((1, 8))
+    weights = posterior.weights[0]
+    extrapolate(bank().memories, posterior.states, posterior.weights, paths)
     assert np.count_nonzero(weights) > 5
     np.testing.assert_allclose(posterior.states[0, 4], squares, rtol=1e-5)
-    np.testing.assert_allclose(forecast(Structural(), history, 8), weights @ resting, rtol=1e-5)
-    expected = np.sqrt(weights @ (variances * squares[:, None] / 37 + (forecasts - mean) ** 2))
+    np.testing.assert_allclose(paths[0], weights @ resting, rtol=1e-5)
+    misses = forecasts - forecast(Structural(), history, 8)
+    expected = np.sqrt(weights @ (variances * squares[:, None] / 36 + misses**2))
     exact_leads = [0, 1, 3, 7]  # the others are interpolated
     errors = Structural().standard_errors(history[:, None], 8)[:, 0]
     np.testing.assert_allclose(errors[exact_leads], expected[exact_leads], rtol=1e-5)
@@ -71,3 +74,11 @@ def test_a_season_on_a_line_is_continued_exactly():
 def test_a_trend_that_slows_does_not_turn_round():
     total = np.exp(-(((STEPS[:85] - 60) / 22) ** 2)).cumsum()
     assert np.diff(forecast(Structural(), total, 45)).min() >= 0
+
+
+def test_a_new_trend_is_followed_and_a_finished_one_is_not():
+    rising = noise(330) + 0.7 * np.maximum(STEPS[:330] - 270, 0)
+    assert forecast(Structural(), rising[:300], 30)[-1] == pytest.approx(41, abs=7)
+    curve = 100 / (1 + np.exp(-(STEPS[:150] - 70) / 12))
+    ends = [forecast(Structural(), curve + noise(150, seed), 40)[-1] for seed in range(20)]
+    assert np.abs(np.subtract(ends, 100)).mean() < 2

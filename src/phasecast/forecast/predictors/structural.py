@@ -1,13 +1,12 @@
-"""Trend models averaged by their likelihood on the history itself (Harvey 1989; Hoeting and others 1999).
+"""Trend models averaged by their likelihood on the history itself.
 
-Each is a small state-space model, `sample = level + red noise + white noise`, whose level may wander and may have a
-slope that lasts, fades or bends. The mean, the last value, the drift method, a straight line and exponential smoothing
-are all among them. Nothing is trained, so the average cannot overfit a backtest, and it follows a series that changes.
+Nothing is trained, so the average cannot overfit a backtest, and it follows a series that changes.
 """
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from itertools import product
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,133 +15,17 @@ import scipy  # loads each subpackage on first use
 from phasecast.base.arrays import Array
 from phasecast.base.model_file import storable
 from phasecast.forecast.predictors.base import Predictor
-from phasecast.numerics import kernel
+from phasecast.forecast.predictors.trend_filters import CONTEXT, OBSERVED, bank, extrapolate, filter_all
 
-CONTEXT = 1000
-_UNKNOWN = 1e7  # the variance of a level that the first sample is to settle
 _NEGLIGIBLE = 2e-3  # models with less weight are left out of a forecast
 _FEWEST_FOR_SPIKES = 20
 _SPIKE_SHARE = 0.02  # leaving out so few adds at most 1% to the RMSE, if they go on coming
 _SPIKE_HEIGHT = 3.0  # times the highest of the others, which for normal noise is 7 standard deviations
-_OBSERVED = np.array([1.0, 0.0, 0.0, 1.0])  # of the state: level, slope, bend, red noise
-
-
-class Trend(NamedTuple):
-    """One model. Sizes are standard deviations, up to a common factor that the history settles."""
-
-    white: float = 0.0
-    walk: float = 0.0
-    red: float = 0.0
-    red_memory: float = 0.0
-    slope: float = 0.0
-    slope_memory: float = 1.0
-    bend_memory: float = 0.0
-
-    def matrices(self) -> tuple[Array, Array, Array]:
-        """The transition, the covariance of a step's disturbance, and that of the first state."""
-        transition = np.diag([1.0, self.slope_memory, self.bend_memory, self.red_memory])
-        transition[0, 1] = transition[1, 2] = 1.0
-        steps = np.diag([self.walk**2, 0.0, 0.0, self.red**2 * (1 - self.red_memory**2)])
-        start = np.diag([_UNKNOWN, self.slope**2, 0.0, self.red**2])
-        if self.slope_memory < 1:  # the slope and its bend start as they go on
-            block = transition[1:3, 1:3]
-            settled = np.linalg.solve(np.eye(4) - np.kron(block, block), [0.0, 0.0, 0.0, 1.0]).reshape(2, 2)
-            steps[2, 2] = self.slope**2 / settled[0, 0]
-            start[1:3, 1:3] = settled * steps[2, 2]
-        return transition, steps, start
-
-
-def kinds() -> list[tuple[float, list[Trend]]]:
-    """Each kind of series, with its prior weight. The random walk, which is the easiest to overfit, is first."""
-    walk, white = Trend(walk=1), Trend(white=1)
-    smoothed = [Trend(white=1, walk=size) for size in (0.03, 0.08, 0.2, 0.4, 0.8, 1.6)]
-    red = [Trend(red=1, red_memory=memory) for memory in (-0.5, 0.3, 0.5, 0.65, 0.8, 0.9, 0.95)]
-    noisy_red = [Trend(white=size, red=1, red_memory=memory) for size, memory in product((0.4, 1), (0.8, 0.93))]
-    red_walks = [Trend(walk=size, red=1, red_memory=memory) for size, memory in product((0.1, 0.3), (0.5, 0.8))]
-    others = [*smoothed[1::2], *red[1::2], red_walks[0]]
-    fading = product((walk, white, smoothed[3]), (0.03, 0.12, 0.4, 1, 2.5, 8), (0.7, 0.93, 0.99))
-    bending = product((0.1, 0.4, 1.5, 6, 40), (0.85, 0.94, 0.98))
-    return [
-        (0.25, [walk]),
-        (0.12, [white]),
-        (0.08, smoothed),
-        (0.14, red),
-        (0.04, noisy_red),
-        (0.02, red_walks),
-        (0.15, [walk._replace(slope=size) for size in (0.15, 0.4, 1, 30)]),
-        (0.08, [white._replace(slope=size) for size in (0.02, 0.3, 30)]),
-        (0.06, [base._replace(slope=size) for base, size in product(others, (0.1, 3))]),
-        (0.14, [base._replace(slope=size, slope_memory=memory) for base, size, memory in fading]),
-        (0.05, [white._replace(slope=size, slope_memory=memory, bend_memory=memory) for size, memory in bending]),
-    ]
-
-
-class Bank(NamedTuple):
-    """The Kalman filters of all the models, whose gains do not depend on the data. The last axis is the model's."""
-
-    memories: Array  # (3, models): of the slope, the bend and the red noise
-    gains: Array  # (samples, 5, models): one for each part of the state, then the precision of the innovation
-    log_priors: Array  # (samples, models): with the part of the log likelihood that no datum enters
-    covariances: Array  # (samples, models, 4, 4): of the state that follows each sample
-    transitions: Array
-    disturbances: Array
-    white: Array
-
-
-@cache
-def bank() -> Bank:
-    models = [model for _, kind in kinds() for model in kind]
-    transitions, disturbances, covariance = map(np.array, zip(*(model.matrices() for model in models), strict=True))
-    white = np.array([model.white**2 for model in models])
-    gains, covariances = np.empty((CONTEXT, 5, len(models))), np.empty((CONTEXT, len(models), 4, 4))
-    for time in range(CONTEXT):
-        shared = covariance @ _OBSERVED
-        precision = 1 / (shared @ _OBSERVED + white)
-        gains[time, :4], gains[time, 4] = shared.T * precision, precision
-        covariance = covariance - shared[:, :, None] * shared[:, None] * precision[:, None, None]
-        covariance = covariances[time] = transitions @ covariance @ transitions.mT + disturbances
-    priors = np.concatenate([np.full(len(kind), prior / len(kind)) for prior, kind in kinds()])
-    log_priors = np.log(priors) + np.log(gains[:, 4]).cumsum(axis=0) / 2
-    memories = np.array(np.einsum("mii->im", transitions)[1:], order="C")
-    return Bank(memories, gains, log_priors, covariances, transitions, disturbances, white)
-
-
-@kernel
-def filter_all(memories: Array, gains: Array, histories: Array, states: Array) -> None:
-    """Add to `states` (histories, 5, models) the state after each history, and its sum of squared innovations."""
-    for row in range(len(histories)):
-        level, slope, bend, red, squares = (
-            states[row, 0],
-            states[row, 1],
-            states[row, 2],
-            states[row, 3],
-            states[row, 4],
-        )
-        for time in range(histories.shape[1]):
-            sample, gain = histories[row, time], gains[time]
-            for m in range(len(level)):
-                error = sample - level[m] - red[m]
-                squares[m] += error * error * gain[4, m]
-                slope_now, bend_now = slope[m] + gain[1, m] * error, bend[m] + gain[2, m] * error
-                level[m] += gain[0, m] * error + slope_now
-                slope[m] = memories[0, m] * slope_now + bend_now
-                bend[m] = memories[1, m] * bend_now
-                red[m] = memories[2, m] * (red[m] + gain[3, m] * error)
-
-
-@kernel
-def extrapolate(memories: Array, states: Array, weights: Array, forecasts: Array) -> None:
-    """Add to `forecasts` (histories, leads) the weighted paths of the models from their `states`."""
-    for row in range(len(states)):
-        for m in range(weights.shape[1]):
-            if weights[row, m] > 0:
-                level, slope, bend, red = states[row, 0, m], states[row, 1, m], states[row, 2, m], states[row, 3, m]
-                for lead in range(forecasts.shape[1]):
-                    forecasts[row, lead] += weights[row, m] * (level + red)
-                    level, bent = level + slope, memories[0, m] * slope + bend
-                    # A trend that slows comes to rest. That it will turn round is more than its slowing shows.
-                    slope, bend = (bent, bend) if bent * slope > 0 else (0.0, 0.0)
-                    bend, red = memories[1, m] * bend, memories[2, m] * red
+_RESTARTS = (120, 65, 36, 20)  # samples ago, at which a series may have changed
+_RESTART_LOG_ODDS = -4.0  # of each. Higher ones cost steady trends their precision
+_SLOPE_DOUBT = 3.0  # a slope of this many squared standard errors is halved
+_LEAD_IN = 4  # samples that give a restart its level and its scale
+_MOST_REPEATS = 0.3
 
 
 class Posterior(NamedTuple):
@@ -151,20 +34,67 @@ class Posterior(NamedTuple):
     states: Array  # (histories, 5, models)
     weights: Array  # (histories, models)
     log_evidence: Array  # (histories,)
+    count: int  # of samples
 
     @classmethod
     def of(cls, histories: Array) -> "Posterior":
-        filters, count = bank(), histories.shape[1]
+        return cls.along(without_spikes(histories), [histories.shape[1]])[0]
+
+    @classmethod
+    def along(cls, histories: Array, counts: Sequence[int]) -> list["Posterior"]:
+        """After each of some rising numbers of samples."""
+        filters, posteriors = bank(), []
         states = np.zeros((len(histories), 5, len(filters.white)))
-        samples = without_spikes(histories)
-        filter_all(filters.memories, filters.gains, samples - samples[:, :1], states)
-        states[:, 0] += samples[:, :1]
-        scores = filters.log_priors[count - 1] - (count - 1) / 2 * np.log(states[:, 4] + 1e-24)
-        best = scores.max(axis=1, keepdims=True)
-        weights = np.exp(scores - best)
-        total = weights.sum(axis=1, keepdims=True)
-        weights[weights < _NEGLIGIBLE * total] = 0.0
-        return cls(states, weights / weights.sum(axis=1, keepdims=True), (best + np.log(total))[:, 0])
+        states[:, 0] = histories[:, :1]
+        for start, count in pairwise([0, *counts]):
+            samples = np.array(histories[:, start:count], order="C")
+            filter_all(filters.memories, filters.gains[start:count], samples, states)
+            freedom = (count - 1) / 2
+            scores = filters.log_priors[count - 1] - freedom * np.log(np.pi * states[:, 4] + 1e-24)
+            weights, evidence = _normalised(scores)
+            posteriors.append(cls(states.copy(), weights, evidence + math.lgamma(max(freedom, 0.5)), count))
+        return posteriors
+
+    @property
+    def variances(self) -> Array:
+        """The common factor of each model's squared sizes: (histories, models)."""
+        return self.states[:, 4] / max(self.count - 3, 1)
+
+    def cautious_states(self) -> Array:
+        """The states, less much of a changing slope that is within its own error: real trends often just end."""
+        filters, states = bank(), self.states.copy()
+        doubt = _SLOPE_DOUBT * filters.is_renewed * self.variances * filters.covariances[self.count - 1, :, 1, 1]
+        states[:, 1:3] *= (1 - doubt / (states[:, 1] ** 2 + doubt + 1e-300))[:, None]
+        return states
+
+
+def _normalised(scores: Array) -> tuple[Array, Array]:
+    """Weights from the logs of odds along the last axis, without the negligible ones, and the log of their sum."""
+    best = scores.max(axis=-1, keepdims=True)
+    odds = np.exp(scores - best)
+    total = odds.sum(axis=-1, keepdims=True)
+    odds[odds < _NEGLIGIBLE * total] = 0.0
+    return odds / odds.sum(axis=-1, keepdims=True), (best + np.log(total))[..., 0]
+
+
+def with_restarts(histories: Array) -> list[Posterior]:
+    """Posteriors on the whole histories and on their ends alone, in case a series has changed. All weights sum to 1.
+
+    An end counts by how much better its own first samples foresee the rest of it than all the earlier ones do.
+    """
+    samples, length = without_spikes(histories), histories.shape[1]
+    ends = [count for count in _RESTARTS if count <= length / 2]
+    *before, whole = Posterior.along(samples, [*(length - count + _LEAD_IN for count in ends), length])
+    posteriors, scores = [whole], [np.zeros(len(samples))]
+    for count, earlier in zip(ends, before, strict=True):
+        first, end = Posterior.along(samples[:, -count:], [_LEAD_IN, count])
+        gain = (end.log_evidence - first.log_evidence) - (whole.log_evidence - earlier.log_evidence)
+        # A normal model's evidence means little where samples often repeat, as between sales or showers.
+        repeats = (np.diff(samples[:, -count:]) == 0).mean(axis=1) > _MOST_REPEATS
+        posteriors.append(end)
+        scores.append(np.where(repeats, -np.inf, gain + _RESTART_LOG_ODDS))
+    shares = _normalised(np.column_stack(scores))[0].T[:, :, None]
+    return [each._replace(weights=each.weights * share) for each, share in zip(posteriors, shares, strict=True)]
 
 
 def without_spikes(rows: Array) -> Array:
@@ -198,25 +128,29 @@ class Structural(Predictor):
 
     def forecast(self, histories: Array, horizon: int) -> Array:
         rows = histories[:, -CONTEXT:].mT.reshape(len(histories) * histories.shape[2], -1)
-        posterior, forecasts = Posterior.of(rows), np.zeros((len(rows), horizon))
-        extrapolate(bank().memories, posterior.states, posterior.weights, forecasts)
+        forecasts = np.zeros((len(rows), horizon))
+        for posterior in with_restarts(rows):
+            extrapolate(bank().memories, posterior.cautious_states(), posterior.weights, forecasts)
         return forecasts.reshape(len(histories), -1, horizon).mT
 
     def _steered(self, histories: Array, known: Array) -> Array:
         return self.forecast(histories, known.shape[1])
 
     def standard_errors(self, history: Array, horizon: int) -> Array:
-        rows, filters = history[-CONTEXT:].T, bank()
-        (states, weights, _), count = Posterior.of(rows), rows.shape[1]
-        states, sizes = states[:, :4], states[:, 4] / max(count - 3, 1)
+        posteriors, filters = with_restarts(history[-CONTEXT:].T), bank()
+        states, weights = (
+            np.array([each.states[:, :4] for each in posteriors]),
+            np.array([each.weights for each in posteriors]),
+        )
+        sizes = np.array([each.variances for each in posteriors])
+        covariance = filters.covariances[[each.count - 1 for each in posteriors]]
         # The state is already one step on, so a lead of 2^k takes 1 + 2 + ... + 2^(k - 1) steps more.
-        covariance, jump, disturbance = filters.covariances[count - 1], filters.transitions, filters.disturbances
+        jump, disturbance = filters.transitions, filters.disturbances
         leads, variances = 2 ** np.arange(int(horizon).bit_length() + 1), []
-        for _ in leads:
-            means, within = _OBSERVED @ states, sizes * (covariance @ _OBSERVED @ _OBSERVED + filters.white)
-            between = (means - (weights * means).sum(axis=1, keepdims=True)) ** 2
-            variances.append((weights * (within + between)).sum(axis=1))
-            states, covariance = np.einsum("mij,cjm->cim", jump, states), jump @ covariance @ jump.mT + disturbance
+        for forecast in self.forecast(history[None], leads[-1])[0, leads - 1]:
+            means, within = OBSERVED @ states, sizes * (covariance @ OBSERVED @ OBSERVED + filters.white)[:, None]
+            variances.append((weights * (within + (means - forecast[:, None]) ** 2)).sum(axis=(0, 2)))
+            states, covariance = np.einsum("mij,pcjm->pcim", jump, states), jump @ covariance @ jump.mT + disturbance
             jump, disturbance = jump @ jump, jump @ disturbance @ jump.mT + disturbance
         every = np.arange(1, horizon + 1)
         return np.column_stack([np.interp(every, leads, each) for each in np.sqrt(np.maximum(variances, 0)).T])

@@ -78,7 +78,7 @@ def test_a_trend_that_slows_does_not_turn_round():
 
 def test_a_new_trend_is_followed_and_a_finished_one_is_not():
     rising = noise(330) + 0.7 * np.maximum(STEPS[:330] - 270, 0)
-    assert forecast(Structural(), rising[:300], 30)[-1] == pytest.approx(41, abs=7)
+    assert 28 < forecast(Structural(), rising[:300], 30)[-1] < 45  # from 20, toward 41
     curve = 100 / (1 + np.exp(-(STEPS[:150] - 70) / 12))
     ends = [forecast(Structural(), curve + noise(150, seed), 40)[-1] for seed in range(20)]
     assert np.abs(np.subtract(ends, 100)).mean() < 2

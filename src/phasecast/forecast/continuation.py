@@ -68,14 +68,14 @@ def continue_series(
         raise InputError(
             f"{label} is too short: this model needs {predictor.min_history} samples, and it has {len(recent)}."
         )
-    path = _Path(predictor, values, len(recent), scaling.scaled_limits(limits.envelope), limits.free_leads)
+    path = _Path(predictor, values, len(recent), scaling.scaled(limits.envelope), limits.free_leads)
     history, end = path.history, len(recent)
 
     # Nothing follows the last sample to show that it is a glitch, so it is a jump, which the forecast does not follow.
     is_glitch = np.isnan(screened[last, :signals])
     offsets, ages = path.remove_jumps(last + 1, period)
     if is_glitch.any():
-        measured = scaling.scaled_limits(recent[last, :signals]).clip(-_FARTHEST, _FARTHEST)
+        measured = scaling.scaled(recent[last, :signals]).clip(-_FARTHEST, _FARTHEST)
         offsets, ages = np.where(is_glitch, measured - history[last, :signals], offsets), np.where(is_glitch, 1, ages)
     free = path.free_run(end, horizon)
     ahead = path.contained(free, end)

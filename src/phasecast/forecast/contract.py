@@ -14,6 +14,7 @@ from phasecast.base.files import PathLike
 from phasecast.base.model_file import write_model
 from phasecast.forecast import covariates
 from phasecast.forecast.calendar_peaks import find_peaks, without_peaks
+from phasecast.forecast.calibrating import calibrate
 from phasecast.forecast.calibration import Calibration
 from phasecast.forecast.fitted import Fitted
 from phasecast.forecast.inputs import Data, check_length, unpack_recordings
@@ -118,7 +119,7 @@ class Forecaster(Fitted, BaseEstimator, ABC):
                 tested = Persistence() if self._is_constant or len(head.rows(1)) <= 3 else self._train(head)
             except InputError:  # the options need all of the data, so only the naive model's errors can be had
                 tested = Persistence()
-            self.calibration_ = Calibration.of([(tested, data)], Reference.of(data))
+            self.calibration_ = calibrate([(tested, data)], Reference.of(data))
             self._uncalibrated = None
         return super()._calibration_for(predictor)
 

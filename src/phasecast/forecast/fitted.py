@@ -90,11 +90,13 @@ class Fitted:
             )
             # A forecast that a bound has stopped is no more certain for it.
             centres = np.array([self._bounded(each, made, origin) for each in (made.ahead, *made.readings)])
-            peak_errors = normal_width(level) * effects(self.calendar_peaks_, origin.layout, 1, half.shape)[1]
+            deviations, peak_errors = (
+                normal_width(level),
+                effects(self.calendar_peaks_, origin.layout, 1, half.shape)[1],
+            )
             with np.errstate(over="ignore"):
-                half = np.hypot(
-                    self.scaling_.restore_errors(half, self._plain(origin), normal_width(level)), peak_errors
-                )
+                half = self.scaling_.restore_errors(half, self._plain(origin), deviations)
+                half = np.hypot(half, deviations * peak_errors)
                 band = np.concatenate([centres.min(axis=0) - half, centres.max(axis=0) + half])
             band = np.clip(np.nan_to_num(band), *made.limits.bounds_for(band, origin.recent[:, : self._signals]))
             lower[name], upper[name] = (self._express(side, origin) for side in np.split(band, 2))
@@ -192,15 +194,16 @@ class Fitted:
         channels = self.scaling_.channels
         require_shapes("the model", jumps=(self.wild_jumps_, (channels,)))
         assert self.calibration_ is not None
-        counts = {origin.recent.shape[1] for origin in self.origins_.values()}
-        if counts == {channels} and "limits_" not in vars(self):  # format 1 stored none, so the origins show them
+        if {origin.recent.shape[1] for origin in self.origins_.values()} != {channels}:
+            raise InputError("Its origins disagree with it on the number of channels.")
+        if "limits_" not in vars(self):  # format 1 stored none, so the origins show them
             recent = np.concatenate([origin.recent[:, : self._signals] for origin in self.origins_.values()])
             drop_outliers(recent, self.wild_jumps_[: self._signals])
             self.limits_ = Limits.of(recent, driven=bool(self.exog_columns_))
-        if counts != {channels} or {self.calibration_.bands.spread.shape[1], self.limits_.bounds.shape[1]} != {
-            self._signals
-        }:
+        if not self.calibration_.bands.spread.shape[1] == self.limits_.bounds.shape[1] == self._signals:
             raise InputError("Its parts disagree on the number of channels.")
+        if any(peak.channel not in range(self._signals) for peak in self.calendar_peaks_):
+            raise InputError("A calendar peak is in a channel that it lacks.")
 
     def _check_exog(self, exog: Data | None) -> None:
         self._require_fit()
@@ -238,6 +241,7 @@ class Fitted:
         return Origin.at_end_of(samples, layout, self._context)
 
     def _plain(self, origin: Origin) -> Array:
+        """The origin's samples as the model sees them: without the calendar's peaks."""
         return without_peaks(self.calendar_peaks_, origin.recent, origin.layout)
 
     def _bounded(self, scaled: Array, made: Continuation, origin: Origin) -> Array:

@@ -6,7 +6,8 @@ import numpy as np
 
 from phasecast.base.arrays import Array
 from phasecast.forecast.predictors.base import MAX_CONTEXT, Predictor
-from phasecast.forecast.predictors.structural import CONTEXT, Posterior, Structural
+from phasecast.forecast.predictors.structural import Posterior, Structural
+from phasecast.forecast.predictors.trend_filters import CONTEXT
 from phasecast.forecast.recipe import Recipe
 from phasecast.forecast.recordings import Recordings
 from phasecast.forecast.seasons import SeasonallyAdjusted

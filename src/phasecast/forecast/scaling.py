@@ -44,11 +44,11 @@ class Scaling:
         samples /= np.where(self.constant, np.inf, self.spread)
         return samples
 
-    def scaled_limits(self, limits: Array) -> Array:
+    def scaled(self, values: Array) -> Array:
         """A scaled copy of values of the first channels, which may be infinite. A constant channel is only shifted."""
-        first = slice(limits.shape[-1])
+        first = slice(values.shape[-1])
         with np.errstate(over="ignore"):
-            return (limits - self.centre[first]) / np.where(self.constant, 1.0, self.spread)[first]
+            return (values - self.centre[first]) / np.where(self.constant, 1.0, self.spread)[first]
 
     def restore(self, scaled: Array, history: Array) -> Array:
         """Scaled values of the first channels in the user's units, and finite."""

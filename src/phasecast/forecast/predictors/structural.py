@@ -34,7 +34,7 @@ class Posterior(NamedTuple):
     states: Array  # (histories, 5, models)
     weights: Array  # (histories, models)
     log_evidence: Array  # (histories,)
-    count: int  # of samples
+    samples: int
 
     @classmethod
     def of(cls, histories: Array) -> "Posterior":
@@ -58,12 +58,12 @@ class Posterior(NamedTuple):
     @property
     def variances(self) -> Array:
         """The common factor of each model's squared sizes: (histories, models)."""
-        return self.states[:, 4] / max(self.count - 3, 1)
+        return self.states[:, 4] / max(self.samples - 3, 1)
 
     def cautious_states(self) -> Array:
         """The states, less much of a changing slope that is within its own error: real trends often just end."""
         filters, states = bank(), self.states.copy()
-        doubt = _SLOPE_DOUBT * filters.is_renewed * self.variances * filters.covariances[self.count - 1, :, 1, 1]
+        doubt = _SLOPE_DOUBT * filters.is_renewed * self.variances * filters.covariances[self.samples - 1, :, 1, 1]
         states[:, 1:3] *= (1 - doubt / (states[:, 1] ** 2 + doubt + 1e-300))[:, None]
         return states
 
@@ -143,7 +143,7 @@ class Structural(Predictor):
             np.array([each.weights for each in posteriors]),
         )
         sizes = np.array([each.variances for each in posteriors])
-        covariance = filters.covariances[[each.count - 1 for each in posteriors]]
+        covariance = filters.covariances[[each.samples - 1 for each in posteriors]]
         # The state is already one step on, so a lead of 2^k takes 1 + 2 + ... + 2^(k - 1) steps more.
         jump, disturbance = filters.transitions, filters.disturbances
         leads, variances = 2 ** np.arange(int(horizon).bit_length() + 1), []

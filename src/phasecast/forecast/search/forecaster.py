@@ -11,7 +11,7 @@ from phasecast.base.errors import InputError
 from phasecast.base.parallel import check_jobs, one_blas_thread
 from phasecast.base.progress import track
 from phasecast.base.seeds import Seed, as_seed
-from phasecast.forecast.calibration import MAX_TESTED_LEADS, Calibration
+from phasecast.forecast.calibrating import MAX_TESTED_LEADS, calibrate
 from phasecast.forecast.contract import Forecaster
 from phasecast.forecast.fitted import MAX_HORIZON
 from phasecast.forecast.leaderboard import leaderboard
@@ -140,8 +140,8 @@ class SearchingForecaster(Forecaster):
         shares = dict(zip(entries, predictor.shares.tolist(), strict=True))
         return {
             "predictor_": predictor,
-            "calibration_": Calibration.of(folds, reference, leads, weighting.optimism),
-            "fallback_calibration_": Calibration.of([(_fallback(data.head()), data)], reference, leads),
+            "calibration_": calibrate(folds, reference, leads, weighting.optimism),
+            "fallback_calibration_": calibrate([(_fallback(data.head()), data)], reference, leads),
             "objective_": "error" if contest.by_error else "valid-time",
             "standings_": [[*entry.standing, shares.get(entry, 0.0)] for entry in contest.ranked()],
         }

@@ -1,0 +1,105 @@
+"""The backtest inside the training data that calibrates a predictor."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from phasecast.base.arrays import Array, spread_evenly
+from phasecast.forecast.calibration import CHECKED_LEADS, Calibration, typical_size
+from phasecast.forecast.intervals import ErrorBands
+from phasecast.forecast.limits import RECENT, contain, envelope_of
+from phasecast.forecast.predictors.base import Predictor
+from phasecast.forecast.recordings import Recordings
+from phasecast.forecast.reference import Reference
+from phasecast.forecast.reference_errors import ReferenceErrors
+from phasecast.forecast.scores import rmse_by_lead
+from phasecast.forecast.seasons import seasonal_mean
+from phasecast.forecast.trials import Trials
+from phasecast.forecast.trust import Trust
+
+MAX_TESTED_LEADS = 4000
+_ORIGINS, _FIRST_LEADS = 240, 64
+_REFERENCE_SERIES = 96  # origins × channels
+_VALUES = 120_000  # origins × leads × channels
+
+# Errors and futures (origins, leads, channels), and the samples that they follow.
+_Part = tuple[Array, Array, Array]
+
+
+def calibrate(
+    folds: Sequence[tuple[Predictor, Recordings]],
+    reference: Reference,
+    leads: int = MAX_TESTED_LEADS,
+    optimism: float = 1.0,
+) -> Calibration:
+    """Each predictor forecasts what is held back of its data. `optimism` scales errors that chose the model."""
+    whole = folds[0][1]
+    leads = max(min(leads, whole.held_back_length * 2 // 3), 1)
+    # Many origins test the first leads, and as many as the work allows test them all.
+    count = int(np.clip(_VALUES / (leads * np.sqrt(whole.signals)), 24, _ORIGINS))
+    tiers = [(count, leads)] if 2 * count > _ORIGINS else [(count, leads), (2 * _ORIGINS, min(leads, _FIRST_LEADS))]
+    # Origins run to the end, so that the first leads are tested on all that is held back.
+    tests = [
+        (predictor, Trials.of(data, count // len(folds), reach, reach=1))
+        for predictor, data in folds
+        for count, reach in tiers
+    ]
+    parts = [_backtest(predictor, trials, optimism) for predictor, trials in tests]
+    tested = sum(int(data.held_back.sum()) for _, data in folds)
+    if not any(len(part[0]) for part in parts):
+        bands = ErrorBands.from_errors([np.empty((0, 0, whole.signals))], whole, 0)
+        return Calibration(bands, Trust(np.empty((0, 3)), 0), 0, *np.zeros((2, whole.signals)))
+    shared, checked = tiers[-1][1], min(max(leads // 4, 1), CHECKED_LEADS)
+    early = _joined(parts, slice(shared))
+    rmse = Trust.from_errors(*early, tested).rmse
+    if len(rmse) == shared < leads:
+        late = _joined(parts[:: len(tiers)], slice(shared, None))
+        rmse = np.concatenate([rmse, Trust.from_errors(*late, tested).rmse])
+    bands = ErrorBands.from_errors([errors for errors, _, _ in parts], whole, tested)
+    # A held-back part in which nothing happens says nothing about the errors when something does.
+    every = np.concatenate([futures.reshape(-1, whole.signals) for _, futures, _ in parts])
+    quiet = np.nanmax(every, axis=0) == np.nanmin(every, axis=0)
+    bands = replace(bands, widths=np.where(quiet, np.maximum(bands.widths, bands.spread), bands.widths))
+    steps = np.concatenate([np.diff(recent, axis=1) for _, _, recent in parts])
+    # The bands allow for the backtest's worst stretches, so a history that is no worse must not multiply them.
+    usual = [np.maximum(typical_size(each), typical_size(each, 0.95) / 2) for each in (early[0][:, :checked], steps)]
+    error, step = np.where(quiet, np.maximum(usual, 1.0), usual)
+    longest = [(trials, errors) for (_, trials), (errors, _, _) in zip(tests, parts, strict=True) if len(errors)]
+    longest = [(trials, errors) for trials, errors in longest if errors.shape[1] == leads]
+    trust = Trust(rmse, tested)
+    if reference.period:
+        seasonal = [
+            seasonal_mean(trials.histories(reference.predictor)[:, :, : whole.signals], reference.period, leads)
+            - trials.futures
+            for trials, _ in longest
+        ]
+        trust = trust.with_season(reference.period, rmse_by_lead(np.concatenate(seasonal)))
+    return Calibration(bands, trust, checked, error, step, _compared(reference.predictor, longest))
+
+
+def _backtest(predictor: Predictor, trials: Trials, optimism: float) -> _Part:
+    data = trials.data
+    recent = data.windows(trials.origins, RECENT)[:, :, : data.signals]
+    forecasts = trials.futures
+    if len(recent):
+        envelope = envelope_of(data.values[:, : data.signals], driven=data.exog > 0)
+        forecasts = contain(trials.forecasts(predictor), envelope, recent)
+    return (forecasts - trials.futures) * optimism, trials.futures, recent
+
+
+def _compared(reference: Predictor, tests: Sequence[tuple[Trials, Array]]) -> ReferenceErrors:
+    own, model = [], []
+    for trials, errors in tests:
+        count = max(_REFERENCE_SERIES // (len(tests) * errors.shape[2]), 4)
+        few = trials.thinned(count)
+        own.append(few.forecasts(reference) - few.futures)
+        model.append(errors[spread_evenly(np.arange(len(errors)), count)])
+    data = tests[0][0].data
+    return ReferenceErrors.of(reference, np.concatenate(own), np.concatenate(model), data.is_drifting and not data.exog)
+
+
+def _joined(parts: Sequence[_Part], leads: slice) -> _Part:
+    errors, futures, recent = zip(*parts, strict=True)
+    errors_ahead, futures_ahead = (np.concatenate([each[:, leads] for each in arrays]) for arrays in (errors, futures))
+    return errors_ahead, futures_ahead, np.concatenate([each[:, -1:] for each in recent])

@@ -30,6 +30,13 @@ def test_a_slow_cycle_in_a_long_record_is_found_beneath_a_fast_one(horizon):
     np.testing.assert_allclose(model.predict(10_000)[:200], model.predict(200), atol=1e-9)
 
 
+def test_a_long_record_of_chaos_keeps_its_precision():
+    series = pc.systems.lorenz(18_000, dt=0.02)
+    np.testing.assert_allclose(
+        pc.AutoForecaster(budget=0.2).fit(series[:17_500]).predict(500), series[17_500:], atol=0.1
+    )
+
+
 def test_what_went_unread_is_said():
     model = pc.AutoForecaster(5, budget=0.02).fit(pc.systems.white_noise(20_000))
     assert "left out 4,000 earlier ones" in model.summary()

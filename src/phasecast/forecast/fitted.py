@@ -90,10 +90,8 @@ class Fitted:
             )
             # A forecast that a bound has stopped is no more certain for it.
             centres = np.array([self._bounded(each, made, origin) for each in (made.ahead, *made.readings)])
-            deviations, peak_errors = (
-                normal_width(level),
-                effects(self.calendar_peaks_, origin.layout, 1, half.shape)[1],
-            )
+            deviations = normal_width(level)
+            _, peak_errors = effects(self.calendar_peaks_, origin.layout, 1, half.shape)
             with np.errstate(over="ignore"):
                 half = self.scaling_.restore_errors(half, self._plain(origin), deviations)
                 half = np.hypot(half, deviations * peak_errors)

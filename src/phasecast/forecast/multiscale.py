@@ -13,7 +13,9 @@ from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.recordings import Recordings, block_means
 from phasecast.forecast.trust import Trust
 
-HANDOVER = 3, 12  # blocks ahead, between which the slow part of the forecast passes to the coarse model
+# The slow part of the forecast passes to the coarse model over some blocks, from some blocks ahead at the earliest.
+FIRST_HANDOVER, _HANDOVER_BLOCKS = 3, 9
+_AS_GOOD = 1.25  # times the fine model's error
 _BLOCKS = 2000  # enough to search on, and few enough for a window to span a quarter of them
 _MAX_FACTOR = 30  # a still longer record is averaged again
 _LEAST_MEMORY = 0.3  # the correlation of successive blocks, below which nothing slow is there to forecast
@@ -34,14 +36,23 @@ def coarse_view(data: Recordings) -> tuple[int, Recordings] | None:
     return (factor, coarse) if has_memory.any() or coarse.period else None
 
 
+def handover_block(fine: Trust, coarse: Trust, factor: int) -> int | None:
+    """From how many blocks ahead the coarse model is as good as the fine one, if it still has skill then."""
+    near = fine.rmse[factor - 1 :: factor, 0][: len(coarse.rmse)]
+    is_worse = coarse.rmse[: len(near), 0] > _AS_GOOD * near
+    block = max(FIRST_HANDOVER, int(np.flatnonzero(is_worse).max(initial=0)) + 1)
+    return block if coarse.steps > block + _HANDOVER_BLOCKS else None
+
+
 @storable("multiscale")
 @dataclass(frozen=True, eq=False)
 class Multiscale(Predictor):
-    """The forecast of `fine`, whose means over blocks of `factor` are brought, some blocks on, to those of `coarse`."""
+    """The forecast of `fine`, whose means over blocks of `factor` pass to those of `coarse` after `handover`."""
 
     fine: Predictor
     coarse: Predictor
     factor: int
+    handover: int  # in blocks
 
     def __post_init__(self) -> None:
         check_count("factor", self.factor)
@@ -55,6 +66,11 @@ class Multiscale(Predictor):
         return max(self.fine.min_history, self.factor * self.coarse.min_history)
 
     @property
+    def fine_leads(self) -> int:
+        """How far ahead the fine model has a share in the slow part."""
+        return (self.handover + _HANDOVER_BLOCKS) * self.factor
+
+    @property
     def fallback(self) -> Predictor | None:
         return getattr(self.fine, "fallback", None)
 
@@ -63,7 +79,7 @@ class Multiscale(Predictor):
 
     def forecast(self, histories: Array, horizon: int) -> Array:
         recent, blocks = histories[:, -self.fine.context :], horizon // self.factor + 2
-        if horizon <= HANDOVER[0] * self.factor:
+        if horizon <= self.handover * self.factor:
             return self.fine.forecast(recent, horizon)
         fine = self.fine.forecast(recent, blocks * self.factor)
         coarse = self.coarse.forecast(block_means(histories, self.factor)[:, -self.coarse.context :], blocks)
@@ -77,7 +93,7 @@ class Multiscale(Predictor):
         return np.column_stack([np.interp(np.arange(horizon), middles, column) for column in blocks.T])
 
     def coarse_share(self, horizon: int) -> Array:
-        return np.interp(np.arange(1, horizon + 1) / self.factor, HANDOVER, [0.0, 1.0])[:, None]
+        return np.interp(np.arange(1, horizon + 1), [self.handover * self.factor, self.fine_leads], [0.0, 1.0])[:, None]
 
     def __str__(self) -> str:
         return f"{self.fine}; and further ahead, on means of {self.factor} samples, {self.coarse}"
@@ -102,7 +118,7 @@ class MultiscaleCalibration:
     ) -> "MultiscaleCalibration":
         values, factor = data.values[data.longest], model.factor
         within = np.sqrt(np.maximum(values.var(axis=0) - block_means(values, factor).var(axis=0), 0))
-        near = fine.trust.rmse[: HANDOVER[1] * factor]
+        near = fine.trust.rmse[: model.fine_leads]
         detail = np.minimum(within, near[-1, 0]) if len(near) else within
         far = model.by_lead(coarse.trust.rmse, min(len(coarse.trust.rmse) * factor, _MAX_TABLE))[len(near) :]
         # The last value misses the detail twice, at the origin and at the lead, and the mean once.
@@ -118,7 +134,7 @@ class MultiscaleCalibration:
         if not isinstance(predictor, Multiscale):
             return self.fine.half_widths(predictor, history, ahead, level, first_lead)
         horizon, factor = len(ahead), predictor.factor
-        near = self.fine.half_widths(predictor.fine, history, ahead[: HANDOVER[1] * factor], level, first_lead)
+        near = self.fine.half_widths(predictor.fine, history, ahead[: predictor.fine_leads], level, first_lead)
         near = np.pad(near, ((0, horizon - len(near)), (0, 0)), "edge")
         blocks = block_means(np.pad(ahead, ((0, 2 * factor - horizon % factor), (0, 0)), "edge"), factor)
         far = self.coarse.half_widths(

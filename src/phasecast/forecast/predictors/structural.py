@@ -24,6 +24,8 @@ _SPIKE_HEIGHT = 3.0  # times the highest of the others, which for normal noise i
 _RESTARTS = (120, 65, 36, 20)  # samples ago, at which a series may have changed
 _RESTART_LOG_ODDS = -4.0  # of each. Higher ones cost steady trends their precision
 _SLOPE_DOUBT = 3.0  # a slope of this many squared standard errors is halved
+# Slopes change more than a record shows, so their errors count double from this share of its length ahead.
+_SLOPE_LIFE = 0.5
 _LEAD_IN = 4  # samples that give a restart its level and its scale
 _MOST_REPEATS = 0.3
 
@@ -147,8 +149,10 @@ class Structural(Predictor):
         # The state is already one step on, so a lead of 2^k takes 1 + 2 + ... + 2^(k - 1) steps more.
         jump, disturbance = filters.transitions, filters.disturbances
         leads, variances = 2 ** np.arange(int(horizon).bit_length() + 1), []
-        for forecast in self.forecast(history[None], leads[-1])[0, leads - 1]:
+        lives = _SLOPE_LIFE * np.array([each.samples for each in posteriors])[:, None, None]
+        for lead, forecast in zip(leads, self.forecast(history[None], leads[-1])[0, leads - 1], strict=True):
             means, within = OBSERVED @ states, sizes * (covariance @ OBSERVED @ OBSERVED + filters.white)[:, None]
+            within *= (1 + filters.has_slope * np.minimum(lead / lives, 1)) ** 2
             variances.append((weights * (within + (means - forecast[:, None]) ** 2)).sum(axis=(0, 2)))
             states, covariance = np.einsum("mij,pcjm->pcim", jump, states), jump @ covariance @ jump.mT + disturbance
             jump, disturbance = jump @ jump, jump @ disturbance @ jump.mT + disturbance

@@ -87,6 +87,7 @@ class Bank(NamedTuple):
     transitions: Array
     disturbances: Array
     white: Array
+    has_slope: Mask
     is_renewed: Mask
 
 
@@ -105,8 +106,8 @@ def bank() -> Bank:
     priors = np.concatenate([np.full(len(kind), prior / len(kind)) for prior, kind in kinds()])
     log_priors = np.log(priors) + np.log(gains[:, 4]).cumsum(axis=0) / 2
     memories = np.array(np.einsum("mii->im", transitions)[1:], order="C")
-    is_renewed = np.array([model.is_renewed for model in models])
-    return Bank(memories, gains, log_priors, covariances, transitions, disturbances, white, is_renewed)
+    has_slope, is_renewed = np.array([(model.slope > 0, model.is_renewed) for model in models]).T
+    return Bank(memories, gains, log_priors, covariances, transitions, disturbances, white, has_slope, is_renewed)
 
 
 @kernel

@@ -17,7 +17,7 @@ from phasecast.forecast.fitted import MAX_HORIZON
 from phasecast.forecast.leaderboard import leaderboard
 from phasecast.forecast.limits import Bounds
 from phasecast.forecast.models.linear import Autoregression
-from phasecast.forecast.multiscale import HANDOVER, Multiscale, MultiscaleCalibration, coarse_view
+from phasecast.forecast.multiscale import FIRST_HANDOVER, Multiscale, MultiscaleCalibration, coarse_view, handover_block
 from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.predictors.blend import Blend
 from phasecast.forecast.predictors.persistence import Persistence
@@ -33,6 +33,7 @@ Objective = Literal["auto", "error", "valid-time"]
 _MAX_SAMPLES = 16_000  # a search reads the end of a longer series, and another reads all of it in averages
 _MAX_AVERAGED = 2_000_000
 _SHORT_RECORD = 1000
+_MANY_SWINGS = 30  # a deterministic model that has seen so many has seen the system
 _LONG_RECORD = 4000  # from here on, a swing may be too slow for any window
 _MAX_TUNED_LEADS = 600
 
@@ -94,34 +95,31 @@ class SearchingForecaster(Forecaster):
     def _learn_at_all_scales(self, data: Recordings, horizon: int | None, objective: Objective) -> dict[str, Any]:
         """A search on the latest samples and, if they may hide something slower, another on averages of them all."""
         latest = data.latest(_MAX_SAMPLES)
-        learned = self._learn_at_one_scale(latest, horizon, objective)
+        strategy = self._search(latest, horizon, objective)
+        learned = self._blend_winners(strategy, horizon)
         learned["unread_"] = int(data.observed.sum() - latest.observed.sum())
-        is_far = horizon is None or horizon > _MAX_TUNED_LEADS
+        is_far = (horizon is None or horizon > _MAX_TUNED_LEADS) and data.length > _LONG_RECORD
+        is_known = strategy.is_deterministic() and latest.length > _MANY_SWINGS * strategy.space.traits.period
         # Averages serve the least error, and would break up a trajectory or hide what the covariates do.
-        if (
-            data.exog
-            or objective == "valid-time"
-            or not (learned["unread_"] or (is_far and data.length > _LONG_RECORD))
-        ):
+        if not (learned["unread_"] or is_far) or is_known or objective == "valid-time" or data.exog:
             return learned
         whole = data.latest(_MAX_AVERAGED)
         if not (view := coarse_view(whole)):
             return learned
         factor, averaged = view
-        if horizon and horizon <= HANDOVER[0] * factor:
+        if horizon and horizon <= FIRST_HANDOVER * factor:
             return learned
         slow = self._learn_at_all_scales(averaged, -(-(horizon or whole.length // 8) // factor), "error")
-        if slow["calibration_"].trust.steps > HANDOVER[1]:
-            predictor = learned["predictor_"] = Multiscale(learned["predictor_"], slow["predictor_"], factor)
+        if handover := handover_block(learned["calibration_"].trust, slow["calibration_"].trust, factor):
+            predictor = learned["predictor_"] = Multiscale(learned["predictor_"], slow["predictor_"], factor, handover)
             learned["calibration_"] = MultiscaleCalibration.of(
                 predictor, learned["calibration_"], slow["calibration_"], whole
             )
             learned["unread_"] = int(data.observed.sum() - whole.observed.sum()) + factor * slow["unread_"]
         return learned
 
-    def _learn_at_one_scale(self, data: Recordings, horizon: int | None, objective: Objective) -> dict[str, Any]:
-        strategy = self._search(data, horizon, objective)
-        contest, reference = strategy.contest, strategy.space.reference
+    def _blend_winners(self, strategy: Strategy, horizon: int | None) -> dict[str, Any]:
+        contest, reference, data = strategy.contest, strategy.space.reference, strategy.contest.data
         baseline = Baseline.of(contest, reference)
         weighting = choose(contest, strategy.is_deterministic(), baseline)
         entries = weighting.entries

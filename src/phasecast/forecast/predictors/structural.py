@@ -25,7 +25,7 @@ _RESTARTS = (120, 65, 36, 20)  # samples ago, at which a series may have changed
 _RESTART_LOG_ODDS = -4.0  # of each. Higher ones cost steady trends their precision
 _SLOPE_DOUBT = 3.0  # a slope of this many squared standard errors is halved
 # Slopes change more than a record shows, so their errors count double from this share of its length ahead.
-_SLOPE_LIFE = 0.5
+_SLOPE_LIFE = 0.3
 _LEAD_IN = 4  # samples that give a restart its level and its scale
 _MOST_REPEATS = 0.3
 

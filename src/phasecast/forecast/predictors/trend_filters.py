@@ -51,29 +51,36 @@ def kinds() -> list[tuple[float, list[Trend]]]:
     red = [Trend(red=1, red_memory=memory) for memory in (-0.5, 0.3, 0.5, 0.65, 0.8, 0.9, 0.95)]
     noisy_red = [Trend(white=size, red=1, red_memory=memory) for size, memory in product((0.4, 1), (0.8, 0.93))]
     red_walks = [Trend(walk=size, red=1, red_memory=memory) for size, memory in product((0.1, 0.3), (0.5, 0.8))]
-    others = [*smoothed[1::2], *red[1::2], red_walks[0]]
-    fading = product((walk, white, smoothed[3]), (0.03, 0.12, 0.4, 1, 2.5, 8), (0.7, 0.93, 0.99))
-    settling = product((1, 10), (0.85, 0.91, 0.945, 0.965, 0.98, 0.99))
-    bending = product((0.1, 0.4, 1.5, 6, 40), (0.85, 0.94, 0.98))
+    drifting = [
+        base._replace(slope=size) for base, size in product([*smoothed[1::2], *red[1::2], red_walks[0]], (0.1, 3))
+    ]
+    fading = [
+        base._replace(slope=size, slope_memory=memory, is_renewed=True)
+        for base, size, memory in product((walk, white, smoothed[3]), (0.03, 0.12, 0.4, 1, 2.5, 8), (0.7, 0.93, 0.99))
+    ]
+    wandering = [Trend(white=1, slope=size, slope_memory=0.999, is_renewed=True) for size in (0.3, 0.8, 1.7, 3, 6, 15)]
+    settling = [
+        Trend(white=1, slope=size, slope_memory=memory)
+        for size, memory in product((1, 10), (0.85, 0.91, 0.945, 0.965, 0.98, 0.99))
+    ]
+    bending = [
+        Trend(white=1, slope=size, slope_memory=memory, bend_memory=memory, is_renewed=True)
+        for size, memory in product((0.1, 0.4, 1.5, 6, 40), (0.85, 0.94, 0.98))
+    ]
     return [
-        (0.25, [walk]),
+        (0.3, [walk]),
+        (0.3, [Trend(walk=1, slope=size) for size in (0.2, 0.5, 1, 2, 30)]),
         (0.12, [white]),
+        (0.08, [Trend(white=1, slope=size) for size in (0.02, 0.3, 30)]),
         (0.08, smoothed),
         (0.14, red),
         (0.04, noisy_red),
         (0.02, red_walks),
-        (0.15, [walk._replace(slope=size) for size in (0.15, 0.4, 1, 30)]),
-        (0.08, [white._replace(slope=size) for size in (0.02, 0.3, 30)]),
-        (0.06, [base._replace(slope=size) for base, size in product(others, (0.1, 3))]),
-        (0.14, [base._replace(slope=size, slope_memory=memory, is_renewed=True) for base, size, memory in fading]),
-        (0.1, [white._replace(slope=size, slope_memory=memory) for size, memory in settling]),
-        (
-            0.05,
-            [
-                white._replace(slope=size, slope_memory=memory, bend_memory=memory, is_renewed=True)
-                for size, memory in bending
-            ],
-        ),
+        (0.06, drifting),
+        (0.14, fading),
+        (0.1, wandering),
+        (0.1, settling),
+        (0.05, bending),
     ]
 
 

@@ -11,7 +11,7 @@ from phasecast.forecast.search.contest import Contest, Entry
 
 _CLEARLY = 1.25  # times less error
 # Gains are logs of ratios of squared errors. A blend starts to count at the least, and is sure that much further on.
-_LEAST_GAIN, _SURE_GAIN = 0.02, 0.1
+_LEAST_GAIN, _SURE_GAIN = 0.02, 0.2
 # The best of many models gains this much by luck, divided by the number of independent errors. On a drifting series it
 # gains more, since the inner folds train on both sides of what they forecast.
 _LUCK, _DRIFTING_LUCK = 6.0, 10.5
@@ -24,7 +24,7 @@ class Baseline:
     """The entry to fall back on, and how far a blend may beat it in cross-validation without being better."""
 
     entry: Entry
-    luck: float
+    is_drifting: bool
     handicap: float
 
     @classmethod
@@ -36,8 +36,7 @@ class Baseline:
         favoured = LastValue() if reference.is_random_walk else reference
         entry = min(plain, key=lambda entry: entry.error * (1 if entry.recipe == favoured else _CLEARLY))
         cycles = contest.data.length / reference.period if reference.period and entry.recipe is reference else np.inf
-        luck = _DRIFTING_LUCK if contest.data.is_drifting or reference.is_random_walk else _LUCK
-        return cls(entry, luck, _CYCLES_HANDICAP / cycles)
+        return cls(entry, contest.data.is_drifting or reference.is_random_walk, _CYCLES_HANDICAP / cycles)
 
     def confidences(self, plain: Array, blended: Array, edges: Indices, samples: int) -> Array:
         """The blend's weight beside the baseline's in each band of leads, from their squared errors (blocks, bands).
@@ -48,10 +47,13 @@ class Baseline:
         by_lead = plain.sum(axis=0) / np.diff(edges)
         shared = np.clip(by_lead / by_lead[0], 1, edges[1:])
         # The noise in a mean cycle does not pile up, so its handicap shrinks beside errors that do.
-        needed = _LEAST_GAIN + self.luck * shared / samples + self.handicap / shared
+        luck = _DRIFTING_LUCK if self.is_drifting else _LUCK
+        needed = _LEAST_GAIN + luck * shared / samples + self.handicap / shared
         plain, blended = plain.cumsum(axis=1), blended.cumsum(axis=1)
         # Blocks count by their size, so that one where nothing moved cannot outvote the rest.
         scatter = (2 * (plain - blended) / (plain + blended).mean(axis=0)).std(axis=0) / np.sqrt(len(plain))
+        if not self.is_drifting:  # the blocks are then all but independent, and winning all but one is evidence itself
+            scatter *= (blended >= plain).sum(axis=0) > 1
         # The gain must survive the loss of any one block, which may hold one freak event.
         others = [errors.sum(axis=0) - errors * (len(errors) > 1) + 1e-30 for errors in (plain, blended)]
         gains = np.log(np.abs(others[0] / others[1])).min(axis=0) - scatter / 2 - needed

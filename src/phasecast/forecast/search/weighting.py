@@ -43,7 +43,7 @@ def choose(contest: Contest, deterministic: bool, baseline: Baseline | None) -> 
         return for_valid_time(contest)
     accurate = for_error(contest, baseline)
     # Without clear skill, or on a series that does not return, valid times differ by luck.
-    if contest.by_error or accurate.confidence < 1 or (baseline and contest.data.is_drifting):
+    if contest.by_error or accurate.confidence < 1 or (baseline and baseline.is_drifting):
         return accurate
     lasting = for_valid_time(contest)
     steps = [contest.scores(each.forecasts())[1] for each in (lasting, accurate)]

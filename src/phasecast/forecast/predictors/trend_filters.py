@@ -48,7 +48,7 @@ def kinds() -> list[tuple[float, list[Trend]]]:
     """Each kind of series, with its prior weight. The random walk, which is the easiest to overfit, is first."""
     walk, white = Trend(walk=1), Trend(white=1)
     smoothed = [Trend(white=1, walk=size) for size in (0.03, 0.08, 0.2, 0.4, 0.8, 1.6)]
-    red = [Trend(red=1, red_memory=memory) for memory in (-0.5, 0.3, 0.5, 0.65, 0.8, 0.9, 0.95)]
+    red = [Trend(red=1, red_memory=memory) for memory in (-0.5, 0.3, 0.5, 0.65, 0.8, 0.88, 0.93, 0.96)]
     noisy_red = [Trend(white=size, red=1, red_memory=memory) for size, memory in product((0.4, 1), (0.8, 0.93))]
     red_walks = [Trend(walk=size, red=1, red_memory=memory) for size, memory in product((0.1, 0.3), (0.5, 0.8))]
     drifting = [
@@ -73,7 +73,7 @@ def kinds() -> list[tuple[float, list[Trend]]]:
         (0.12, [white]),
         (0.08, [Trend(white=1, slope=size) for size in (0.02, 0.3, 30)]),
         (0.08, smoothed),
-        (0.14, red),
+        (0.35, red),
         (0.04, noisy_red),
         (0.02, red_walks),
         (0.06, drifting),

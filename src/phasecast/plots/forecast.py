@@ -84,7 +84,7 @@ def error_chart(errors: pd.DataFrame) -> Chart:
         top = min(errors.max().max(), 3 * errors.max().median())
         axes.set(xlabel="steps ahead", ylabel="RMSE, in standard deviations", ylim=(0, 1.05 * top if top > 0 else 1))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        axes.legend(frameon=False, fontsize="small")
+        axes.legend(edgecolor="none", fontsize="small")
 
     caption = "Errors on held-back data. The forecast is worth having where it lies below the baselines."
     return Chart("Error against lead", caption, draw)

@@ -9,6 +9,8 @@ from phasecast.forecast.models.last_value import LastValue
 from phasecast.forecast.reference import Reference
 from phasecast.forecast.search.contest import Contest, Entry
 
+_HEDGE = 0.6  # the most weight for a blend whose gain may hang on one block
+_ENOUGH_CYCLES, _MOST_SEASONAL = 5, 0.8  # for the seasonal model to share the baseline's weight, and its greatest share
 _CLEARLY = 1.25  # times less error
 # Gains are logs of ratios of squared errors. A blend starts to count at the least, and is sure that much further on.
 _LEAST_GAIN, _SURE_GAIN = 0.02, 0.2
@@ -26,6 +28,7 @@ class Baseline:
     entry: Entry
     is_drifting: bool
     handicap: float
+    shares: dict[Entry, float]  # of the forecast that stands where the blend does not
 
     @classmethod
     def of(cls, contest: Contest, reference: Reference) -> "Baseline | None":
@@ -36,7 +39,15 @@ class Baseline:
         favoured = LastValue() if reference.is_random_walk else reference
         entry = min(plain, key=lambda entry: entry.error * (1 if entry.recipe == favoured else _CLEARLY))
         cycles = contest.data.length / reference.period if reference.period and entry.recipe is reference else np.inf
-        return cls(entry, contest.data.is_drifting or reference.is_random_walk, _CYCLES_HANDICAP / cycles)
+        shares = {entry: 1.0}
+        # A mean cycle cannot follow a season that changes. The seasonal model can, and was not picked from many either.
+        rivals = [each for each in contest.entries if each.recipe.family == "seasonal"]
+        if rivals and _ENOUGH_CYCLES <= cycles < np.inf:
+            rival = min(rivals, key=lambda each: each.error)
+            lead = np.log((entry.error + 1e-30) / (rival.error + 1e-30))
+            shares[rival] = float(np.clip(0.5 + lead / _SURE_GAIN / 2, 0, _MOST_SEASONAL))
+            shares[entry] -= shares[rival]
+        return cls(entry, contest.data.is_drifting or reference.is_random_walk, _CYCLES_HANDICAP / cycles, shares)
 
     def confidences(self, plain: Array, blended: Array, edges: Indices, samples: int) -> Array:
         """The blend's weight beside the baseline's in each band of leads, from their squared errors (blocks, bands).
@@ -57,4 +68,8 @@ class Baseline:
         # The gain must survive the loss of any one block, which may hold one freak event.
         others = [errors.sum(axis=0) - errors * (len(errors) > 1) + 1e-30 for errors in (plain, blended)]
         gains = np.log(np.abs(others[0] / others[1])).min(axis=0) - scatter / 2 - needed
-        return np.maximum.accumulate(gains[::-1] / _SURE_GAIN)[::-1].clip(0, 1)
+        confidences = gains / _SURE_GAIN
+        if not self.is_drifting:  # an average then has most of a gain that is only likely, and little of a loss
+            likely = np.log(plain.sum(axis=0) / blended.sum(axis=0)) - needed
+            confidences = np.maximum(confidences, np.minimum(likely / _SURE_GAIN, _HEDGE))
+        return np.maximum.accumulate(confidences[::-1])[::-1].clip(0, 1)

@@ -1,6 +1,6 @@
 """How the entries of a contest are combined."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -67,7 +67,7 @@ def for_error(contest: Contest, baseline: Baseline | None) -> Weighting:
 
     The less clearly the blend beats the `baseline` on blocks that did not set its weights, the more that is taken.
     """
-    entries = list(dict.fromkeys([*_candidates(contest), *([baseline.entry] if baseline else [])]))
+    entries = list(dict.fromkeys([*_candidates(contest), *(baseline.shares if baseline else [])]))
     errors = np.nan_to_num(np.array([capped(entry.forecasts, contest.futures) for entry in entries]))
     blocks = np.array_split(np.arange(errors.shape[1]), min(_BLOCKS, errors.shape[1]))
     edges = np.unique(np.round(np.geomspace(1, contest.horizon + 1, 2 + int(np.log(contest.horizon))))).astype(int) - 1
@@ -99,20 +99,19 @@ def for_error(contest: Contest, baseline: Baseline | None) -> Weighting:
     for seasonal in np.flatnonzero((families == "seasonal") & contest.by_error)[:1]:
         behind = np.log(alone[seasonal] / unseen).mean(axis=0) / 2
         _shift(overall, seasonal, 0.5 * np.exp(-np.maximum(behind, 0) / 0.15))
-    confidence = 1.0
+    optimism, confidence = np.sqrt(unseen.sum() / blended(overall, np.concatenate(blocks)).sum()), 1.0
     if baseline:
-        naive = np.intp(entries.index(baseline.entry))
-        confidences = baseline.confidences(alone[naive], unseen, edges, contest.tested_samples)
-        if not (confidence := float(confidences.max())):
-            return replace(Weighting.equal([baseline.entry]), confidence=0.0)
-        _shift(overall, naive, 1 - confidences)
+        plain = alone[entries.index(baseline.entry)]
+        confidences = baseline.confidences(plain, unseen, edges, contest.tested_samples)[:, None]
+        fallback = np.array([baseline.shares.get(entry, 0.0) for entry in entries])
+        overall, confidence = confidences * overall + (1 - confidences) * fallback, float(confidences.max())
     shares = np.diff(edges) ** 0.5 @ overall
     kept = np.argsort(-shares, kind="stable")[:_MAX_MEMBERS]
     kept = kept[shares[kept] > 0.005 * shares.sum()]
     pruned = overall[:, kept] + 1e-9
-    optimism = np.sqrt(unseen.sum() / blended(overall, np.concatenate(blocks)).sum())
     pruned /= pruned.sum(axis=1, keepdims=True)
-    return Weighting([entries[i] for i in kept], leads, pruned, False, max(float(optimism), 1.0), confidence)
+    optimism = 1 + confidence * max(float(optimism) - 1, 0)
+    return Weighting([entries[i] for i in kept], leads, pruned, False, optimism, confidence)
 
 
 def _shift(weights: Array, entry: np.intp, shares: Array) -> None:

@@ -188,3 +188,9 @@ def test_a_quiet_held_back_part_gives_no_certainty():
 
 def test_a_model_that_needs_all_its_data_still_has_intervals():
     assert np.isfinite(pc.LinearForecaster(40).fit(cycle(50)).predict_interval(3)).all()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_flat_start_does_not_make_the_linear_model_explode(seed):
+    sales = np.append(np.zeros(165), np.random.default_rng(seed).poisson(30, 35))
+    assert np.abs(pc.LinearForecaster().fit(sales).predict(30) - 30).max() < 30

@@ -34,7 +34,10 @@ class Autoregression(Recipe):
     def variants(self, data: Recordings) -> list[Predictor]:
         channels = data.channels
         longest = self.order or max(min(_MAX_FEATURES, len(data.rows(1)) // 5) // channels, 1)
-        longest = self.order or max(min(longest, data.length // 5), 1)
+        # A flat start, as before a launch, says nothing of long lags: their weights would fit a few rows, and explode.
+        values = data.values[data.longest]
+        flat = int((values[:_MAX_ROWS] != values[0]).any(axis=1).argmax())
+        longest = self.order or max(min(longest, min(data.length, len(values) - flat + 1) // 5), 1)
         times = training_times(data, longest, 1, _MAX_ROWS)
         regression = Ridge(1 + longest * channels, channels)
         for windows, following in examples(data, times, longest, 1):

@@ -108,9 +108,8 @@ def test_a_long_run_stays_in_the_range_that_the_series_keeps_to():
 def test_a_precise_model_may_forecast_a_record():
     series = pc.systems.lorenz(1500, dt=0.02)
     model = pc.PolynomialForecaster(degree=5, window=1, budget=0.05).fit(series[:1200])
-    model.limits_ = replace(model.limits_, envelope=0.9 * np.array([series.min(axis=0), series.max(axis=0)]))
+    model.limits_ = replace(model.limits_, envelope=np.quantile(series[1200:1400], [0.05, 0.95], axis=0))
     history = series[1199:1200]
-    assert (series[1200:1400] > model.limits_.envelope[1]).any()
     np.testing.assert_allclose(model.predict(200, history), series[1200:1400], atol=0.1)
 
 

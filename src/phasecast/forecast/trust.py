@@ -12,6 +12,7 @@ from phasecast.forecast.scores import TOLERANCE, lead_bands, mean_known, rmse_by
 _COLUMNS = ("model", "last value", "mean")
 _PATIENCE = 4  # bands in a row: the last value of a cycle is right again a period later
 _UNTESTED_SPANS = 10  # an error that is still small at the last tested lead may stay so for this many times as long
+_EXACT = 0.01  # standard deviations: such a model has found the system, and its records are the system's own
 _EVIDENCE = 6.0  # chi-squared with one degree of freedom passes it 1.4% of the time
 
 
@@ -63,10 +64,12 @@ class Trust:
         return None if self.seasonal_rmse is None else self._winning_leads(self._beside_seasonal_mean).stop
 
     @property
-    def precise_steps(self) -> int:
+    def precise_steps(self) -> float:
         """Up to which step the error is small beside the series' spread, as far as the backtest can suggest."""
-        is_large = self.rmse[:, 0] > TOLERANCE
-        return int(is_large.argmax()) if is_large.any() else _UNTESTED_SPANS * len(self.rmse)
+        errors = self.rmse[:, 0]
+        if (errors > TOLERANCE).any():
+            return int((errors > TOLERANCE).argmax())
+        return np.inf if len(errors) and errors.max() < _EXACT else _UNTESTED_SPANS * len(errors)
 
     @property
     def _beside_seasonal_mean(self) -> Array:

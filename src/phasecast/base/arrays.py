@@ -1,5 +1,7 @@
 """Array types, and the few helpers that several layers need."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -27,6 +29,12 @@ def run_lengths(flags: Mask) -> Indices:
     """For each position, how many consecutive flags are set up to and including it."""
     ordinal = np.arange(1, len(flags) + 1)
     return ordinal - np.maximum.accumulate(np.where(flags, 0, ordinal))
+
+
+def whole_blocks(samples: NDArray[Any], size: int) -> NDArray[Any]:
+    """Samples (..., length, channels) as (..., blocks, size, channels). The last block ends with the last row."""
+    *batch, length, channels = samples.shape
+    return samples[..., length % size :, :].reshape(*batch, -1, size, channels)
 
 
 def centre_and_spread(samples: Array) -> tuple[Array, Array]:

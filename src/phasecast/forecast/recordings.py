@@ -6,7 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from phasecast.base.arrays import Array, Indices, Mask, bridge_gaps, complete_rows, run_lengths, spread_evenly
+from phasecast.base.arrays import (
+    Array,
+    Indices,
+    Mask,
+    bridge_gaps,
+    complete_rows,
+    run_lengths,
+    spread_evenly,
+    whole_blocks,
+)
 from phasecast.forecast.predictors.base import MAX_CONTEXT
 from phasecast.forecast.seasons import find_period
 
@@ -181,5 +190,4 @@ class Recordings:
 
 def block_means(samples: Array | Mask, factor: int) -> Array:
     """Means of `factor` rows each, of samples (..., length, channels). The last block ends with the last row."""
-    *batch, length, channels = samples.shape
-    return samples[..., length % factor :, :].reshape(*batch, -1, factor, channels).mean(axis=-2)
+    return whole_blocks(samples, factor).mean(axis=-2)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy  # loads each subpackage on first use
 
-from phasecast.base.arrays import Array
+from phasecast.base.arrays import Array, whole_blocks
 from phasecast.base.checks import check_count
 from phasecast.base.model_file import storable
 from phasecast.forecast.predictors.base import MAX_CONTEXT, Predictor
@@ -68,14 +68,8 @@ def _unexplained_share(values: Array, period: int) -> float:
     return float(left.sum() / own.sum()) if chance < needed else 1.0
 
 
-def _whole_cycles(histories: Array, period: int) -> Array:
-    """(origins, cycles, period, channels), of which the last ends with the histories."""
-    origins, length, channels = histories.shape
-    return histories[:, length % period :].reshape(origins, -1, period, channels)
-
-
 def _detrended_cycles(histories: Array, period: int) -> Array:
-    cycles = _whole_cycles(histories, period)
+    cycles = whole_blocks(histories, period)
     levels = cycles.mean(axis=2, keepdims=True)
     slopes = np.gradient(levels, axis=1) if levels.shape[1] > 1 else 0.0
     return cycles - levels - slopes * ((np.arange(period)[:, None] + 0.5) / period - 0.5)
@@ -90,7 +84,7 @@ def seasonal_mean(histories: Array, period: int, horizon: int) -> Array:
     """The baseline that knows only the calendar: the mean of the samples at the same point of earlier cycles."""
     if histories.shape[1] < period:
         return np.repeat(histories.mean(axis=1, keepdims=True), horizon, axis=1)
-    cycle = _whole_cycles(histories[:, -seasonal_context(period) :], period).mean(axis=1)
+    cycle = whole_blocks(histories[:, -seasonal_context(period) :], period).mean(axis=1)
     return cycle[:, np.arange(horizon) % period]
 
 

@@ -5,6 +5,10 @@ class InputError(ValueError):
     """Data or an option cannot be used. The message names the cause and the remedy."""
 
 
+class UnevenTimesError(InputError):
+    """The times follow no even step and no calendar, and the work needs one."""
+
+
 class ModelFileError(InputError):
     """A file is not a model that this version can open."""
 

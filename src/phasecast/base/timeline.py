@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from phasecast.base.arrays import Indices
-from phasecast.base.errors import InputError
+from phasecast.base.errors import InputError, UnevenTimesError
 from phasecast.base.model_file import storable
 from phasecast.base.spacing import Grid, find_grid, usual_interval
 
@@ -273,13 +273,16 @@ def _on_grid(times: Any, labels: pd.Index) -> Grid:
     elapsed = (times - times[0]).astype(np.float64)
     grid = find_grid(elapsed)
     if grid is None:
-        _refuse_repeats(labels)
+        if labels.has_duplicates and (labels.nunique() < 3 or find_grid(np.unique(elapsed))):
+            _refuse_repeats(labels)
         steps = np.diff(elapsed) / usual_interval(np.diff(elapsed))
         odd = int((np.abs(steps - np.maximum(np.round(steps), 1)) + 1e-6 * steps).argmax())
-        raise InputError(f"The sampling is uneven, as between {labels[odd]} and {labels[odd + 1]}. {_remedy(labels)}")
+        raise UnevenTimesError(
+            f"The sampling is uneven, as between {labels[odd]} and {labels[odd + 1]}. {_remedy(labels)}"
+        )
     if grid.positions[-1] > 10 * len(times) + 1000:
         widest = int(np.diff(grid.positions).argmax())
-        raise InputError(
+        raise UnevenTimesError(
             f"Over 90% of the times are absent, such as all between {labels[widest]} and {labels[widest + 1]}. "
             "Check those two, or keep one stretch (--start, --stop)."
         )

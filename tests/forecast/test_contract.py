@@ -170,7 +170,7 @@ def test_regular_spikes_are_not_wild():
         (np.ones((50, 2, 2)), "shape"),
         (np.ones((3, 500)), "channels"),
         ([[1, 2], [3]], "equal length"),
-        (pd.DataFrame({"when": pd.date_range("2020", periods=400), "y": Y}), "column 'when'"),
+        (pd.DataFrame({"site": "north", "y": Y}), "column 'site'"),
         ({"a": Y, "b": np.c_[Y, Y]}, "channels in recording 'b'"),
     ],
 )

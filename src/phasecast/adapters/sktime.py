@@ -75,7 +75,8 @@ class SktimeForecaster(BaseForecaster):
                 stacklevel=2,
             )
             model = TrendForecaster(bounds=model.bounds)
-        self.model_ = clone(model).fit(self.seen_, self.seen_exog_ if model.takes_exog else None)
+        # A named index keeps a column that rises evenly from being taken for the time.
+        self.model_ = clone(model).fit(self.seen_.rename_axis("time"), self.seen_exog_ if model.takes_exog else None)
         return self
 
     def _update(self, y: pd.DataFrame, X: pd.DataFrame | None = None, update_params: bool = True) -> "SktimeForecaster":

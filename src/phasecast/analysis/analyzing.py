@@ -21,7 +21,7 @@ from phasecast.base.arrays import Array, centre_and_spread
 from phasecast.base.checks import check_real
 from phasecast.base.parallel import check_jobs, one_blas_thread
 from phasecast.base.seeds import Seed, as_seed
-from phasecast.base.series import Series, as_samples, unpack
+from phasecast.base.series import Series, as_samples, unpack, with_times
 from phasecast.phase_space.signal import MIN_SAMPLES
 
 _MAX_COLUMNS = 6
@@ -114,6 +114,7 @@ def _prepared(given: Array) -> Array:
 
 def _time_step(series: Series, dt: float | None) -> tuple[float, str]:
     """The sampling step, and the name of its unit."""
+    series = with_times(series)
     layout = unpack(series)[1]
     if dt is not None:
         return check_real("dt", dt, above=0), "time unit"

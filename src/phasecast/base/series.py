@@ -1,6 +1,5 @@
 """Series in the forms that users hold them, to and from plain arrays."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,11 +7,15 @@ import numpy as np
 import pandas as pd
 
 from phasecast.base.arrays import Array
-from phasecast.base.errors import InputError
+from phasecast.base.averaging import advice_on_uneven
+from phasecast.base.errors import InputError, UnevenTimesError
+from phasecast.base.frames import as_times, indexed_by_time
 from phasecast.base.model_file import storable
-from phasecast.base.timeline import Timeline, place
+from phasecast.base.placing import Placed, place
+from phasecast.base.summer_time import without_summer_time
+from phasecast.base.timeline import Timeline
 
-# A list, an array of shape (T,) or (T, channels), a pandas Series or a DataFrame.
+# A list, an array of shape (T,) or (T, channels), a pandas Series or DataFrame, or what `as_pandas` converts.
 Series = Any
 
 
@@ -41,15 +44,24 @@ class Layout:
         return replace(self, timeline=self.timeline.advanced(steps)) if self.timeline else self
 
 
-def unpack(series: Series, name: str = "the series") -> tuple[Array, Layout]:
-    """A new float64 array of shape (T, channels) in time order, with NaN for each gap, and the series' layout."""
+def with_times(series: Series, like: Layout | None = None) -> Series:
+    """A series with its times in the index. With `like`, the columns have the roles that they had there."""
+    return indexed_by_time(series, *((like.columns, like.timeline and like.timeline.name) if like else ()))
+
+
+def unpack(series: Series, name: str = "the series", like: Layout | None = None) -> tuple[Array, Layout]:
+    """A new float64 array of shape (T, channels) in time order, with NaN for each gap, and the series' layout.
+
+    `like` is the layout of another stretch of the same signal, which settles what a short one cannot show.
+    """
+    series = with_times(series, like)
     if not isinstance(series, pd.Series | pd.DataFrame):
         samples = numbers(series, name)
         kind = "list" if isinstance(series, list | tuple) else "array"
         return samples.reshape(len(samples), -1), Layout(kind, flat=samples.ndim == 1)
     series = in_time_order(series, name)
     samples = numbers(series, name).reshape(len(series), -1)
-    positions, timeline = place(series.index)
+    positions, timeline = place_rows(series, like.timeline if like else None)
     if positions[-1] >= len(samples):
         observed, samples = samples, np.full((positions[-1] + 1, samples.shape[1]), np.nan)
         samples[positions] = observed
@@ -61,6 +73,14 @@ def unpack(series: Series, name: str = "the series") -> tuple[Array, Layout]:
 def as_samples(series: Series, name: str = "the series") -> Array:
     """`unpack` for callers that need no layout."""
     return unpack(series, name)[0]
+
+
+def place_rows(series: pd.Series | pd.DataFrame, like: Timeline | None = None) -> Placed:
+    """`place` for the index of a series. Where its times are uneven, the error says what suits its values."""
+    try:
+        return place(series.index, like)
+    except UnevenTimesError as error:
+        raise UnevenTimesError(f"{error} {advice_on_uneven(pd.DataFrame(series).astype(float))}") from None
 
 
 def in_time_order(series: pd.Series | pd.DataFrame, name: str) -> pd.Series | pd.DataFrame:
@@ -75,24 +95,10 @@ def in_time_order(series: pd.Series | pd.DataFrame, name: str) -> pd.Series | pd
         raise InputError(f"A row of {name} has no time. Drop that row or give it one.")
     if index.dtype.kind in "iuf" and not isinstance(index.dtype, np.dtype):  # one of pandas' nullable types
         index = index.astype(index.dtype.numpy_dtype)
-    series = series.set_axis(index)
-    if index.is_monotonic_increasing:
-        return series
     # Reversing first keeps rows that share a time in the order in which they were taken.
-    return (series.iloc[::-1] if index.is_monotonic_decreasing else series).sort_index(kind="stable")
-
-
-def as_times(labels: pd.Index, name: str) -> pd.Index:
-    """Labels as dates, where they are date objects or text that starts as a date does."""
-    if labels.inferred_type in ("date", "datetime"):
-        return pd.to_datetime(labels, utc=len({getattr(label, "tzinfo", None) for label in labels}) > 1)
-    if labels.inferred_type != "string" or not re.match(r"\d+[-/.]\d", str(labels[0])):
-        return labels
-    zoned = re.search(r":\d\d(\.\d+)?(Z|[-+][\d:]+)$", labels[0]) is not None
-    try:
-        return pd.to_datetime(labels, format="ISO8601", utc=zoned)
-    except ValueError as error:
-        raise InputError(f"The times of {name} are text that is not year-first. Convert them to dates.") from error
+    order = slice(None, None, -1 if len(index) and index[0] > index[-1] else 1)
+    series = series.iloc[order].set_axis(without_summer_time(index[order]))
+    return series if series.index.is_monotonic_increasing else series.sort_index(kind="stable")
 
 
 def check_same_step(layout: Layout, known: Layout, samples: int, name: str) -> None:
@@ -100,7 +106,7 @@ def check_same_step(layout: Layout, known: Layout, samples: int, name: str) -> N
     if samples > 2 and layout.timeline and known.timeline and layout.timeline.differs_in_step(known.timeline):
         raise InputError(
             f"The step of {name} is {layout.timeline.describe_step()}, and it must be "
-            f"{known.timeline.describe_step()}. Resample it."
+            f"{known.timeline.describe_step()}. Pass a series of that step, or fit a model to this one."
         )
 
 

@@ -16,7 +16,7 @@ from phasecast.base.files import PathLike
 from phasecast.base.model_file import storable, write_model
 from phasecast.base.parallel import one_blas_thread
 from phasecast.base.seeds import Seed, as_seed
-from phasecast.base.series import Series, unpack
+from phasecast.base.series import Layout, Series, unpack
 from phasecast.conceptor.evidence import Gate, Moments, make_gates, pooled_covariance
 from phasecast.conceptor.features import Encoder
 from phasecast.conceptor.signals import Signal, in_order
@@ -39,11 +39,16 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
     ----------
     aperture : against the typical variation within a class. Raise it for many clean series, and lower it for few.
     sharing : from 0 to 1, how much of each class's conceptor is the OR of all classes. It steadies small classes.
+    channels_first : whether each series is (channels, samples), as in aeon and sktime, and not (samples, channels).
+        It must be given where an array would otherwise have more channels than samples.
     """
 
-    def __init__(self, *, aperture: float = 1.5, sharing: float = 0.7, random_state: Seed = 0) -> None:
+    def __init__(
+        self, *, aperture: float = 1.5, sharing: float = 0.7, channels_first: bool | None = None, random_state: Seed = 0
+    ) -> None:
         self.aperture = aperture
         self.sharing = sharing
+        self.channels_first = channels_first
         self.random_state = random_state
 
     def fit(self, X: Iterable[Series], y: Any) -> Self:
@@ -114,12 +119,15 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
         if isinstance(X, Mapping | str) or not isinstance(X, Iterable):
             raise InputError(f"X must be a list of series, not a {type(X).__name__}.")
         channels, columns = (self.encoder_.course.channels, self.columns_) if known else (0, ())
-        series = []
-        for number, item in enumerate(X.to_numpy() if isinstance(X, pd.DataFrame) else X, 1):
+        items, series = list(X.to_numpy() if isinstance(X, pd.DataFrame) else X), []
+        if self.channels_first is None and not known:
+            _check_orientation(items)
+        for number, item in enumerate(items, 1):
             name = f"series {number}"
             if np.isscalar(item):
                 raise InputError("X must be a list of series. For one series, pass [series].")
-            samples, layout = unpack(item, name)
+            item = np.transpose(item) if self.channels_first else item
+            samples, layout = unpack(item, name, Layout("frame", False, columns))
             if not channels:
                 channels = check_count("The number of channels", samples.shape[1], maximum=MAX_CHANNELS)
                 columns = layout.columns
@@ -160,3 +168,16 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
         gates = make_gates(wholes, variances, *options), make_gates(steps, step_variances, *_STEP_OPTIONS)
         self._made = self.moments_, options, gates
         return gates
+
+
+def _check_orientation(items: list[Series]) -> None:
+    """Refuse arrays that are all wider than they are long, unless they differ in length alone."""
+    shapes: set[tuple[int, ...]] = {item.shape if isinstance(item, np.ndarray) else () for item in items}
+    wide = shapes and all(len(shape) == 2 and shape[0] < shape[1] for shape in shapes)
+    if wide and len({shape[0] for shape in shapes}) == 1:
+        rows, columns = min(shapes)
+        raise InputError(
+            f"A series of shape ({rows}, {columns}) would have more channels than samples. "
+            "If it is (channels, samples), as in aeon and sktime, pass channels_first=True. "
+            "If not, pass channels_first=False."
+        )

@@ -187,7 +187,7 @@ class ConceptorMemory(BaseEstimator):
         channels = 0 if afresh else self.store_.reservoir.channels
         for name, series in patterns.items():
             words = f"pattern {_check_name(name)!r}"
-            samples, layout = unpack(series, words)
+            samples, layout = unpack(series, words, next(iter(layouts.values()), None))
             channels = channels or check_count("The number of channels", samples.shape[1], maximum=MAX_CHANNELS)
             layouts[name] = replace(layout, timeline=layout.timeline and Timeline("number", -1, 1, "step"))
             samples = in_order(samples, layout.columns, next(iter(layouts.values())).columns, channels, words)
@@ -228,7 +228,7 @@ class ConceptorMemory(BaseEstimator):
 
     def _unpack(self, series: Series, name: str) -> tuple[Array, Layout]:
         self._check_filled()
-        samples, layout = unpack(series, name)
+        samples, layout = unpack(series, name, next(iter(self.layouts_.values())))
         return in_order(samples, layout.columns, self._columns, self.store_.reservoir.channels, name), layout
 
     @property
@@ -253,7 +253,7 @@ def _check_name(name: object) -> object:
 def _learnable(samples: Array, name: str, minimum: int) -> Signal:
     signal = Signal.of(samples, name, minimum)
     if np.mean(signal.observed[1:] & signal.observed[:-1]) < 0.5:
-        raise InputError(f"Gaps break over half of the steps in {name}. Use a fuller stretch, or resample it.")
+        raise InputError(f"Gaps break over half of the steps in {name}. Use a fuller stretch.")
     return signal
 
 

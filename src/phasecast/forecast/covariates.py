@@ -5,11 +5,36 @@ import pandas as pd
 
 from phasecast.base.arrays import Array
 from phasecast.base.errors import InputError
-from phasecast.base.series import Layout, Series, as_samples, in_time_order, numbers
+from phasecast.base.frames import as_pandas, as_times, has_row_numbers, indexed_by_time
+from phasecast.base.series import Layout, Series, in_time_order, numbers, unpack, with_times
 from phasecast.forecast.origin import align_channels, is_unlabelled
 
 Names = tuple[object, ...]  # one for each covariate; None where it has no name
 _PANDAS = pd.Series | pd.DataFrame
+
+
+def timed(series: Series, exog: Series | None, like: Layout | None = None) -> tuple[Series, Series | None]:
+    """A series and its covariates, with their times in the index. Rows that were paired by number stay paired."""
+    given = as_pandas(series)
+    series = with_times(given, like)
+    if exog is None:
+        return series, None
+    exog = own_times(exog, series.index.name if isinstance(series, _PANDAS) else None)
+    if series is given or not isinstance(exog, _PANDAS) or not has_row_numbers(exog):
+        return series, exog
+    later = exog.index.difference(given.index, sort=False)
+    if not (len(later) and (timeline := unpack(series, like=like)[1].timeline)):
+        return series, exog.reindex(given.index).set_axis(series.index)
+    times = as_times(series.index, "the series").append(timeline.labels(1, len(later)))
+    return series, exog.reindex(given.index.append(later)).set_axis(times)
+
+
+def own_times(exog: Series, time: object) -> Series:
+    """Covariates with their dates, or the column `time`, as the index. Any other that rises may be a trend."""
+    exog = as_pandas(exog)
+    if not isinstance(exog, pd.DataFrame):
+        return exog
+    return indexed_by_time(exog, [name for name in exog.select_dtypes("number") if name != time], time)
 
 
 def covariate_names(exog: Series) -> Names:
@@ -22,9 +47,10 @@ def beside(series: Series, exog: Series, names: Names, spare_rows: bool = False)
     """The covariates in the rows of `series`: by label if both have labels, and otherwise by position."""
     values = _ordered(exog, names)
     if isinstance(series, _PANDAS) and isinstance(exog, _PANDAS) and not exog.index[: len(series)].equals(series.index):
-        if exog.index.has_duplicates or not exog.index.isin(series.index).any():
+        times, wanted = as_times(exog.index, "exog"), as_times(series.index, "the series")
+        if times.has_duplicates or not times.isin(wanted).any():
             raise InputError("exog must have the times of its series, each once.")
-        return pd.DataFrame(values, exog.index).reindex(series.index)
+        return pd.DataFrame(values, times).reindex(wanted)
     count = len(series) if np.ndim(series) else 1
     spare_rows |= isinstance(series, _PANDAS) and isinstance(exog, _PANDAS)
     if len(values) < count or (len(values) > count and not spare_rows):
@@ -32,9 +58,9 @@ def beside(series: Series, exog: Series, names: Names, spare_rows: bool = False)
     return pd.DataFrame(values[:count], series.index) if isinstance(series, _PANDAS) else values[:count]
 
 
-def past(series: Series, exog: Series, names: Names, spare_rows: bool = False) -> Array:
+def past(series: Series, exog: Series, names: Names, layout: Layout, spare_rows: bool = False) -> Array:
     """`beside`, on the series' even grid."""
-    return as_samples(beside(series, exog, names, spare_rows), "exog")
+    return unpack(beside(series, exog, names, spare_rows), "exog", layout)[0]
 
 
 def future(exog: Series, names: Names, layout: Layout, history: Series | None, horizon: int) -> Array:
@@ -46,8 +72,7 @@ def future(exog: Series, names: Names, layout: Layout, history: Series | None, h
         exog = in_time_order(exog, "exog")
         steps = timeline.steps_to(exog.index, 2 * horizon + 10)
         exog, steps, skipped = exog[steps > 0][:horizon], steps[steps > 0][:horizon], 0
-        if timeline.step != "B":  # a trading calendar skips holidays
-            exog = exog[steps == np.arange(1, len(steps) + 1)]
+        exog = exog[timeline.without_holidays(steps) == np.arange(1, len(steps) + 1)]
     elif len(exog) != skipped + horizon:  # with rows to spare, it is not clear which are meant
         raise InputError(
             f"exog without times needs exactly a row for each step of the {'history and the ' if skipped else ''}"

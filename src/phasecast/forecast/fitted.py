@@ -12,7 +12,7 @@ from phasecast.base.arrays import Array
 from phasecast.base.checks import check_count, check_real
 from phasecast.base.errors import InputError, ShortHistoryWarning
 from phasecast.base.model_file import require_shapes
-from phasecast.base.series import Series, check_same_step, unpack
+from phasecast.base.series import Layout, Series, check_same_step, unpack
 from phasecast.forecast import covariates
 from phasecast.forecast.calendar_peaks import CalendarPeak, effects, without_peaks
 from phasecast.forecast.calibration import CHECKED_SAMPLES, Calibration
@@ -114,6 +114,7 @@ class Fitted:
             wanted = "one series" if None in self.origins_ else f"a dict with keys among {list(self.origins_)}"
             raise InputError(f"update takes {wanted}, as fit did.")
         for name, new, drivers in with_exog(named, exog):
+            new, drivers = covariates.timed(new, drivers, self.origins_[name].layout)
             rows = as_rows(new, self.columns_, self._signals)
             if self.exog_columns_:
                 driven = covariates.beside(rows, drivers, self.exog_columns_)
@@ -216,8 +217,12 @@ class Fitted:
         self._check_exog(exog)
         horizon, names = check_count("horizon", horizon, maximum=MAX_HORIZON), self.exog_columns_
         for name, start, drivers in with_exog(self.origins_ if history is None else by_name(history), exog):
-            series = None if history is None else start
-            origin = start if history is None else self._origin_of(series, drivers)
+            if history is None:
+                series, origin, timeline = None, start, start.layout.timeline
+                drivers = covariates.own_times(drivers, timeline and timeline.name)
+            else:
+                series, drivers = covariates.timed(start, drivers, self._layout)
+                origin = self._origin_of(series, drivers)
             known = np.empty((horizon, 0))
             if names:
                 known = covariates.future(drivers, names, origin.layout, series, horizon)
@@ -230,12 +235,16 @@ class Fitted:
             self.predictor_, self.scaling_, self.limits_, self.wild_jumps_, self.period_, recent, known, label
         )
 
+    @property
+    def _layout(self) -> Layout:
+        return next(iter(self.origins_.values())).layout
+
     def _origin_of(self, history: Series, exog: Series | None) -> Origin:
-        samples, layout = unpack(history, "the history")
-        check_same_step(layout, next(iter(self.origins_.values())).layout, len(samples), "the history")
+        samples, layout = unpack(history, "the history", self._layout)
+        check_same_step(layout, self._layout, len(samples), "the history")
         samples = align_channels(samples, layout.columns, self.columns_, self._signals, "the history")
         if self.exog_columns_:
-            samples = np.hstack([samples, covariates.past(history, exog, self.exog_columns_, spare_rows=True)])
+            samples = np.hstack([samples, covariates.past(history, exog, self.exog_columns_, layout, spare_rows=True)])
         return Origin.at_end_of(samples, layout, self._context)
 
     def _plain(self, origin: Origin) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 from phasecast.base.arrays import Array, complete_rows
 from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError
+from phasecast.base.frames import as_pandas
 from phasecast.base.series import Layout, Series, check_same_step, unpack
 from phasecast.forecast import covariates
 from phasecast.forecast.origin import align_channels
@@ -20,6 +21,7 @@ Data = Series | Mapping[Hashable, Series]
 
 def by_name(data: Data) -> Mapping[Hashable, Series]:
     """Recordings by name; a single series has the name None."""
+    data = as_pandas(data)  # an xarray dataset is a mapping too
     if isinstance(data, Mapping) and (not data or None in data):
         raise InputError("A dict of recordings needs at least one series, and a name other than None for each.")
     return data if isinstance(data, Mapping) else {None: data}
@@ -47,16 +49,21 @@ def unpack_recordings(
     The channels are in the order of the first recording, and followed by the covariates.
     """
     unpacked: dict[Hashable, tuple[Array, Layout]] = {}
-    names = () if exog is None else covariates.covariate_names(next(iter(by_name(exog).values())))
+    names: covariates.Names = ()
+    first: Layout | None = None
     for key, series, drivers in with_exog(by_name(data), exog):
         name = "the series" if key is None else f"recording {key!r}"
-        samples, layout = unpack(series, name)
-        if not unpacked:
+        series, drivers = covariates.timed(series, drivers, first)
+        samples, layout = unpack(series, name, first)
+        if first is None:
             first, channels = layout, samples.shape[1]
+            names = () if drivers is None else covariates.covariate_names(drivers)
             check_count("The number of channels (columns)", channels + len(names), maximum=MAX_CHANNELS)
         check_same_step(layout, first, len(samples), name)
         samples = align_channels(samples, layout.columns, first.columns, channels, name)
-        unpacked[key] = np.hstack([samples, covariates.past(series, drivers, names)]) if names else samples, layout
+        if names:
+            samples = np.hstack([samples, covariates.past(series, drivers, names, layout)])
+        unpacked[key] = samples, layout
     return unpacked, names
 
 
@@ -69,5 +76,5 @@ def check_length(recordings: list[Array], minimum: int) -> None:
     if steps < minimum // 2:
         raise InputError(
             f"Only {steps} samples directly follow another, and the minimum is {minimum // 2}. "
-            "Resample the series to a longer step, so that fewer samples are gaps."
+            "Use a fuller stretch or, if the signal changes little between its samples, a longer step."
         )

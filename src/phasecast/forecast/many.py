@@ -15,15 +15,18 @@ from phasecast.base.checkpoint import open_checkpoint
 from phasecast.base.checks import check_count, check_real
 from phasecast.base.errors import InputError
 from phasecast.base.files import PathLike
+from phasecast.base.frames import as_pandas, as_times, find_time_column, indexed_by_time
 from phasecast.base.parallel import map_runs
 from phasecast.base.seeds import as_seed
-from phasecast.base.series import Series, as_times, unpack
+from phasecast.base.series import Series, unpack
+from phasecast.base.time_columns import running_forward
 from phasecast.forecast.auto import AutoForecaster
 from phasecast.forecast.contract import Forecaster
 from phasecast.forecast.fitted import MAX_HORIZON
 from phasecast.forecast.long_form import forecast_table, split_covariates
 
 _TIME_NAMES = ("time", "t", "date", "datetime", "timestamp", "ds")
+_REMEDY = "Pass time={} if it is. If not, drop that column."
 _FIELDS = ("forecast", "lower", "upper")
 _NAMED = 10  # of the series that share a note
 _KILLED: bytes | str = "It kills the worker process that fits it, perhaps for lack of memory."
@@ -74,7 +77,7 @@ def forecast_many(
     """Fit a copy of `model`, by default an `AutoForecaster` with this `budget`, to each series and forecast it.
 
     `long_frame` has a row for each id and time, or is a dict of series by id. The time is the column `time`, a
-    column of dates or named like one, or else the index; `columns` are the signals, by default the one column left.
+    column of dates or one that runs like a time, or else the index; `columns` are the signals, by default the one left.
     Columns in `exog` are covariates, with further rows for the horizon in which the signals are NaN.
 
     A series that fails costs no other. Results kept in the file `checkpoint` are reused as long as their series and
@@ -82,12 +85,13 @@ def forecast_many(
     """
     horizon, level = check_count("horizon", horizon, maximum=MAX_HORIZON), check_real("level", level, above=0, below=1)
     template, covariates = _template(model, horizon, budget), _listed(exog)
-    if isinstance(long_frame, pd.DataFrame):
+    if isinstance(long_frame := as_pandas(long_frame), pd.DataFrame) and len(long_frame):
         long_frame = dict(_split(long_frame, id, _listed(columns), time, covariates))
-    if not isinstance(long_frame, Mapping) or not long_frame:
+    if not isinstance(long_frame, Mapping) or not len(long_frame):
         raise InputError("forecast_many takes a DataFrame with a row for each id and time, and at least one row.")
-    frames = {name: pd.DataFrame(each) for name, each in long_frame.items() if not isinstance(each, InputError)}
-    outcomes: dict[Hashable, bytes | str] = {name: str(long_frame[name]) for name in long_frame.keys() - frames.keys()}
+    given = {name: _as_frame(each, covariates) for name, each in long_frame.items()}
+    frames = {name: each for name, each in given.items() if not isinstance(each, InputError)}
+    outcomes: dict[Hashable, bytes | str] = {name: str(given[name]) for name in given.keys() - frames.keys()}
 
     options = joblib.hash((template, horizon, level, covariates))
     keys = {name: options + joblib.hash(_content(frame)) for name, frame in frames.items()}
@@ -144,6 +148,13 @@ def _template(model: Forecaster | None, horizon: int, budget: float | None) -> F
     return template
 
 
+def _as_frame(series: Series | InputError, exog: list[Hashable]) -> pd.DataFrame | InputError:
+    try:
+        return series if isinstance(series, InputError) else pd.DataFrame(indexed_by_time(series, exog))
+    except InputError as error:
+        return error
+
+
 def _content(frame: pd.DataFrame) -> tuple[str, Array]:
     """All that a forecast depends on, in a form that hashes the same in every process."""
     return f"{list(frame.columns)} {frame.index.dtype}", pd.util.hash_pandas_object(frame).to_numpy()
@@ -156,7 +167,7 @@ def _listed(names: Names) -> list[Hashable]:
 def _split(
     table: pd.DataFrame, id: Hashable, columns: list[Hashable], time: Hashable | None, exog: list[Hashable]
 ) -> Iterator[tuple[Hashable, pd.DataFrame | InputError]]:
-    if table.index.names == [None] and table.index.dtype.kind in "mMf" and "time" not in table:
+    if table.index.names == [None] and as_times(table.index, "the table").dtype.kind in "mMf" and "time" not in table:
         table = table.rename_axis("time")
     if levels := [name for name in table.index.names if name is not None and name not in table]:
         table = table.reset_index(levels)
@@ -165,8 +176,11 @@ def _split(
             raise InputError(f"The table has no column {name!r}. Its columns are {list(table.columns)}.")
     others = [name for name in table if name not in (id, time, *columns, *exog)]
     if time is None:
-        dated = (n for n in others if table[n].dtype.kind in "mM" or isinstance(table[n].dtype, pd.PeriodDtype))
-        time = next(dated, None) or next((name for name in others if str(name).lower() in _TIME_NAMES), None)
+        longest = table[table[id] == table[id].value_counts().idxmax()] if table[id].notna().any() else table
+        named = next((name for name in others if str(name).lower() in _TIME_NAMES), None)
+        dated = find_time_column(longest[others].select_dtypes(exclude="number"), (), _REMEDY)
+        is_spare = bool(columns) or len(others) > 1  # a lone column is the signal, however it runs
+        time = dated or named or (find_time_column(longest, [id, *columns, *exog], _REMEDY) if is_spare else None)
     signals = columns or [name for name in others if name != time]
     if not columns and len(signals) != 1:
         raise InputError(f"Name the signal with columns=, and the time with time=. The choices are {others}.")
@@ -174,12 +188,10 @@ def _split(
         try:
             if pd.isna(name):
                 raise InputError(f"{len(rows)} rows have no id.")
-            frame = rows[signals + exog]
-            yield (
-                name,
-                frame.reset_index(drop=True)
-                if time is None
-                else frame.set_axis(as_times(pd.Index(rows[time].infer_objects()), "the series")),
-            )
+            frame = rows[signals + exog].reset_index(drop=True)
+            frame.attrs["signals"] = signals + exog
+            if time is not None:
+                frame.index = running_forward(as_times(pd.Index(rows[time].infer_objects()), "the series"))
+            yield name, frame
         except InputError as error:
             yield name, error

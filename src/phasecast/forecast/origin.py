@@ -43,10 +43,10 @@ class Origin:
                     f"{rows.index[int(np.diff(steps, prepend=0).argmin())]} does not. Pass only later samples, "
                     "or use predict(history=...) for another stretch."
                 )
-            if timeline.step == "B":  # holidays are no gaps
-                return self._appended(values, int(steps[-1]), context)
-            values, given = np.full((steps[-1], channels), np.nan), values
-            values[steps - 1] = given
+            rows_ahead = timeline.without_holidays(steps)
+            values, given = np.full((rows_ahead[-1], channels), np.nan), values
+            values[rows_ahead - 1] = given
+            return self._appended(values, int(steps[-1]), context)
         return self._appended(values, len(values), context)
 
     def _appended(self, values: Array, steps: int, context: int) -> "Origin":

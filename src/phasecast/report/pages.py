@@ -9,7 +9,7 @@ import pandas as pd
 
 from phasecast.analysis import Analysis, analyze
 from phasecast.base.errors import InputError
-from phasecast.base.series import Series
+from phasecast.base.series import Series, with_times
 from phasecast.forecast.backtesting import Backtest
 from phasecast.forecast.fitted import Fitted
 from phasecast.forecast.leaderboard import leaderboard
@@ -88,6 +88,7 @@ def backtest_page(
 def _as_frame(series: Series) -> pd.DataFrame:
     if isinstance(series, dict):
         raise InputError("A report shows one recording. Pass one of the series in the dict.")
+    series = with_times(series)
     frame = pd.DataFrame(series)
     frame.attrs = getattr(series, "attrs", {})
     return frame

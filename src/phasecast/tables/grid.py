@@ -8,7 +8,7 @@ import pandas as pd
 
 from phasecast.base.arrays import Mask
 from phasecast.base.errors import InputError
-from phasecast.base.timeline import place
+from phasecast.base.placing import place
 from phasecast.tables.table import check_size
 
 _UNIT_NAMES = {

@@ -12,8 +12,8 @@ from phasecast.base.arrays import Array, Indices, Mask
 from phasecast.base.checks import check_choice
 from phasecast.base.errors import InputError
 from phasecast.base.files import PathLike
+from phasecast.base.placing import place
 from phasecast.base.series import in_time_order
-from phasecast.base.timeline import place
 from phasecast.tables.cells import GAP_WORDS, Kind, cell_text
 from phasecast.tables.columns import ColumnName, find_column, signal_columns
 from phasecast.tables.fills import Marker, Missing, blank_fills

@@ -44,8 +44,9 @@ def plain_name(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"[(\[].*", "", name).casefold()))
 
 
-def is_time_name(name: str) -> bool:
-    return _TIME_NAME.fullmatch(plain_name(name)) is not None
+def is_time_name(name: str, units: bool = False) -> bool:
+    """Whether a name says time or, with `units`, a unit of it."""
+    return bool(_TIME_NAME.fullmatch(plain_name(name)) or (units and _UNIT_NAME.fullmatch(plain_name(name))))
 
 
 def running_forward(times: pd.Index) -> pd.Index:

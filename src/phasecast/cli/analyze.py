@@ -46,7 +46,7 @@ def analyze(
 
     import phasecast as pc
 
-    frame = reading.read(file)
+    frame = reading.read(file, uneven=True)
     result = pc.analyze(frame, dt, delay=delay, dimension=dimension, random_state=seed, n_jobs=jobs)
     with writing_report(report, lambda: pc.report.analysis_page(result, frame, file)):
         print(json_format.dumps(result.to_dict(), indent=2) if json else result, flush=True)

@@ -28,7 +28,7 @@ class FileOptions:
     "The column that holds the time. It is usually found without this. none takes the rows as evenly spaced."
 
     missing: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)] = None
-    "A value or word that marks a gap; repeat it for several. none says that a value in doubt is a measurement."
+    "A value or word that marks a gap; repeat it for several. none takes every other value for a measurement."
 
     date_format: str | None = None
     "How dates are written, such as %d/%m/%Y, or unix, unix-ms or excel for numbers that stand for dates."
@@ -66,11 +66,11 @@ class FileOptions:
         frame = self.including(exog).read(file)
         return split_covariates(frame, list(frame.columns[frame.shape[1] - len(exog) :]))
 
-    def read(self, file: str) -> "pd.DataFrame":
+    def read(self, file: str, uneven: bool = False) -> "pd.DataFrame":
         """The series in `file`. Says on standard error what was read."""
         from phasecast.tables import describe_series, read_series
 
-        frame = read_series(file, **self.keywords())
+        frame = read_series(file, **self.keywords(), uneven=uneven)
         for line in [f"Read {describe_series(frame)}.", *frame.attrs["notes"]]:
             notify(line)
         return frame

@@ -1,6 +1,7 @@
 """What a cell of text looks like: a number, a date, a time of day, nothing, or other text."""
 
 import re
+from collections import Counter
 from enum import Enum
 from functools import lru_cache
 
@@ -13,7 +14,8 @@ class Kind(Enum):
 
 _WORDS = ["nan", "-nan", "na", "n/a", "n.a.", "null", "none", "nil", "nat", "missing", "<na>", "#n/a", "#na", "\\n"]
 _SPREADSHEET_ERRORS = ["#div/0!", "#value!", "#num!", "#ref!", "#null!", "#name?", "#nv"]
-GAP_WORDS = frozenset(["", ".", "..", "...", "-", "--", "---", "–", "—", "?", *_WORDS, *_SPREADSHEET_ERRORS])
+_SIGNS = ["", "–", "—", "?", ":", *(sign * count for sign in ".-*" for count in range(1, 6))]
+GAP_WORDS = frozenset([*_SIGNS, *_WORDS, *_SPREADSHEET_ERRORS])
 
 CURRENCY = "[$€£¥₹]"
 UNIT = r"(?:\s?(?:%|°[CF]?)|\s[A-Za-zµΩ][A-Za-z/²³]{0,4})"
@@ -23,8 +25,20 @@ _NUMBER = re.compile(
     rf"\(?[-+−]?(?:{CURRENCY}\s?)?[-+−]?(?:{_DIGITS}|(?i:inf(?:inity)?))(?:\s?{CURRENCY}|{UNIT})?[-)]?"
 )
 
-MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
-_MONTH = rf"(?:{MONTHS})[a-z]{{0,6}}\.?"
+_MONTH_NAMES = [
+    "january february march april may june july august september october november december",
+    "januar februar märz april mai juni juli august september oktober november dezember",
+    "janvier février mars avril mai juin juillet août septembre octobre novembre décembre",
+    "enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre",
+    "janeiro fevereiro março abril maio junho julho agosto setembro outubro novembro dezembro",
+    "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre",
+    "januari februari maart april mei juni juli augustus september oktober november december",
+    "jänner fevrier mrz avr maj jun jul aout sep okt nov desember",
+]
+# A name or its first three or more letters. "jui" starts two months.
+MONTHS = {name[:n]: i for names in _MONTH_NAMES for i, name in enumerate(names.split(), 1) for n in range(3, 10)}
+MONTHS = {name: number for name, number in MONTHS.items() if name != "jui"} | {"mrt": 3}
+_MONTH = rf"(?:{'|'.join(sorted({name[:3] for name in MONTHS}))})[a-zçéû]{{0,7}}\.?"
 _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|\d{8}(?=[T ]\d)"
     rf"|\d\d?[-/ .]*{_MONTH}[-/ ,]*(?:\d{{4}}|\d\d)|{_MONTH}[-/ ]\d\d?(?:st|nd|rd|th)?,?[-/ ]\d{{4}}"
@@ -61,3 +75,10 @@ def kind_of(cell: str) -> Kind:
     if _TIME_OF_DAY.fullmatch(cell):
         return Kind.CLOCK
     return Kind.NUMBER if _NUMBER.fullmatch(cell) else Kind.TEXT
+
+
+def column_kind(cells: list[str]) -> Kind:
+    kinds = Counter(kind for kind in map(kind_of, cells) if kind != Kind.EMPTY)
+    # Settings that stand beside the first rows are no column of samples.
+    wordy = kinds[Kind.TEXT] > 0.2 * kinds.total()
+    return Kind.TEXT if wordy else max(kinds, key=kinds.__getitem__, default=Kind.EMPTY)

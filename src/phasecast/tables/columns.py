@@ -10,6 +10,7 @@ import numpy as np
 
 from phasecast.base.arrays import Array
 from phasecast.base.errors import InputError
+from phasecast.base.time_columns import is_row_number, plain_name
 from phasecast.tables.cells import Kind
 from phasecast.tables.table import Column, Table
 
@@ -33,13 +34,8 @@ def find_column(table: Table, wanted: ColumnName) -> Column:
     if not found:
         close = difflib.get_close_matches(name, [column.name for column in table.columns], n=1)
         hint = f" Did you mean {close[0]!r}?" if close else ""
-        raise InputError(f"There is no column {wanted!r}. The columns are {_listed(table, table.columns)}.{hint}")
+        raise InputError(f"There is no column {wanted!r}. The columns are {listed(table, table.columns)}.{hint}")
     return found[0]
-
-
-def plain_name(name: str) -> str:
-    """A name in lower case, without a unit in brackets, and with spaces between its words."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"[(\[].*", "", name).casefold()))
 
 
 def signal_columns(table: Table, taken: Sequence[Column], dated: bool) -> list[Column]:
@@ -50,19 +46,25 @@ def signal_columns(table: Table, taken: Sequence[Column], dated: bool) -> list[C
         numeric = [column for column in numeric if not _is_row_number(table, column)] or numeric
     if len(numeric) > 1:
         raise InputError(
-            f"There are several columns of numbers: {_listed(table, numeric)}. Choose with --column (columns=), "
+            f"There are several columns of numbers: {listed(table, numeric)}. Choose with --column (columns=), "
             "and name a column of times with --time (time=)."
         )
     # A lone column with too much text in it is still the signal, and its first bad cell is the error to report.
     numeric = numeric or [column for column in free if column.kind in (Kind.TEXT, Kind.EMPTY)][-1:]
     if not numeric:
-        raise InputError(f"There is no column of numbers besides the time, among {_listed(table, table.columns)}.")
+        raise InputError(f"There is no column of numbers besides the time, among {listed(table, table.columns)}.")
     return numeric
 
 
 def _is_row_number(table: Table, column: Column) -> bool:
-    unnamed = table.headed and column.name == "1"
-    return column.position == 0 and (unnamed or plain_name(column.name) in ("index", "unnamed 0", "row", "no", "id"))
+    named = (table.headed and column.name == "1") or plain_name(column.name) in (
+        "index",
+        "unnamed 0",
+        "row",
+        "no",
+        "id",
+    )
+    return (column.position == 0 and named) or is_row_number(plain_numbers(column.sample))
 
 
 def plain_numbers(sample: list[str]) -> Array:
@@ -71,6 +73,6 @@ def plain_numbers(sample: list[str]) -> Array:
     return np.array([float(cell) for cell in cells if re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", cell)])
 
 
-def _listed(table: Table, columns: Sequence[Column]) -> str:
+def listed(table: Table, columns: Sequence[Column]) -> str:
     names = [repr(c.name) if table.headed else f"{c.name} ({', '.join(c.sample[:2])}, ...)" for c in columns]
     return ", ".join(names[:30]) + (f" and {len(names) - 30:,} more" if len(names) > 30 else "")

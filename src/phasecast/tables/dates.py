@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from phasecast.base.arrays import Indices
 from phasecast.base.errors import InputError
-from phasecast.tables.cells import DATE, cell_text
+from phasecast.tables.cells import DATE, MONTHS, cell_text
 
 _DIGIT_WORTHS = [seconds * 10**6 for seconds in (36_000, 3600, 600, 60, 10, 1)] + [10**n for n in range(5, -1, -1)]
 _PLAIN_ISO = re.compile(rb"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?")
@@ -19,7 +19,9 @@ _EPOCHS = {"unix": ("s", "unix"), "unix-ms": ("ms", "unix"), "excel": ("D", "189
 _DAY_FORMATS = [
     *("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d", "%Y%m%d", "%Y-%m", "%m-%Y", "%Y%m"),
     *("%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y", "%Y-%b-%d", "%Y-%b", "%b-%Y", "%b-%y", "%G-W%V-%u"),
+    *("%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S"),
 ]
+_ENGLISH = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _CLOCK = r"^(?:(\d+) days?,? )?(\d+?):?(\d\d)(?::?(\d\d)(?:[.,](\d+))?)?\s?([ap]m)?$"
 
 
@@ -124,13 +126,17 @@ def _by_format(text: pd.Series, date_format: str) -> pd.DatetimeIndex:
 
 
 def _across_centuries(dates: pd.DatetimeIndex) -> pd.DatetimeIndex:
-    """Two-digit years are read as 1969 to 2068, so a record that runs through 1968 would jump by a century."""
-    years = dates.year.dropna()
-    if not (len(years) and years.min() < 1975 and years.max() > 2062):
+    """Two-digit years as one stretch that starts after their widest gap, and does not lie in the future."""
+    if not len(known := np.unique(dates.year.dropna())):
         return dates
-    known = np.unique(years)
-    latest = known[np.diff(known, append=known[-1]).argmax()]
-    return dates.where(dates.year <= latest, dates - pd.DateOffset(years=100))
+    start = int(known[np.diff(known, prepend=known[-1] - 100).argmax()])
+    span, today = ((known - start) % 100).max(), datetime.date.today().year
+    latest = min(today + 1, today + 10 - span)  # a plan or a projection may run some years ahead
+    first = int(latest - (latest - start) % 100)
+    shifts = first + (dates.year - first) % 100 - dates.year
+    for shift in set(shifts.dropna()) - {0}:
+        dates = dates.where(shifts != shift, dates + pd.DateOffset(years=int(shift)))
+    return dates
 
 
 def _days(text: pd.Series, date_format: str | None) -> pd.DatetimeIndex:
@@ -138,14 +144,19 @@ def _days(text: pd.Series, date_format: str | None) -> pd.DatetimeIndex:
     if date_format is not None:
         return _by_format(text, date_format)
     plain = text.map(_plain_day)
+    if (
+        all(re.fullmatch(r"\d{4}-\d\d", day) and (int(day[2:4]) + 1) % 100 == int(day[5:]) for day in plain)
+        and len(plain) > 1
+    ):
+        return _by_format(plain.str[:4], "%Y")  # 2001/02 among such years is no February
     trial = plain.iloc[:: max(len(plain) // 20, 1)]
     readings = {form: _by_format(plain, form) for form in _DAY_FORMATS if _by_format(trial, form).notna().any()}
     if not readings:
         return pd.DatetimeIndex([pd.NaT] * len(text))
     most = max(dates.notna().sum() for dates in readings.values())
     readings = {form: dates for form, dates in readings.items() if dates.notna().sum() == most}
-    if "%Y%m" in readings and plain.str.len().median() == 6:
-        return readings["%Y%m"]
+    if (compact := "%Y%m%d%H%M%S"[: int(plain.str.len().median()) - 2]) in readings:
+        return readings[compact]
     if len(readings) > 1 and "%y-%m-%d" in readings:  # rare, so it needs the dates to follow each other more closely
         spans = {form: dates.max() - dates.min() for form, dates in readings.items()}
         year_first = spans.pop("%y-%m-%d") < min(spans.values()) / 2
@@ -162,12 +173,13 @@ def _days(text: pd.Series, date_format: str | None) -> pd.DatetimeIndex:
 
 
 def _plain_day(text: str) -> str:
-    """A day with dashes between its parts, three-letter months, and the first day of a quarter or a week."""
+    """A day with dashes between its parts, short English months, and the first day of a quarter or a week."""
     if quarter := re.fullmatch(r"(\d{4})?[- ]?Q([1-4])[- ]?(\d{4})?", text, re.I):
         return f"{quarter[1] or quarter[3]}-{3 * int(quarter[2]) - 2}"
     if week := re.fullmatch(r"(\d{4})-?W(\d\d)", text, re.I):
         return f"{week[1]}-W{week[2]}-1"
-    return "-".join(part[:3] if part.isalpha() else part for part in re.findall(r"\d+|[A-Za-z]{3,}", text))
+    parts = re.findall(r"\d+|[^\W\d_]{3,}", text.lower())
+    return "-".join(_ENGLISH[MONTHS[part] - 1] if part in MONTHS else part for part in parts)
 
 
 def _in_zone(clock: pd.DatetimeIndex, offsets: pd.TimedeltaIndex) -> pd.DatetimeIndex:
@@ -176,9 +188,14 @@ def _in_zone(clock: pd.DatetimeIndex, offsets: pd.TimedeltaIndex) -> pd.Datetime
     if instants.isna().all():
         return instants
     zone = datetime.timezone(offsets[instants.argmax()])
-    if offsets.min() != offsets.max() and (clock - clock.normalize()).nunique() == 1:  # daily values keep their day
+    # Daily values keep their day, and opening hours their hour.
+    if offsets.min() != offsets.max() and clock.is_unique and _hours(clock) < _hours(instants):
         return clock.tz_localize(zone)
     return instants.tz_localize("UTC").tz_convert(zone)
+
+
+def _hours(dates: pd.DatetimeIndex) -> int:
+    return int((dates - dates.normalize()).nunique())
 
 
 def _offset(zone: str) -> pd.Timedelta:

@@ -14,6 +14,7 @@ _INTEGER_LIMITS = [-(2.0**15), 1 - 2.0**15, 2.0**15 - 1, 2.0**16 - 1, -(2.0**31)
 _SMALL = [-1.0, -9.0, -9.9, -9.99, -9.999]
 _USUAL = np.array([*_NINES, *(-nine for nine in _NINES), *_INTEGER_LIMITS, *_SMALL, -888.0, -8888.0, -7777.0])
 _CANDIDATES = np.unique([_USUAL, _USUAL.astype(np.float32)])
+_MANY_VALUES = 5  # distinct ones: fewer are the levels of a setting or a price
 _HUGE = 1e20  # netCDF fills with 9.97e36, and GrADS and CMIP with 1e20
 
 Marker = float | str
@@ -21,7 +22,7 @@ Marker = float | str
 
 @dataclass(frozen=True)
 class Missing:
-    """What the user says marks a gap. `settled` takes every value in doubt for a measurement."""
+    """What the user says marks a gap. `settled` takes every other value for a measurement."""
 
     numbers: tuple[float, ...] = ()
     words: tuple[str, ...] = ()
@@ -45,7 +46,7 @@ def blank_fills(values: Array, name: str, missing: Missing) -> list[str]:
     named = np.array(missing.numbers)
     with np.errstate(over="ignore"):
         values[np.isin(values, [named, named.astype(np.float32)])] = np.nan
-    ordered = np.sort(values[~np.isnan(values)])
+    ordered = np.sort(values[:0] if missing.settled else values[~np.isnan(values)])
     if not len(ordered):
         return []
     present = _CANDIDATES[np.searchsorted(ordered, _CANDIDATES) < np.searchsorted(ordered, _CANDIDATES, "right")]
@@ -56,10 +57,10 @@ def blank_fills(values: Array, name: str, missing: Missing) -> list[str]:
         count = len(ordered) - len(rest)
         # One fill value must not hide another.
         plain = rest[~np.isin(rest, present[np.abs(present) > 900])] if abs(value) > 900 else rest
-        if _is_certain(value, plain):
+        if _is_certain(value, count, plain):
             values[values == value], ordered = np.nan, rest
             notes.append(f"Took {value:.7g} in {name!r} for a fill value: {count:,} gap{'s' * (count > 1)}.")
-        elif not missing.settled and _is_doubtful(value, count, plain):
+        elif _is_doubtful(value, count, plain):
             raise InputError(
                 f"Column {name!r} holds {value:.7g} in {count:,} of its rows, and the other values run from "
                 f"{plain[0]:.7g} to {plain[-1]:.7g}. If it marks a gap, pass --missing {value:.7g}. "
@@ -72,21 +73,25 @@ def _distance_outside(value: float, rest: Array) -> float:
     return float(max(rest[0] - value, value - rest[-1], 0))
 
 
-def _is_certain(value: float, rest: Array) -> bool:
+def _is_certain(value: float, count: int, rest: Array) -> bool:
     """A usual fill value that lies far outside all measurements."""
     if abs(value) >= 0.99 * _HUGE:
         return bool(len(rest) and np.abs(rest[np.abs(rest) != abs(value)]).max(initial=0) < 1e-6 * abs(value))
     if not len(rest):
         return value < -900
     distance, span = _distance_outside(value, rest), rest[-1] - rest[0]
+    # A price may be 999, and a sensor may switch between its limits.
+    plausible = count > len(rest) or len(np.unique(rest[:: max(len(rest) // 1000, 1)])) < _MANY_VALUES
+    if plausible and (value > 0 or value in _INTEGER_LIMITS):
+        return False
     if value < -900:
         return bool(distance > span or rest[0] >= 0)
-    return bool((value < -90 or value > 900) and distance > 3 * span and distance > abs(value) / 2)
+    return bool(distance > 3 * span and (value > max(900, 5 * rest[-1]) or -2 * distance < value < -90))
 
 
 def _is_doubtful(value: float, count: int, rest: Array) -> bool:
     """A usual fill value that stands apart from the measurements, or is far more common than its neighbours."""
-    if len(rest) < 3 or abs(value) >= 0.99 * _HUGE or rest[0] == rest[-1]:
+    if len(rest) < 3 or abs(value) >= 0.99 * _HUGE or (rest[0] == rest[-1] and abs(value) < 900):
         return False
     distance, span = _distance_outside(value, rest), rest[-1] - rest[0]
     if value < 0 <= rest[0]:  # the only negative value, unless the signal merely switches between −1, 0 and 1

@@ -7,21 +7,17 @@ import numpy as np
 import pandas as pd
 
 from phasecast.base.arrays import Mask
-from phasecast.base.errors import InputError
-from phasecast.base.placing import place
+from phasecast.base.errors import InputError, UnevenTimesError
+from phasecast.base.placing import grid_labels
+from phasecast.base.series import place_rows
+from phasecast.tables.settings import StatedStep
 from phasecast.tables.table import check_size
 
-_UNIT_NAMES = {
-    "ms": "ms|milliseconds?",
-    "s": "s|S|secs?|seconds?",
-    "min": "T|mins?|minutes?",
-    "h": "H|hr|hours?|hourly",
-    "D": "d|days?|daily",
-    "W": "w|weeks?|weekly",
-    "MS": "M|months?|monthly",
-    "QS": "Q|quarters?|quarterly",
-    "YS": "Y|y|years?|yearly",
-}
+# pandas' own names for units change their meaning between its versions.
+_UNITS = {"ns": "ns", "us": "us|µs", "ms": "ms|milliseconds?", "s": "s|S|secs?|seconds?", "min": "T|mins?|minutes?"}
+_UNITS |= {"h": "[hH]|hr|hours?|hourly", "D": "[dD]|days?|daily", "B": "B", "W": "[wW]|weeks?|weekly"}
+_UNITS |= {"MS": "MS?|months?|monthly", "QS": "QS?|quarters?|quarterly", "YS": "YS?|y|years?|yearly"}
+_UNITS |= {code: code for code in ("ME", "QE", "YE", "BMS", "BME", "SMS", "SME")}
 
 
 def within(index: pd.Index, start: Any, stop: Any) -> Mask:
@@ -84,10 +80,12 @@ def resampled(frame: pd.DataFrame, step: Any) -> pd.DataFrame:
 
 
 def _frequency(step: Any) -> Any:
-    match = re.fullmatch(r"([\d.]*)\s*([A-Za-z]+)", step.strip()) if isinstance(step, str) else None
+    match = re.fullmatch(r"([\d.]*)\s*([A-Za-zµ]+)", step.strip()) if isinstance(step, str) else None
     if not match:
         return step
-    return match[1] + next((code for code, names in _UNIT_NAMES.items() if re.fullmatch(names, match[2])), match[2])
+    if match[2] == "m":
+        raise InputError(f"--resample {step} could be minutes or months. Pass {step}in or {step}onths.")
+    return match[1] + next((code for code, names in _UNITS.items() if re.fullmatch(names, match[2])), "unknown")
 
 
 def _check_steps(count: float, step: Any, rows: int) -> None:
@@ -96,32 +94,33 @@ def _check_steps(count: float, step: Any, rows: int) -> None:
     check_size("rows", int(count))
 
 
-def on_even_grid(frame: pd.DataFrame) -> pd.DataFrame:
+def on_even_grid(frame: pd.DataFrame, stated: StatedStep | None, uneven: bool, notes: list[str]) -> pd.DataFrame:
     """A row for each step, with NaN where the file has none. Jittered times give way to even ones."""
-    index = frame.index
-    if len(index) < 2:
+    if len(frame) < 2:
         return frame
-    positions, timeline = place(index)
-    length = int(positions[-1]) + 1
-    calendar = timeline.kind == "month" or str(timeline.step).endswith(("B", "MS", "ME"))
-    if length == len(index) and (calendar or _is_even(index)):
-        return frame
-    labels = timeline.labels(1 - length, length)
-    if timeline.step == "B":  # the business days of a closure count on from the day before it
-        before = np.searchsorted(positions, np.arange(length), "right") - 1
-        days = index.tz_localize(None).to_numpy("datetime64[D]")[before]
-        labels = index[before] + (np.busday_offset(days, np.arange(length) - positions[before]) - days)
-    elif calendar or _is_even(index, positions):
-        labels = pd.Series(index, positions).combine_first(pd.Series(labels))
-    values = np.full((length, frame.shape[1]), np.nan)
+    if stated and (beat := _on_the_beat(frame.index, stated)) is not None:
+        notes.append(f"The times come in bursts, so the step is from {stated.source!r}.")
+        return frame.set_axis(beat)
+    try:
+        positions, timeline = place_rows(frame)
+    except InputError as error:
+        if len(measured := frame.dropna(how="all")) < len(frame):  # a logger's events have times of their own
+            return on_even_grid(measured, stated, uneven, notes)
+        if uneven and isinstance(error, UnevenTimesError):
+            return frame
+        raise
+    labels = grid_labels(frame.index, positions, timeline)
+    if len(labels) == len(frame):
+        return frame.set_axis(labels)
+    values = np.full((len(labels), frame.shape[1]), np.nan)
     values[positions] = frame.to_numpy()
-    return pd.DataFrame(values, pd.Index(labels).rename(index.name), frame.columns, copy=False)
+    return pd.DataFrame(values, labels, frame.columns, copy=False)
 
 
-def _is_even(index: pd.Index, positions: Any = None) -> bool:
-    """Whether the times are even but for the rounding of their digits."""
-    if index.dtype.kind != "f":
-        ticks = index.asi8 if index.dtype.kind in "mM" else index.to_numpy()
-        return positions is None and not np.ptp(np.diff(ticks))
-    steps = np.diff(index) / (1 if positions is None else np.diff(positions))
-    return bool(np.ptp(steps) < 0.05 * steps.mean())
+def _on_the_beat(index: pd.Index, stated: StatedStep) -> pd.Index | None:
+    """Times at the stated step, where samples were stamped as they arrived in packets and none was lost."""
+    step = pd.Timedelta(stated.size, "s") if index.dtype.kind in "mM" else stated.size
+    intervals = np.asarray((index[1:] - index[:-1]) / step)
+    if np.median(intervals) > 0.6 or abs(intervals.sum() - len(intervals)) > min(intervals.max(), len(intervals) / 4):
+        return None
+    return (index[0] + pd.Index(np.arange(len(index))) * step).rename(index.name)

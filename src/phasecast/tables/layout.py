@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from phasecast.base.errors import InputError
-from phasecast.tables.cells import Kind, kind_of
+from phasecast.base.time_columns import is_time_name
+from phasecast.tables.cells import Kind, column_kind, kind_of
 from phasecast.tables.table import SAMPLE_ROWS, Column, check_size
 
 SPACES = " "
-_SEPARATORS = ("\t", ";", "|", ",", SPACES)
+SEPARATORS = ("\t", ";", "|", ",", SPACES)
 COMMENT = r"[ \t]*(?:#(?!N/?[AV]|DIV/|VALUE!|NUM!|REF!|NULL!|NAME\?|##+[,;\t])|%|//|!)"
 _TOTAL = re.compile(r"\W*(grand |sub)?(totals?|sum|summe|gesamt|mean|average|avg|min|max|count|std|median)\b", re.I)
 _UNIT = re.compile(
@@ -60,6 +61,8 @@ class Layout:
         kinds = list(map(kind_of, cells)) + [Kind.EMPTY] * len(self.shape)
         if Kind.DATE in self.shape and kinds[self.shape.index(Kind.DATE)] == Kind.EMPTY:
             return True
+        if kinds[0] == Kind.EMPTY != self.shape[0] and set(kinds) == {Kind.EMPTY, Kind.TEXT}:
+            return True
         if Kind.DATE in self.shape[1:] and kinds[self.shape.index(Kind.DATE)] == Kind.DATE:
             return _TOTAL.match(cells[0]) is not None and self.shape[0] != Kind.TEXT
         if self.shape[0] == Kind.TEXT and len(cells) >= len(self.shape):  # here every row starts with a word
@@ -75,7 +78,7 @@ def find_layout(head: list[str], spread: list[str], tail: list[str], separator: 
     spread = [line for line in spread if line.strip() and not _is_comment(line)]
     quote = "'" if sum(bool(re.search(r"(^|[,;\t ])'[^']*'([,;\t ]|$)", line)) for line in spread) else '"'
     quote = '"' if any('"' in line for line in spread) else quote
-    dialects = [Dialect(mark, quote) for mark in ([separator] if separator else _SEPARATORS)]
+    dialects = [Dialect(mark, quote) for mark in ([separator] if separator else SEPARATORS)]
     used = [d for d in dialects if d is dialects[-1] or 2 * sum(d.separator in line for line in spread) >= len(spread)]
     dialect, shape = max(((d, _commonest_shape(d, spread)) for d in used), key=lambda pair: _merit(*pair))
     if not any(kind in _TYPED for kind in shape):
@@ -90,14 +93,15 @@ def find_layout(head: list[str], spread: list[str], tail: list[str], separator: 
     scattered = [row for row in map(dialect.split, spread) if _is_sample(row, shape)]
     alike = [row for row in body if _is_sample(row, shape)] + scattered
     width = Counter(map(len, alike)).most_common(1)[0][0]
-    headers = _header_rows(head[:first], dialect, shape, width)
+    headers, below = _header_rows(head[:first], dialect, shape, width)
     width = max([width, *map(len, headers[:1])])
-    kinds = [_column_kind([row[i] for row in alike if i < len(row)]) for i in range(width)]
+    kinds = [column_kind([row[i] for row in alike if i < len(row)]) for i in range(width)]
     columns = []
     for i, kind in enumerate(kinds):
         name, *aliases = [row[i] if i < len(row) else "" for row in headers] or [""]
         opening, all_over = ([row[i] if i < len(row) else "" for row in part] for part in (body, scattered))
-        columns.append(Column(i, name or str(i + 1), kind, opening, all_over, tuple(filter(None, aliases))))
+        unit = aliases[0] if aliases and below else ""
+        columns.append(Column(i, name or str(i + 1), kind, opening, all_over, tuple(filter(None, aliases)), unit))
     return Layout(dialect, shape, first, columns, bool(headers))
 
 
@@ -160,21 +164,21 @@ def _starts_like(cells: list[str], shape: Shape) -> bool:
 
 
 def _first_sample(rows: list[list[str]], shape: Shape) -> int:
-    first = next((i for i, row in enumerate(rows) if _is_sample(row, shape)), None)
+    fitting = (i for i, row in enumerate(rows) if _is_sample(row, shape))
+    # Settings start with their names, and may have numbers just where the samples have them.
+    first = next((i for i in fitting if shape[0] != Kind.EMPTY or kind_of(rows[i][0]) != Kind.TEXT), None)
     if first is None:
         raise InputError(f"No rows of numbers were found in its first {len(rows):,} lines.")
     row = rows[first]
     # pandas heads unnamed columns with their numbers, and the index with nothing.
     if row[:2] == ["", "0"] or (row == list(map(str, range(max(len(row), 2)))) and _all_decimals(rows[first + 1 :])):
         return first + 1
-    if (
-        not row[0] and shape[0] == Kind.DATE and not (first and any(rows[first - 1]))
-    ):  # a header of years or of channel numbers
+    if not row[0] and shape[0] == Kind.DATE and not (first and any(rows[first - 1])):  # a header of channel numbers
         return first + 1
     # A row with a gap or a damaged cell is still a sample, and must not pass for a header.
     while first and (row := rows[first - 1]):
         gaps = any(row) and all(kind_of(cell) == Kind.EMPTY and "--" not in cell for cell in row)
-        partial = _starts_like(row, shape) and (len(row) >= len(shape) or shape[0] == Kind.DATE)
+        partial = _starts_like(row, shape) and not _is_units(row) and (len(row) >= len(shape) or shape[0] == Kind.DATE)
         if not (gaps or partial):
             break
         first -= 1
@@ -197,29 +201,35 @@ def _is_one_decimal_column(rows: list[list[str]], first: int, shape: Shape) -> b
     return len(header) == 1 or (not header and any(re.match(r"0\d", row[1]) for row in pairs))
 
 
-def _column_kind(cells: list[str]) -> Kind:
-    kinds = Counter(kind for kind in map(kind_of, cells) if kind != Kind.EMPTY)
-    # Settings that stand beside the first rows are no column of samples.
-    return (
-        Kind.TEXT if kinds[Kind.TEXT] > 0.2 * kinds.total() else max(kinds, key=kinds.__getitem__, default=Kind.EMPTY)
-    )
-
-
-def _header_rows(lines: list[str], dialect: Dialect, shape: Shape, width: int) -> list[list[str]]:
-    """The rows that stand over the columns, with the row of names first. Titles and settings do not span them."""
+def _header_rows(lines: list[str], dialect: Dialect, shape: Shape, width: int) -> tuple[list[list[str]], bool]:
+    """The rows that stand over the columns, with the row of names first, and whether units stand below that."""
     needed = [i for i, kind in enumerate(shape) if kind in _TYPED]
     lines = [line for line in lines if line.strip(" \t,;|#%")]
     plain = [line for line in lines if not _is_comment(line)][-4:]
     commented = [re.sub(COMMENT, "", line, count=1) for line in lines[-3:] if _is_comment(line)]
     for candidates, exact in ((plain, dialect.separator == SPACES), (commented, True)):
-        rows = [_names(line, dialect, shape) for line in reversed(candidates)]
-        rows = [row for row in rows if (len(row) == width if exact else len(row) > needed[-1]) and row[needed[-1]]]
+        found = [_names(line, dialect, shape) for line in reversed(candidates)]
+        # Titles and settings do not span the columns.
+        rows = [row for row in found if (len(row) == width if exact else len(row) > needed[-1]) and row[needed[-1]]]
+        rows = [row for row in rows if not {Kind.DATE, Kind.CLOCK} & set(map(kind_of, row[1:])) or Kind.DATE in shape]
         if exact and width == 1 and candidates is commented:
             rows = [row for row in rows if len(row[0].split()) == 1]
+        if not rows and candidates is plain:  # a last name may head several columns
+            rows = [row for row in found[:1] if len(row) > 1 and is_time_name(row[0], units=True) and _is_names(row)]
         if rows:
-            names = next((row for row in rows if not all(map(_UNIT.fullmatch, row))), rows[-1])
-            return [names, *(row for row in rows if row is not names)]
-    return []
+            at = next((i for i, row in enumerate(rows) if not _is_units(row)), len(rows) - 1)
+            return [rows[at], *reversed(rows[:at]), *rows[at + 1 :]], at > 0
+    return [], False
+
+
+def _is_names(row: list[str]) -> bool:
+    return all(kind_of(cell) == Kind.TEXT for cell in row)
+
+
+def _is_units(row: list[str]) -> bool:
+    """Whether a row has units, perhaps with a number as in "0.02 sec", and else only numbers."""
+    units = [cell for cell in row if _UNIT.fullmatch(re.sub(r"^[\d.]+ ", "", cell))]
+    return any(units) and all(cell in units or kind_of(cell) == Kind.NUMBER for cell in row)
 
 
 def _names(line: str, dialect: Dialect, shape: Shape) -> list[str]:

@@ -1,8 +1,8 @@
 """Read one series, or a long table of many, from a user's file."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from phasecast.base.errors import InputError
 from phasecast.base.files import PathLike
 from phasecast.base.placing import place
 from phasecast.base.series import in_time_order
+from phasecast.base.time_columns import running_forward
 from phasecast.tables.cells import GAP_WORDS, Kind, cell_text
 from phasecast.tables.columns import ColumnName, find_column, signal_columns
 from phasecast.tables.fills import Marker, Missing, blank_fills
@@ -39,11 +40,13 @@ def read_series(
     stop: Any = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    uneven: bool = False,
 ) -> pd.DataFrame:
     """The signals in a file, indexed by time, in order, with a row for each step. A gap is NaN.
 
-    The file is delimited or fixed-width text, a spreadsheet, Parquet or .npy, compressed or not; "-" is standard input.
-    `attrs["notes"]` of the result says what was decided on the way. What is ambiguous raises an `InputError`.
+    The file is text, a spreadsheet, JSON, Parquet, NumPy, WAV, MATLAB, EDF, HDF5 or NetCDF; "-" is standard input.
+    `attrs["notes"]` of the result says what was decided on the way, and `attrs["units"]` has the file's units.
+    What is ambiguous raises an `InputError`.
 
     Parameters
     ----------
@@ -51,7 +54,7 @@ def read_series(
         Names, or positions from 1. One column of numbers, and a column of times, are found without them.
         time="none" takes the rows as evenly spaced, in the file's order.
     missing
-        Values or words that mark a gap. "none" says that a value in doubt is a measurement.
+        Values or words that mark a gap. "none" takes every other value for a measurement.
     date_format
         Such as "%d/%m/%Y", or "unix", "unix-ms" or "excel" for numbers that stand for dates.
     resample
@@ -62,10 +65,12 @@ def read_series(
         "." or ",", where 1,234 could be read either way.
     sheet
         The sheet of a workbook in which several hold data.
+    uneven
+        Return times that have no even step as they are, for `analyze`. Otherwise they raise an `UnevenTimesError`.
     """
     with _naming(path):
         rows = _Rows(path, None, columns, time, Missing.of(missing), date_format, decimal, sheet)
-        return rows.series(slice(None), resample, start, stop)
+        return rows.series(slice(None), resample, start, stop, uneven)
 
 
 def read_long_table(
@@ -102,8 +107,11 @@ def read_long_table(
 
 def describe_series(frame: pd.DataFrame) -> str:
     """Which columns, how many rows, which step and how many gaps a series that was read has."""
-    names, gaps = ", ".join(map(repr, frame.columns)), int(frame.isna().any(axis=1).sum())
-    step = place(frame.index)[1].describe_step() if len(frame) > 1 else "unknown"
+    units, gaps = frame.attrs.get("units", {}), int(frame.isna().any(axis=1).sum())
+    names = ", ".join(f"{name!r} in {units[name]}" if name in units else repr(name) for name in frame.columns)
+    step = "uneven" if len(frame) > 1 else "unknown"
+    with suppress(InputError):
+        step = place(frame.index)[1].describe_step() if len(frame) > 1 else step
     untimed = isinstance(frame.index, pd.RangeIndex) and frame.index.name is None
     first, last = frame.index[[0, -1]].astype(str)
     span = "" if untimed else f" from {first} to {last}"
@@ -115,7 +123,7 @@ def _naming(path: PathLike) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{'Standard input' if path == '-' else path}: {error}") from error.__cause__
+        raise type(error)(f"{'Standard input' if path == '-' else path}: {error}") from error.__cause__
 
 
 @dataclass(frozen=True)
@@ -141,17 +149,20 @@ class _Rows:
     ) -> None:
         if decimal is not None:
             check_choice("--decimal", decimal, (".", ","))
-        table = open_table(path, sheet)
-        names = np.array([] if columns is None else columns, object).ravel()
+        names = np.array([] if columns is None else columns, object).ravel().tolist()
+        self._table = table = open_table(path, sheet, names, id)
         chosen = list(dict.fromkeys(find_column(table, name) for name in names))
+        table.narrow(chosen)
         self._ids = [] if id is None else [find_column(table, id)]
+        time = table.time if time is None else time
         untimed = time == "none" and "none" not in [column.name for column in table.columns]
         named_time = None if time is None or untimed else find_column(table, time)
         roles = [column for column in [*self._ids, *chosen, named_time] if column]
         if len(set(roles)) < len(roles):
             raise InputError("One column cannot be two of the signal, the time and the id.")
-        clock = None if untimed else find_time(table, named_time, [*self._ids, *chosen], date_format, id is not None)
-        self._time_columns = clock.columns if clock else []
+        searched = named_time or not (untimed or table.only_samples)
+        clock = find_time(table, named_time, chosen, next(iter(self._ids), None), date_format) if searched else None
+        self._time_columns = list(clock.roles.values()) if clock else []
         chosen = chosen or signal_columns(table, [*self._ids, *self._time_columns], dated=clock is not None)
 
         # A date such as 01022024 would lose its zero as a number.
@@ -163,10 +174,10 @@ class _Rows:
             _Signal(c, *parse_numbers(self._cells[c.position], decimal or table.decimal_mark(c), missing.words))
             for c in chosen
         ]
-        self._missing, self._row_word, self._notes = missing, table.row_word, table.notes
+        self._missing = replace(missing, settled=True) if table.only_samples else missing
 
     def where(self, row: int) -> str:
-        return f"{self._row_word.title()} {self._cells.index[row]:,}"
+        return f"{self._table.row_word.title()} {self._cells.index[row]:,}"
 
     def groups(self) -> Iterator[tuple[Hashable, Indices]]:
         """Each id, and its rows."""
@@ -177,9 +188,15 @@ class _Rows:
             if len(rows := rows[self._has_value(rows)] if key == "" else rows):
                 yield key, rows
 
-    def series(self, members: Indices | slice, resample: Any, start: Any, stop: Any) -> pd.DataFrame:
+    def series(
+        self, members: Indices | slice, resample: Any, start: Any, stop: Any, uneven: bool = False
+    ) -> pd.DataFrame:
         rows = np.arange(len(self._cells)) if isinstance(members, slice) else members
         times = pd.RangeIndex(len(rows)) if self._times is None else self._times[members]
+        notes, step, signals = list(self._table.notes), self._table.step, {}
+        if step and self._times is None:
+            times = step.times(times)
+            notes.append(f"Took the step from {step.source!r}.")
         if times.hasnans:
             self._check_undated(rows[times.isna()])
             rows, times = rows[times.notna()], times.dropna()
@@ -187,14 +204,26 @@ class _Rows:
         if start is not None or stop is not None:
             keep = within(times, start, stop)
             rows, times = rows[keep], times[keep]
-        notes, signals = list(self._notes), {}
         for signal in self._signals:
             name = signal.column.name
             name = f"{name} ({signal.column.position + 1})" if name in signals else name
             signals[name] = self._values(signal, rows, notes)
-        frame = in_time_order(pd.DataFrame(signals, times, copy=False), "the file")
-        frame = on_even_grid(frame) if resample is None else resampled(frame, resample)
-        frame.attrs["notes"] = notes
+        frame = pd.DataFrame(signals, running_forward(times), copy=False)
+        if frame.index.name != times.name:
+            notes.append(f"{times.name!r} counts back from the present, so the times have a minus sign.")
+        if self._table.padded:
+            known = np.flatnonzero(frame.notna().any(axis=1))
+            frame = frame.iloc[known[0] : known[-1] + 1]
+        frame = in_time_order(frame, "the file")
+        if frame.index.is_unique and not times.is_unique:
+            notes.append("The clock was put back from summer time. All times are on the clock of the last row.")
+        frame = on_even_grid(frame, step, uneven, notes) if resample is None else resampled(frame, resample)
+        units = {name: signal.column.unit for name, signal in zip(signals, self._signals, strict=True)}
+        frame.attrs = {
+            "notes": notes,
+            "signals": list(signals),
+            "units": {k: unit for k, unit in units.items() if unit},
+        }
         return frame
 
     def _has_value(self, rows: Indices) -> Mask:
@@ -223,6 +252,8 @@ class _Rows:
                 f"Correct it or, if it marks a gap, pass --missing {text!r}."
             )
         values = signal.values[rows]
+        if self._table.gap_fault and np.isnan(values).any():
+            raise InputError(self._table.gap_fault)
         notes += blank_fills(values, name, self._missing)
         if np.isnan(values).all():
             raise InputError(f"Column {name!r} has no values: every row is a gap.")

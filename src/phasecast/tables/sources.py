@@ -2,31 +2,58 @@
 
 import bz2
 import csv
+import datetime
 import gzip
 import io
 import lzma
+import re
 import sys
 import zipfile
 import zlib
+from collections.abc import Callable, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
-import numpy as np
 import pandas as pd
+from bs4 import UnicodeDammit
 
 from phasecast.base.errors import InputError
 from phasecast.base.files import PathLike
-from phasecast.tables.table import Table, TypedTable, check_size
-from phasecast.tables.text import TextTable
+from phasecast.tables import formats
+from phasecast.tables.columns import ColumnName
+from phasecast.tables.table import SAMPLE_ROWS, Table, check_size
+from phasecast.tables.text import TextTable, as_lines
+from phasecast.tables.wide import wide_table
 
-_COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
-_ZIP, _OLD_WORKBOOK, _NPY, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x93NUMPY", b"PAR1"
-_FORMATS = "phasecast reads delimited text, spreadsheets, Parquet and .npy."
+_COMPRESSIONS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh[1-9]1AY": bz2, rb"\xfd7zXZ": lzma}
+_ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_HDF5 = rb"(.{512}|.{1024})?\x89HDF"
+# How each format starts, its reader, and the libraries that the extra of its name installs.
+_FORMATS: list[tuple[str, bytes, Callable[[bytes], Table], list[str]]] = [
+    (".npy", rb"\x93NUMPY|PK\x03\x04.{26}[^\0]+?\.npy", formats.read_npy, []),
+    ("Parquet", rb"PAR1", formats.read_parquet, ["pyarrow"]),
+    ("WAV", rb"(RIF[FX]|RF64)....WAVE", formats.read_wav, []),
+    ("EDF", rb"(0 {7}|\xffBIOSEMI)[^\n]{160}[ \d]\d[.:/-][^\n]{85}", formats.read_edf, ["edfio"]),
+    ("NetCDF", rb"CDF[\1\2\5]", formats.read_netcdf, ["xarray", "cftime"]),
+    (
+        "NetCDF",
+        _HDF5 + rb".*?_N(CProperties|etcdf4Dimid)",
+        formats.read_netcdf,
+        ["xarray", "cftime", "h5netcdf", "h5py"],
+    ),
+    ("HDF5", _HDF5, formats.read_hdf5, ["h5py"]),
+    ("MATLAB", rb"MATLAB 5|[^\n]{2}\0\0.{8}\0{4}|\0\0[\3\4].{9}\0{4}", formats.read_matlab, []),
+    ("JSON", rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*([{\["]|(null|NaN|[-+.\de]+)\s*,))', formats.read_json, []),
+]
+_UNSTORED = re.compile(rb"(</f>|<f [^>]*/>)(</c>|<v ?/>|<v></v>)")
 
 
-def open_table(path: PathLike, sheet: str | None = None) -> Table:
-    """The table in a file, or on standard input for "-". The bytes tell the format, not the name."""
+def open_table(path: PathLike, sheet: str | None, names: Sequence[ColumnName], id: ColumnName | None) -> Table:
+    """The table in a file, or on standard input for "-". The bytes tell the format, not the name.
+
+    The `names` of the signals and the `id` settle how a table with times across the top is turned.
+    """
     if path == "-":
         data = _within_limit(sys.stdin.buffer)
     else:
@@ -37,18 +64,33 @@ def open_table(path: PathLike, sheet: str | None = None) -> Table:
         data = _unpacked(data)
     except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
         raise InputError(f"The archive cannot be opened: {error}.") from error
-    if data.startswith((_ZIP, _OLD_WORKBOOK)):
-        return _workbook(data, sheet)
-    if sheet is not None:
+    found = next((entry for entry in _FORMATS if re.match(entry[1], data[: 2**20], re.S)), None)
+    in_workbook = not found and data.startswith((_ZIP, _OLD_WORKBOOK))
+    if sheet is not None and not in_workbook:
         raise InputError("It is not a workbook, so it has no sheets. Leave out --sheet.")
-    if data.startswith(_NPY):
-        return _array(data)
-    if data.startswith(_PARQUET):
-        return _parquet(data)
-    text = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
-        raise InputError(f"It is not text in UTF-8, UTF-16 or Windows-1252. {_FORMATS}")
-    return TextTable(str(text).encode())
+    if found:
+        return _read_format(data, found[0], *found[2:])
+    text = (
+        _workbook(data, sheet)
+        if in_workbook
+        else UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup
+    )
+    lines, separator = as_lines((text or "").encode()), "\t" if in_workbook else None
+    table = wide_table(lines, separator, names, id) or TextTable(lines, separator)
+    if data.startswith(_ZIP) and _has_unstored_formulas(data):
+        table.gap_fault = "The workbook has formulas with no stored value. Open it in a spreadsheet, and save it."
+    return table
+
+
+def _read_format(data: bytes, name: str, reader: Callable[[bytes], Table], libraries: list[str]) -> Table:
+    if lacking := " ".join(library for library in libraries if not find_spec(library)):
+        raise InputError(f"Reading {name} needs the extra phasecast[{name.lower()}]: pip install {lacking}")
+    try:
+        return reader(data)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # each library has errors of its own for a damaged file
+        raise InputError(f"The {name} file cannot be opened: {error}") from error
 
 
 def _within_limit(file: IO[bytes]) -> bytes:
@@ -61,21 +103,21 @@ def _within_limit(file: IO[bytes]) -> bytes:
 
 def _unpacked(data: bytes) -> bytes:
     for magic, codec in _COMPRESSIONS.items():
-        if data.startswith(magic):
+        if re.match(magic, data):
             return _within_limit(codec.open(io.BytesIO(data)))
     if not data.startswith(_ZIP):
         return data
     archive = zipfile.ZipFile(io.BytesIO(data))
     check_size("bytes", sum(member.file_size for member in archive.infolist()))
     names = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
-    if {"[Content_Types].xml", "mimetype"} & set(names):
+    if {"[Content_Types].xml", "mimetype"} & set(names) or all(name.endswith(".npy") for name in names):
         return data
     if len(names) != 1:
         raise InputError(f"The archive holds {len(names)} files. Unpack it, and pass one of them.")
     return archive.read(names[0])
 
 
-def _workbook(data: bytes, sheet: str | None) -> Table:
+def _workbook(data: bytes, sheet: str | None) -> str:
     """Sheets have the titles, units and totals that text files have, so they are read as text."""
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -94,41 +136,21 @@ def _workbook(data: bytes, sheet: str | None) -> Table:
     rows = cells[filled[0]] if filled else []
     margin = sheets[filled[0]].start[1] if filled else 0  # type: ignore[index]
     text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_as_typed, row[margin:]) for row in rows)
-    return TextTable(text.getvalue().encode(), separator="\t")
+    clocks = [datetime.time in map(type, column) for column in zip(*rows[:SAMPLE_ROWS], strict=True)][margin:]
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_as_typed, r[margin:], clocks) for r in rows)
+    return text.getvalue()
 
 
-def _as_typed(cell: Any) -> Any:
+def _as_typed(cell: Any, is_clock: bool) -> Any:
+    if is_clock and isinstance(cell, datetime.date) and cell.year < 1910:  # a time past 24:00 is a date in 1900
+        cell = pd.Timestamp(cell) - pd.Timestamp(1899, 12, 31 if (cell.year, cell.month) < (1900, 3) else 30)
     if isinstance(cell, str):
         return " ".join(cell.split())
     return int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else cell
 
 
-def _array(data: bytes) -> Table:
-    try:
-        array = np.load(io.BytesIO(data), allow_pickle=False)
-    except (ValueError, EOFError) as error:
-        raise InputError(f"It is not a whole .npy file of plain numbers: {error}") from error
-    if array.ndim not in (1, 2):
-        raise InputError(f"The array's shape must be (samples,) or (samples, columns), not {array.shape}.")
-    array = array[0] if array.ndim == 2 and len(array) == 1 else array
-    check_size("columns", array.shape[1] if array.ndim == 2 else 1)
-    frame = pd.DataFrame(array.astype(array.dtype.newbyteorder("=")))
-    return TypedTable(frame, headed=array.dtype.names is not None)
-
-
-def _parquet(data: bytes) -> Table:
-    try:
-        from pyarrow import ArrowException, parquet
-    except ImportError as error:
-        raise InputError("Reading Parquet needs pyarrow: pip install pyarrow.") from error
-    try:
-        file = parquet.ParquetFile(io.BytesIO(data))
-        check_size("rows", file.metadata.num_rows)
-        frame = file.read().to_pandas()
-    except (ArrowException, OSError) as error:
-        raise InputError(f"The Parquet file cannot be opened: {error}") from error
-    if frame.index.names != [None] or frame.index.dtype.kind not in "iu":
-        unnamed = ["time" if "time" not in frame else "index"] if frame.index.names == [None] else None
-        frame = frame.reset_index(names=unnamed, allow_duplicates=True)
-    return TypedTable(frame, headed=True)
+def _has_unstored_formulas(data: bytes) -> bool:
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    return any(
+        _UNSTORED.search(archive.read(name)) for name in archive.namelist() if name.startswith("xl/worksheets/s")
+    )

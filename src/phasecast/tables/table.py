@@ -1,15 +1,16 @@
 """What every format is read as: named columns, a sample of each, and the whole of the few that are asked for."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
 import pandas as pd
 
-from phasecast.base.arrays import spread_evenly
 from phasecast.base.errors import InputError
-from phasecast.tables.cells import Kind, kind_of
+from phasecast.base.frames import as_times
+from phasecast.tables.cells import Kind, cell_text, column_kind
+from phasecast.tables.numbers import decimal_mark
+from phasecast.tables.settings import StatedStep
 
 _LIMITS = {"bytes": 2 * 2**30, "rows": 50_000_000, "columns": 10_000}
 SAMPLE_ROWS = 200
@@ -22,10 +23,7 @@ def check_size(what: str, count: int) -> None:
 
 @dataclass(frozen=True)
 class Column:
-    """`sample` holds the text of its first cells, and `spread` of cells from all over it.
-
-    `aliases` are the other header cells above it.
-    """
+    """`sample` holds the text of its first cells, `spread` of cells from all over it, and `aliases` its other names."""
 
     position: int
     name: str = field(compare=False)
@@ -33,14 +31,19 @@ class Column:
     sample: list[str] = field(compare=False)
     spread: list[str] = field(compare=False)
     aliases: tuple[str, ...] = field(default=(), compare=False)
+    unit: str = field(default="", compare=False)
 
 
 class Table(ABC):
-    columns: list[Column]
-    headed: bool
-    row_word = "row"
+    row_word, separator, headed = "row", ",", True
+    step: StatedStep | None = None
+    time: str | None = None  # the column that the layout shows to be the time
+    only_samples = False  # as from a recorder: no column is a time, and no value a fill
+    padded = False  # empty cells at either end only fill out the table
+    gap_fault = ""  # why an empty cell may be no gap
 
     def __init__(self) -> None:
+        self.columns: list[Column] = []
         self.notes: list[str] = []
 
     @abstractmethod
@@ -50,30 +53,36 @@ class Table(ABC):
         Plain numbers and dates may come converted, except in the `verbatim` columns. Others come as text.
         """
 
+    def narrow(self, chosen: Sequence[Column]) -> None:  # noqa: B027
+        """Keep the columns that were recorded together with the chosen ones."""
+
     def decimal_mark(self, column: Column) -> str:
         """Whether the column's decimals follow a point or a comma."""
-        return "."
+        others = [other.sample for other in self.columns[:100] if other.kind == Kind.NUMBER]
+        return decimal_mark(column.name, column.sample, others, self.separator)
 
 
 class TypedTable(Table):
-    """A table from a format that knows its own types."""
+    """A table whose cells are in memory."""
 
-    def __init__(self, frame: pd.DataFrame, headed: bool) -> None:
+    def __init__(self, named: Iterable[tuple[Hashable, pd.Series]], headed: bool = True) -> None:
         super().__init__()
-        check_size("rows", len(frame))
-        if not frame.size:
-            raise InputError("It is empty.")
-        self.headed, self.columns = headed, []
-        self._frame = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
-        for position, name in enumerate(frame.columns):
-            cells = self._frame[position]
-            if isinstance(cells.dtype, pd.PeriodDtype):
-                cells = self._frame[position] = cells.dt.to_timestamp()
-            present = cells.iloc[spread_evenly(np.flatnonzero(cells.notna()), 1)]
-            kind = Kind.DATE if cells.dtype.kind in "mM" else kind_of("".join(map(str, present)))
-            sample = [str(cell) for cell in cells.iloc[:SAMPLE_ROWS]]
-            spread = [str(cell) for cell in cells.iloc[:: max(len(cells) // SAMPLE_ROWS, 1)]]
+        self.headed, self._cells = headed, list[pd.Series]()
+        for position, (name, cells) in enumerate(named):
+            check_size("rows", len(cells))
+            check_size("columns", position + 1)
+            if cells.dtype.kind in "mM":
+                cells = pd.Series(as_times(pd.Index(cells), "the file"))
+            elif isinstance(cells.dtype, pd.PeriodDtype):
+                cells = cells.dt.to_timestamp()
+            parts = cells.iloc[:SAMPLE_ROWS], cells.iloc[:: max(len(cells) // SAMPLE_ROWS, 1)]
+            sample, spread = (list(map(cell_text, part)) for part in parts)
+            kind = Kind.DATE if cells.dtype.kind in "mM" else column_kind(spread[::5] + sample[:5])
+            kind = Kind.NUMBER if cells.dtype.kind in "iuf" and cells.count() else kind
             self.columns.append(Column(position, str(name if headed else position + 1), kind, sample, spread))
+            self._cells.append(cells.set_axis(pd.RangeIndex(1, len(cells) + 1)))
+        if not any(map(len, self._cells)):
+            raise InputError("It is empty.")
 
     def load(self, wanted: Sequence[Column], verbatim: Sequence[Column], decimal: str | None) -> pd.DataFrame:
-        return self._frame[sorted({column.position for column in [*wanted, *verbatim]})]
+        return pd.DataFrame({c.position: self._cells[c.position] for c in [*wanted, *verbatim]}, copy=False)

@@ -12,7 +12,7 @@ from phasecast.base.arrays import Indices
 from phasecast.base.errors import InputError
 from phasecast.tables.cells import GAP_WORDS, Kind
 from phasecast.tables.layout import COMMENT, SPACES, find_layout
-from phasecast.tables.numbers import decimal_mark
+from phasecast.tables.settings import stated_step
 from phasecast.tables.table import SAMPLE_ROWS, Column, Table, check_size
 
 _HEAD_BYTES, _HEAD_LINES, _FOOTER_LINES = 2**22, 2000, 50
@@ -26,15 +26,16 @@ class TextTable(Table):
     row_word = "line"
 
     def __init__(self, data: bytes, separator: str | None = None) -> None:
-        """`data` is UTF-8."""
+        """`data` is UTF-8, with a newline after each line."""
         super().__init__()
-        data = _as_lines(data)
         check_size("rows", data.count(b"\n"))
         head = data[:_HEAD_BYTES].decode(errors="ignore").split("\n", _HEAD_LINES)[:-1]
         spread = head if len(head) < SAMPLE_ROWS else _spread_lines(data)
         tail = data[-(2**16) :].decode(errors="ignore").split("\n")[1:][-_FOOTER_LINES:]
         self._layout = layout = find_layout(head, spread, tail, separator)
-        self.columns, self.headed = layout.columns, layout.headed
+        self.columns, self.headed, self.separator = layout.columns, layout.headed, layout.dialect.separator
+        preamble = [line.replace(",", "\t") if self.separator == "," else line for line in head[: layout.first]]
+        self.step = stated_step([*preamble, *(f"{column.name} {column.unit}" for column in self.columns)])
         start = sum(len(line.encode()) + 1 for line in head[: layout.first])
         self._body = data[start : self._end_of_samples(data, start)]
 
@@ -51,13 +52,9 @@ class TextTable(Table):
                 self.notes.append(f"Left out a closing line: {text.strip()[:40]!r}.")
         return end
 
-    def decimal_mark(self, column: Column) -> str:
-        others = [other.sample for other in self.columns if other.kind == Kind.NUMBER]
-        return decimal_mark(column.name, column.sample, others, self._layout.dialect.separator)
-
     def load(self, wanted: Sequence[Column], verbatim: Sequence[Column], decimal: str | None) -> pd.DataFrame:
         marks = {c.position: decimal or self.decimal_mark(c) for c in wanted if c.kind in (Kind.NUMBER, Kind.EMPTY)}
-        mark = next(iter(marks.values()), ".") if self._layout.dialect.separator != "," else "."
+        mark = next(iter(marks.values()), ".") if self.separator != "," else "."
         types: dict[int, Any] = {c.position: object for c in wanted if marks.get(c.position) != mark}
         # Bytes are twice as quick to read as Python strings, and NumPy parses them as dates.
         types |= {c.position: f"S{max(map(len, c.sample)) + 16}" for c in wanted if c.kind == Kind.DATE}
@@ -125,7 +122,7 @@ class TextTable(Table):
         uneven = cells[width].notna().to_numpy()
         if spaced and width > 1 and (uneven.any() or cells[width - 1].isna().any()):
             counts = np.array([len(dialect.split(line)) for line in body.decode().split("\n")[:-1]])
-            if (uneven := counts != width).any() and (aligned := _fixed_width(body, width)) is not None:
+            if (uneven := counts != width).any() and (aligned := fixed_width(body, width)) is not None:
                 return aligned[positions].set_axis(lines)
         if uneven.any():
             row = int(uneven.argmax())
@@ -137,7 +134,7 @@ class TextTable(Table):
         return cells[positions]
 
 
-def _as_lines(data: bytes) -> bytes:
+def as_lines(data: bytes) -> bytes:
     """The text with a newline after each line. A single row of numbers becomes a column."""
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -147,8 +144,8 @@ def _as_lines(data: bytes) -> bytes:
         raise InputError("It is empty.")
     if b"\0" in data:
         raise InputError("It is not text, or is damaged: it holds zero bytes.")
-    if re.match(rb'\s*(\{\s*"|\[\s*[-\d{\["]|<[?!a-zA-Z][^,;\t\n]*>\s*<)', data):
-        raise InputError("It looks like JSON, XML or a web page, not a table. Save the series as CSV.")
+    if re.match(rb"\s*<[?!a-zA-Z][^,;\t\n]*>\s*<", data):
+        raise InputError("It looks like XML or a web page, not a table. Save the series as CSV.")
     if data.find(b"\n") == len(data) - 1 and re.fullmatch(rb"[-+.,;\deE \t]{20,}\n", data):
         separator = rb"[;\t ]+" if b";" in data else rb"[,\t ]+"
         return re.sub(separator, b"\n", data.strip()) + b"\n"
@@ -166,7 +163,7 @@ def _row_starts(body: bytes, lines: Indices, quote: str) -> Indices:
     return lines[(np.cumsum(quotes) - quotes) % 2 == 0]
 
 
-def _fixed_width(body: bytes, width: int) -> pd.DataFrame | None:
+def fixed_width(body: bytes, width: int) -> pd.DataFrame | None:
     """The cells as text, if the lines fall into that many columns. Only their places show which cell is blank."""
     cells = pd.read_fwf(io.BytesIO(body), header=None, dtype=object, infer_nrows=100_000, skip_blank_lines=False)
     return cells if cells.shape[1] == width else None

@@ -2,178 +2,175 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
-from phasecast.base.arrays import Array
 from phasecast.base.errors import InputError
-from phasecast.base.spacing import find_grid
-from phasecast.tables.cells import MONTHS, Kind
-from phasecast.tables.columns import plain_name, plain_numbers
+from phasecast.base.time_columns import Candidate, choose_time, is_time_name, plain_name
+from phasecast.tables.cells import Kind
+from phasecast.tables.columns import plain_numbers
 from phasecast.tables.dates import day_part, parse_clock, parse_dates
 from phasecast.tables.numbers import parse_numbers
+from phasecast.tables.parts import (
+    Parts,
+    code_scale,
+    evident_parts,
+    from_parts,
+    named_parts,
+    part_values,
+    split_code,
+    time_of_day,
+)
+from phasecast.tables.settings import stated_step
 from phasecast.tables.table import Column, Table
 
-_PARTS = {
-    "year": ("year", "yr", "yyyy", "yy"),
-    "month": ("month", "mon", "mo", "mm"),
-    "day": ("day", "dy", "dd"),
-    "hour": ("hour", "hr", "hh"),
-    "minute": ("minute", "min", "mn", "mm"),
-    "second": ("second", "sec", "ss"),
-}
-_MONTHS = {name: number for number, name in enumerate(MONTHS.split("|"), 1)}
-_DATE_LIKE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d\d|\d+:\d\d")
-_TIME_NAME = re.compile(r"(.* )?(time|timestamp|datetime|date|zeit|epoch|elapsed)( .*)?|t( [mun]?s| sec)?")
-_COUNTER_NAME = re.compile(r"(year|month|week|day|hour|minute|second|sec|sample|step|frame)s?|m?jd|index|unnamed 0|m?s")
+_DATE_LIKE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d\d|\d+:\d\d|(?<![\d.])(19|20)\d\d(?!\d)")
+_COMPACT = re.compile(r"(1[6-9]|20)\d\d(0[1-9]|1[0-2])(?P<day>(0[1-9]|[12]\d|3[01])([0-2]\d([0-5]\d){0,2})?)?")
+_REMEDY = "If it is, pass --time {} (time=). If not, pass --time none."
 
 
 @dataclass(frozen=True)
 class TimeColumns:
-    """`form` says how the columns make a time: a date perhaps with its time of day, a clock, parts, or a number."""
+    """The columns by their roles: a "number", a "date", a "code" with its `scale`, a "clock", or the parts of a date."""
 
-    form: Literal["date", "clock", "parts", "number"]
-    columns: list[Column]
+    roles: Parts
     date_format: str | None = None
+    scale: float = 1
 
-    @property
-    def name(self) -> str | None:
-        name = self.columns[0].name
-        return "date" if self.form == "parts" else None if name == str(self.columns[0].position + 1) else name
-
-    def index(self, table: Table, cells: pd.DataFrame, decimal: str | None) -> pd.Index:
+    def index(self, table: Table, loaded: pd.DataFrame, decimal: str | None) -> pd.Index:
         """A time for each row, missing where the row has none that can be read."""
-        lead, *rest = (cells[column.position] for column in self.columns)
-        if lead.dtype.kind in "mM":
-            index = pd.Index(lead.array)
-        elif self.form == "number":
-            values = parse_numbers(lead, decimal or table.decimal_mark(self.columns[0]))[0]
-            index = pd.Index(lead.to_numpy() if lead.dtype == np.int64 else values)
-        elif self.form == "parts":
-            if self.columns[1].kind == Kind.TEXT:
-                rest[0] = rest[0].str.strip().str[:3].str.lower().map(_MONTHS)
-            parts = {name: parse_numbers(part, ".")[0] for name, part in zip(_PARTS, [lead, *rest], strict=False)}
-            index = pd.DatetimeIndex(pd.to_datetime(pd.DataFrame({"day": 1} | parts), errors="coerce"))
-        elif self.form == "clock":
-            index = _past_midnight(parse_clock(lead))
+        (role, lead), *rest = self.roles.items()
+        cells, name = loaded[lead.position], None if lead.name == str(lead.position + 1) else lead.name
+        parts = {
+            role: part_values(loaded[c.position])
+            for role, c in self.roles.items()
+            if role not in ("date", "clock", "number")
+        }
+        if cells.dtype.kind in "mM":
+            index = pd.Index(cells.array)
+        elif role == "number":
+            values = cells if cells.dtype == np.int64 else parse_numbers(cells, decimal or table.decimal_mark(lead))[0]
+            return _counted(pd.Index(values, name=name), lead, table)
+        elif role == "clock":
+            return _past_midnight(parse_clock(cells)).rename(name)
+        elif role == "date":
+            index = parse_dates(cells, day_part(self.date_format) if rest else self.date_format)
+        elif role == "code":
+            index = from_parts(split_code(parts["code"], self.scale), "doy" if self.scale == 1000 else lead.name)
         else:
-            index = parse_dates(lead, day_part(self.date_format) if rest else self.date_format)
-            if rest and self.columns[1].kind == Kind.NUMBER:
-                index += pd.to_timedelta(parse_numbers(rest[0], ".")[0], "h")
-            elif rest:
-                index += parse_clock(rest[0])
-        return index.rename(self.name)
+            index, name = from_parts(parts, self.roles["count"].name), "date"
+        if "clock" in self.roles:
+            index += parse_clock(loaded[self.roles["clock"].position])
+        return (index + time_of_day(parts) if role == "date" and parts else index).rename(name)
+
+
+def _counted(numbers: pd.Index, column: Column, table: Table) -> pd.Index:
+    """Sample numbers as times, where the file states its step."""
+    own = stated_step([f"interval {column.unit}"])
+    step = own or (None if any(is_time_name(name, units=True) for name in (column.name, column.unit)) else table.step)
+    if step is None or len(numbers) < 2 or np.median(np.diff(numbers)) != 1:
+        return numbers
+    table.notes.append(f"Took the step from {step.source!r}.")
+    return step.times(numbers)
 
 
 def find_time(
-    table: Table, named: Column | None, taken: Sequence[Column], date_format: str | None, long: bool
+    table: Table, named: Column | None, signals: Sequence[Column], id: Column | None, date_format: str | None
 ) -> TimeColumns | None:
-    """The time: from the named column, or else from dates, or else from a column that counts like a clock."""
-    free = [column for column in table.columns if column not in taken]
-    leads = [named] if named else free
-    for column in leads:
-        if column.kind == Kind.DATE or _is_compact_date(table, column) or (named and date_format):
-            clocks = [c for c in free if c.position == column.position + 1 and _is_time_of_day(c, column)]
-            return TimeColumns("date", [column] if ":" in column.sample[0] else [column, *clocks], date_format)
-        if _is_excel_date(column) and len(table.columns) > 1:
-            return TimeColumns("date", [column], date_format or "excel")
-    for column in leads:
-        if parts := _date_parts(table, column, free):
-            return TimeColumns("parts", parts)
+    """The time: from the named column, or else from dates, or else from a column that runs like a time."""
+    free = [_of_one_series(column, id) for column in table.columns if column not in [*signals, id]]
+    leads = [column for column in free if named in (None, column)]
+    if found := _calendar(table, leads, free, date_format, bool(named)):
+        return found
     for column in leads:
         if column.kind == Kind.CLOCK:
-            return TimeColumns("clock", [column])
+            return TimeColumns({"clock": column})
     if named:
-        return TimeColumns("date" if named.kind == Kind.TEXT else "number", [named])
-    titled = [column for column in free if _TIME_NAME.fullmatch(plain_name(column.name))]
-    titled += [c for c in free if c.kind == Kind.TEXT and all(map(_DATE_LIKE.match, c.sample[:5]))]
+        return TimeColumns({"date" if named.kind == Kind.TEXT else "number": named})
+    dated = [c for c in free if c.kind == Kind.TEXT and len(set(c.sample)) > len(c.sample) / 2]
+    dated = [
+        c
+        for c in dated
+        if all(map(_DATE_LIKE.search, c.sample[:5])) or (is_time_name(c.name) and re.search(r"\d", c.sample[0]))
+    ]
     if date_format:
-        return TimeColumns("date", (titled or free or table.columns)[:1], date_format)
+        return TimeColumns(
+            {"date": ([c for c in free if is_time_name(c.name)] or dated or free or table.columns)[0]}, date_format
+        )
     numeric = [column for column in free if column.kind == Kind.NUMBER]
-    if len(numeric) > 1 or any(column.kind in (Kind.NUMBER, Kind.EMPTY) for column in taken[long:]):
-        counters = [column for column in numeric if _COUNTER_NAME.fullmatch(plain_name(column.name))]
-        unnamed = [column for column in numeric[:1] if column.name == str(column.position + 1)]
-        for column in [*titled, *counters, *unnamed]:
-            if column.kind == Kind.NUMBER and _counts_time(column, column in titled, long):
-                return TimeColumns("number", [column])
-    for column in titled:
-        if column.kind == Kind.TEXT and re.search(r"\d", column.sample[0]):
-            raise InputError(
-                f"Column {column.name!r} holds times such as {column.sample[0]!r}, in a form that is not known. "
-                "Describe it with --date-format, as in '%d/%m/%Y %H:%M'."
-            )
+    if len(numeric) > 1 or any(column.kind in (Kind.NUMBER, Kind.EMPTY) for column in signals):
+        if found := _running(table, numeric):
+            return found
+    for column in dated[:1]:
+        raise InputError(
+            f"Column {column.name!r} holds times such as {column.sample[0]!r}, in a form that is not known. "
+            "Describe it with --date-format, as in '%d/%m/%Y %H:%M', or pass --time none."
+        )
     return None
 
 
-def _is_time_of_day(column: Column, date: Column) -> bool:
-    hours = plain_name(column.name) == "hour" and len(set(date.sample)) < len(date.sample)
-    return column.kind == Kind.CLOCK or (column.kind == Kind.NUMBER and hours)
+def _of_one_series(column: Column, id: Column | None) -> Column:
+    """A long table's column, with samples that run as those of one series do."""
+    if id is None:
+        return column
+    own = list(compress(column.sample, (key == id.sample[0] for key in id.sample)))
+    if len(own) < 12 and len(column.spread) > len(column.sample) * 0.9 and len(set(column.spread)) > len(own):
+        own = list(dict.fromkeys(column.spread))
+    return replace(column, sample=own, spread=own)
 
 
-def _is_excel_date(column: Column) -> bool:
-    """Whether a column called date holds a spreadsheet's day numbers, from 1954 to 2036."""
-    return plain_name(column.name) == "date" and all(re.fullmatch(r"[234]\d{4}(\.\d+)?", c) for c in column.sample)
+def _calendar(
+    table: Table, leads: list[Column], free: list[Column], date_format: str | None, named: bool
+) -> TimeColumns | None:
+    def with_clock(roles: Parts, date_format: str | None = None) -> TimeColumns:
+        last = list(roles.values())[-1]
+        repeats = len(set(last.sample)) < len(last.sample)
+        clocks = [c for c in free if c.kind == Kind.CLOCK and (repeats or c.position == last.position + 1)]
+        hours = named_parts(free, ("hour", "minute", "second")) if repeats and "date" in roles else {}
+        has_clock = "hour" in roles or (":" in last.sample[0] and not repeats)
+        return TimeColumns(roles | ({} if has_clock else {"clock": clocks[0]} if clocks else hours), date_format)
+
+    for column in sorted(leads, key=lambda column: column.kind != Kind.DATE):
+        if column.kind == Kind.DATE or (named and date_format):
+            return with_clock({"date": column}, date_format)
+        if column.kind != Kind.NUMBER or len(table.columns) < 2:
+            continue
+        titled = (
+            bool(re.search("date|time|day|week|month|yyyy|period|^1$", column.name, re.I))
+            or is_time_name(column.name)
+            or named
+        )
+        if not date_format and (scale := code_scale(column, titled)):
+            return TimeColumns({"code": column}, scale=scale)
+        compact = [_COMPACT.fullmatch(cell) for cell in column.sample + column.spread]
+        if all(match and (titled or match["day"]) for match in compact) and (titled or len(set(column.sample)) > 1):
+            return with_clock({"date": column}, date_format)
+        if plain_name(column.name) == "date" and all(re.fullmatch(r"[234]\d{4}(\.\d+)?", c) for c in column.sample):
+            return TimeColumns({"date": column}, date_format or "excel")  # a spreadsheet's days, from 1954 to 2036
+    candidates = [named_parts(free), *(evident_parts(free[free.index(lead) :]) for lead in leads[:20])]
+    parts = next((parts for parts in candidates if len(parts) > 1 and parts["year"] in leads), None)
+    return with_clock(parts) if parts else None
 
 
-def _is_compact_date(table: Table, column: Column) -> bool:
-    """Whether the column holds dates such as 20240131 or 202401, which look like numbers."""
-    form = r"(1[6-9]|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?"
-    titled = re.search("date|time|day|month|yyyy|period", column.name, re.I) or column.name == "1"
-    return bool(titled) and len(table.columns) > 1 and all(re.fullmatch(form, cell) for cell in column.sample)
-
-
-def _date_parts(table: Table, lead: Column, free: list[Column]) -> list[Column]:
-    """The columns of the year, the month, the day and so on, if `lead` is the first of them."""
-    if table.headed:
-        parts: list[Column] = []
-        for names in _PARTS.values():
-            found = [c for c in free if plain_name(c.name) in names and c not in parts]
-            found = [
-                c for c in found if c.kind == Kind.NUMBER or (len(parts) == 1 and c.sample[0][:3].lower() in _MONTHS)
-            ]
-            if not found:
-                break
-            parts.append(found[0])
-        return parts if len(parts) > 1 and parts[0] == lead else []
-    following = [column for column in free if 0 <= column.position - lead.position < 5]
-    ranges = [(1000, 2200), (1, 12), (1, 31), (0, 23), (0, 59)]
-    stamps = np.zeros(len(lead.sample))
-    for count, (column, (low, high)) in enumerate(zip(following, ranges, strict=False), 1):
-        values = plain_numbers(column.sample)
-        if len(values) != len(stamps) or (values % 1).any() or values.min() < low or values.max() > high:
-            break
-        stamps = 100 * stamps + values
-        if count > 1 and (np.diff(stamps) > 0).all():  # the parts end where they tell the rows apart
-            return following[:count]
-    return []
-
-
-def _counts_time(column: Column, titled: bool, long: bool) -> bool:
-    """A column that is called time need only be in order, or even. Any other must rise throughout."""
-    values = plain_numbers(column.sample)
-    if long and titled:
-        return plain_name(column.name) != "t" or column.name.islower()
-    values = np.unique(values) if long else values
-    if len(values) < 2 or not np.ptp(values):
-        return False
-    rises = np.diff(values)
-    if titled:
-        ordered = max(np.mean(rises >= 0), np.mean(rises <= 0)) > 0.95
-        return bool(ordered or plain_name(column.name) in ("time", "timestamp", "date") or _is_even(np.sort(values)))
-    if long:
-        return _is_even(values)
-    sign = 1 if rises[0] > 0 or column.name.isdigit() else -1
-    rising = all((sign * np.diff(part) > 0).all() for part in (values, plain_numbers(column.spread)))
-    # Times that are uneven must be refused as such, not passed over.
-    return rising and (len(values) >= 20 or _is_even(sign * values))
-
-
-def _is_even(values: Array) -> bool:
-    grid = find_grid(values - values[0]) if np.diff(values).min() > 0 else None
-    return grid is not None and grid.positions[-1] < 1.5 * len(values)
+def _running(table: Table, numeric: list[Column]) -> TimeColumns | None:
+    """Only a first column can be the time without a name that says so, where the file has no names or states a step."""
+    numeric = [
+        column
+        for column in numeric
+        if (table.headed and not table.step)
+        or column.position == 0
+        or is_time_name(column.name, units=True)
+        or (not table.headed and column is numeric[0])
+    ]
+    names = [[name for name in (c.name, c.unit) if name and name != str(c.position + 1)] for c in numeric]
+    values = [(plain_numbers(column.sample), plain_numbers(column.spread)) for column in numeric]
+    chosen = choose_time([Candidate(own, *pair) for own, pair in zip(names, values, strict=True)], _REMEDY)
+    if chosen is not None and names[chosen] and not any(is_time_name(name, units=True) for name in names[chosen]):
+        table.notes.append(f"Took column {names[chosen][0]!r} for the time. If it is none, pass --time none.")
+    return None if chosen is None else TimeColumns({"number": numeric[chosen]})
 
 
 def _past_midnight(clock: pd.TimedeltaIndex) -> pd.TimedeltaIndex:

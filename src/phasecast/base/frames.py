@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from phasecast.base.date_parts import from_codes
 from phasecast.base.errors import InputError
 from phasecast.base.time_columns import Candidate, choose_time, is_time_name, running_forward
 
@@ -60,11 +61,14 @@ def _from_xarray(data: Any) -> pd.Series | pd.DataFrame:
 
 
 def as_times(labels: pd.Index, name: str) -> pd.Index:
-    """Labels in NumPy's own types, and as dates where they are date objects or text that starts as a date does."""
+    """Labels in NumPy's own types, and as dates where they are date objects, codes or text that starts as a date."""
     if isinstance(labels.dtype, pd.CategoricalDtype):
         labels = labels.astype(labels.categories.dtype)
     if isinstance(labels.dtype, pd.ArrowDtype):
         labels = pd.Index(labels.array.__arrow_array__().to_pandas(date_as_object=False), name=labels.name)
+    if labels.dtype.kind in "iuf" and not isinstance(labels, pd.RangeIndex):
+        dates = from_codes(labels.to_numpy(np.float64, na_value=np.nan), str(labels.name))
+        return labels if dates is None else dates.rename(labels.name)
     if labels.inferred_type in ("date", "datetime"):
         return pd.to_datetime(labels, utc=len({getattr(label, "tzinfo", None) for label in labels}) > 1)
     if labels.inferred_type != "string" or not _starts_as_date(labels[0]):

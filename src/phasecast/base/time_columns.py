@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from phasecast.base.arrays import Array
+from phasecast.base.date_parts import from_codes
 from phasecast.base.errors import InputError
 from phasecast.base.spacing import find_grid
 
@@ -94,6 +95,8 @@ def _likeness(column: Candidate) -> _Likeness:
         is_plain = plain_name(name) in _TIME.split("|")
         ordered = np.mean(rises >= 0) > _IN_ORDER or _is_even(np.sort(values))
         return _Likeness.TIME if is_plain or ordered else _Likeness.NONE
+    if from_codes(values, " ".join(column.names)) is not None:
+        return _Likeness.UNIT
     units = [unit for name in column.names for unit in [name, *re.findall(r"[(\[](\w+)[)\]]", name)]]
     timed = any(_UNIT_NAME.fullmatch(plain_name(unit)) for unit in units)
     even, steady = _is_even(values), np.mean(rises > 0) > 0.5

@@ -17,9 +17,8 @@ _ISO_SHAPE = b"0000-00-00 00:00:00.000000"
 _SHAPES = bytes.maketrans(b"123456789T", b"000000000 ")
 _EPOCHS = {"unix": ("s", "unix"), "unix-ms": ("ms", "unix"), "excel": ("D", "1899-12-30")}
 _DAY_FORMATS = [
-    *("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d", "%Y%m%d", "%Y-%m", "%m-%Y", "%Y%m"),
+    *("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d", "%Y%m%d", "%Y-%m", "%m-%Y"),
     *("%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y", "%Y-%b-%d", "%Y-%b", "%b-%Y", "%b-%y", "%G-W%V-%u"),
-    *("%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S"),
 ]
 _ENGLISH = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _CLOCK = r"^(?:(\d+) days?,? )?(\d+?):?(\d\d)(?::?(\d\d)(?:[.,](\d+))?)?\s?([ap]m)?$"
@@ -155,8 +154,6 @@ def _days(text: pd.Series, date_format: str | None) -> pd.DatetimeIndex:
         return pd.DatetimeIndex([pd.NaT] * len(text))
     most = max(dates.notna().sum() for dates in readings.values())
     readings = {form: dates for form, dates in readings.items() if dates.notna().sum() == most}
-    if (compact := "%Y%m%d%H%M%S"[: int(plain.str.len().median()) - 2]) in readings:
-        return readings[compact]
     if len(readings) > 1 and "%y-%m-%d" in readings:  # rare, so it needs the dates to follow each other more closely
         spans = {form: dates.max() - dates.min() for form, dates in readings.items()}
         year_first = spans.pop("%y-%m-%d") < min(spans.values()) / 2

@@ -14,7 +14,7 @@ _INTEGER_LIMITS = [-(2.0**15), 1 - 2.0**15, 2.0**15 - 1, 2.0**16 - 1, -(2.0**31)
 _SMALL = [-1.0, -9.0, -9.9, -9.99, -9.999]
 _USUAL = np.array([*_NINES, *(-nine for nine in _NINES), *_INTEGER_LIMITS, *_SMALL, -888.0, -8888.0, -7777.0])
 _CANDIDATES = np.unique([_USUAL, _USUAL.astype(np.float32)])
-_MANY_VALUES = 5  # distinct ones: fewer are the levels of a setting or a price
+_MANY_VALUES = 4  # distinct ones: fewer are the levels of a setting or a price
 _HUGE = 1e20  # netCDF fills with 9.97e36, and GrADS and CMIP with 1e20
 
 Marker = float | str

@@ -121,6 +121,6 @@ def _on_the_beat(index: pd.Index, stated: StatedStep) -> pd.Index | None:
     """Times at the stated step, where samples were stamped as they arrived in packets and none was lost."""
     step = pd.Timedelta(stated.size, "s") if index.dtype.kind in "mM" else stated.size
     intervals = np.asarray((index[1:] - index[:-1]) / step)
-    if np.median(intervals) > 0.6 or abs(intervals.sum() - len(intervals)) > min(intervals.max(), len(intervals) / 4):
+    if np.median(intervals) > 0.6 or abs(intervals.sum() - len(intervals)) > min(intervals.max(), len(intervals) / 2):
         return None
     return (index[0] + pd.Index(np.arange(len(index))) * step).rename(index.name)

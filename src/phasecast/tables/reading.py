@@ -22,7 +22,7 @@ from phasecast.tables.grid import on_even_grid, resampled, within
 from phasecast.tables.numbers import parse_numbers
 from phasecast.tables.sources import open_table
 from phasecast.tables.table import Column
-from phasecast.tables.times import find_time
+from phasecast.tables.times import find_time, time_index
 
 Columns = ColumnName | Sequence[ColumnName] | None
 Markers = Marker | Iterable[Marker] | None
@@ -161,15 +161,15 @@ class _Rows:
         if len(set(roles)) < len(roles):
             raise InputError("One column cannot be two of the signal, the time and the id.")
         searched = named_time or not (untimed or table.only_samples)
-        clock = find_time(table, named_time, chosen, next(iter(self._ids), None), date_format) if searched else None
-        self._time_columns = list(clock.roles.values()) if clock else []
-        chosen = chosen or signal_columns(table, [*self._ids, *self._time_columns], dated=clock is not None)
+        clock = find_time(table, named_time, chosen, next(iter(self._ids), None), bool(date_format)) if searched else {}
+        self._time_columns = list(clock.values())
+        chosen = chosen or signal_columns(table, [*self._ids, *self._time_columns], dated=bool(clock))
 
         # A date such as 01022024 would lose its zero as a number.
         digits = [column for column in self._time_columns if column.kind == Kind.NUMBER and "%" in (date_format or "")]
         verbatim = [*self._ids, *digits]
         self._cells = table.load([*chosen, *self._time_columns], verbatim, decimal)
-        self._times = clock.index(table, self._cells, decimal) if clock else None
+        self._times = time_index(table, clock, self._cells, date_format, decimal) if clock else None
         self._signals = [
             _Signal(c, *parse_numbers(self._cells[c.position], decimal or table.decimal_mark(c), missing.words))
             for c in chosen
@@ -195,8 +195,7 @@ class _Rows:
         times = pd.RangeIndex(len(rows)) if self._times is None else self._times[members]
         notes, step, signals = list(self._table.notes), self._table.step, {}
         if step and self._times is None:
-            times = step.times(times)
-            notes.append(f"Took the step from {step.source!r}.")
+            times = step.times(times, notes)
         if times.hasnans:
             self._check_undated(rows[times.isna()])
             rows, times = rows[times.notna()], times.dropna()

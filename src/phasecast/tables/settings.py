@@ -31,8 +31,9 @@ class StatedStep:
     start: float
     source: str
 
-    def times(self, counts: pd.Index) -> pd.Index:
+    def times(self, counts: pd.Index, notes: list[str]) -> pd.Index:
         """The times of the samples with these numbers. A start that would swamp the step's digits is left out."""
+        notes.append(f"Took the step from {self.source!r}.")
         start = self.start if abs(self.start) < 1e8 * self.size else 0
         return pd.Index(start + counts.to_numpy(float) / (1 / self.size), name="time (s)" if self.unit else "time")
 

@@ -33,6 +33,10 @@ class Column:
     aliases: tuple[str, ...] = field(default=(), compare=False)
     unit: str = field(default="", compare=False)
 
+    @property
+    def repeats(self) -> bool:
+        return 1.5 * len(set(self.sample)) <= len(self.sample)
+
 
 class Table(ABC):
     row_word, separator, headed = "row", ",", True

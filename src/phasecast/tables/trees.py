@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -48,7 +47,7 @@ class TreeTable(TypedTable):
             raise InputError(f"{listed(self, signals)} differ in length or rate. Choose among them with --column.")
 
         def nearness(keys: Keys) -> int:
-            return len(commonprefix([keys, self._keys[signals[0].position]]))
+            return sum(keys[: n + 1] == self._keys[signals[0].position][: n + 1] for n in range(len(keys)))
 
         together = [column for column in self.columns if lengths[column] == lengths[signals[0]]]
         self.columns = sorted(together, key=lambda column: -nearness(self._keys[column.position][:-1]))

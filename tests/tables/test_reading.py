@@ -18,15 +18,6 @@ DAYS = pd.date_range("2021-03-10", periods=6)
 NAN = np.nan
 
 
-@pytest.fixture
-def save(tmp_path):
-    def write(content, name="data.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return write
-
-
 def rows(form="{day:%Y-%m-%d},{value}", values=VALUES, days=DAYS):
     lines = (form.format(day=d, value=v, comma=str(v).replace(".", ",")) for d, v in zip(days, values, strict=True))
     return "\n".join(lines) + "\n"
@@ -71,6 +62,12 @@ FORMS = {
     "units in cells": "\ufeffdate,level\n" + rows("{day:%Y-%m-%d},{value} m").replace("-2.25", "−2.25"),
     "excel's day numbers": "date,level\n" + rows("{day},{value}", days=range(44265, 44271)),
     "notes": "date,level,note\n" + rows("{day:%Y-%m-%d},{value},ok").replace("5,ok", '5,"two\nlines"', 2),
+    "a lone minus sign": PLAIN.replace("-2.25", "−2.25"),
+    "euros in cp1252": ("date;level\n" + rows("{day:%Y-%m-%d};{value} €")).encode("cp1252"),
+    "german months": "date;level\n" + rows("{day:%d}. März 2021;{value}"),
+    "french months": "date;level\n" + rows("{day:%d} mars 2021;{value}"),
+    "a footnote under a column": PLAIN + ",the last is provisional\n",
+    "quick bzip2": bz2.compress(PLAIN.encode(), 1),
     "gzip": gzip.compress(PLAIN.encode()),
     "bzip2": bz2.compress(PLAIN.encode()),
 }
@@ -152,7 +149,8 @@ def test_single_signals(save, text, expected):
         (" \n\n", "empty"),
         ("date,level\n", "No rows"),
         (bytes(range(256)) * 4, "not text"),
-        ('{"x": [1, 2]}', "JSON"),
+        ('{"x": [1, 2', "JSON"),
+        ("<html><body>1</body></html>", "web page"),
         (gzip.compress(PLAIN.encode())[:-9], "archive"),
         (b"PAR1 and no more", "Parquet"),
         (b"\x93NUMPY\x01", "npy"),
@@ -172,7 +170,7 @@ def test_single_signals(save, text, expected):
         ("date,x\n01/02/2020,1\n01/03/2020,2\n", "'%d/%m/%Y' for day-first, or '%m/%d/%Y' for month-first"),
         ("when,x\n2020-01-01 10:00 EST,1\n2020-01-01 12:00 EST,2\n", "--date-format"),
         ("site,x\nA,1\nA,2\nA,5\nB,oops\n", "Line 5 has 'oops'"),
-        ("date,x\n3 Mär 2020,1\n4 Mär 2020,2\n", "--date-format"),
+        ("date,x\n3 Sau 2020,1\n4 Sau 2020,2\n", "--date-format"),
     ],
 )
 def test_bad_or_ambiguous_files_name_the_cause(save, content, words):
@@ -229,6 +227,18 @@ def test_a_fill_value_in_doubt_is_named(save):
     wide[17] = -999.99
     with pytest.raises(InputError, match=r"--missing -999\.99"):
         read_series(save(column(wide)))
+
+
+@pytest.mark.parametrize("values", [[449] * 40 + [999] * 40, [0, 0, 65535, 65535] * 20, [0, -32768] * 20])
+def test_a_level_that_looks_like_a_fill_value_is_asked_about(save, values):
+    with pytest.raises(InputError, match="--missing none"):
+        read_series(save(column(values)))
+    assert_values(read_series(save(column(values)), missing="none"), values)
+
+
+def test_none_keeps_even_a_plain_fill_value(save):
+    values = [350.5, -9999, 352.1, 349.0, 99999, 351.0]
+    assert_values(read_series(save(column(values)), missing="none"), values)
 
 
 def test_measurements_that_look_like_fill_values_stay(save):
@@ -319,7 +329,7 @@ def test_uneven_sampling_is_refused_and_resampling_mends_it(save):
     with pytest.raises(InputError, match=r"uneven.*--resample \d+s"):
         read_series(path)
     assert_values(read_series(path, resample="1 minute"), pd.Series(range(300), stamps).resample("1min").mean())
-    for step in ("soon", "1ms", "0s"):
+    for step in ("soon", "1ms", "0s", "15m"):
         with pytest.raises(InputError, match="--resample"):
             read_series(path, resample=step)
     assert_values(read_series(save("t,x\n0,1\n0.1,3\n0.3,5\n0.95,7\n"), resample=0.3), [2, 5, NAN, 7])

@@ -151,7 +151,7 @@ def _refuse_repeats(index: pd.Index) -> None:
     if index.has_duplicates:
         raise InputError(
             f"The time {index[index.duplicated()][0]} occurs more than once. Keep one row for each time, "
-            "or average the rows (--resample)."
+            "average the rows (--resample) or, if they are of several series, name the column of labels (--id)."
         )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from phasecast.base.arrays import Array, Indices
 
 _MAX_JITTER = 8.0  # in steps: a coarse clock stamps several samples alike
+_FEW_LATE = 0.02  # of the times: more are a pattern, and no hiccups of a logger
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ def find_grid(elapsed: Array) -> Grid | None:
     rises = intervals[intervals > 0]
     # An exact clock cannot blame jitter for a repeated or misplaced time.
     exact = np.mean(np.abs(rises / np.quantile(rises, 0.5, method="lower") - 1) < 1e-3) > 0.9
-    for attempt in [_by_intervals] if exact else [_by_intervals, _by_phase, _by_count]:
+    for attempt in [_by_intervals, _by_ticks] if exact else [_by_intervals, _by_phase, _by_count]:
         if (positions := attempt(elapsed, intervals)) is not None:
             step = float(elapsed[-1] / positions[-1])
             return Grid(positions, step, float(np.abs(elapsed / step - positions).max()))
@@ -59,6 +60,13 @@ def _by_intervals(elapsed: Array, intervals: Array) -> Indices | None:
         return None
     near_grid = np.abs(elapsed / elapsed[-1] * positions[-1] - positions).max() < 0.3
     return positions if near_grid or np.abs(steps - strides)[strides < 5].max() < 0.25 else None
+
+
+def _by_ticks(elapsed: Array, intervals: Array) -> Indices | None:
+    """Nearly all times lie on an exact clock's ticks, and each of the others is nearest to a tick that has none."""
+    ticks = elapsed / np.median(intervals[intervals > 0])
+    positions = np.round(ticks).astype(np.int64)
+    return positions if _mostly_single(positions) and np.mean(np.abs(ticks - positions) > 0.01) < _FEW_LATE else None
 
 
 def _by_phase(elapsed: Array, intervals: Array) -> Indices | None:

@@ -15,7 +15,7 @@ def without_summer_time(clock: pd.Index) -> pd.Index:
     if not isinstance(clock, pd.DatetimeIndex) or clock.tz is not None or clock.is_unique:
         return clock
     again = clock.duplicated()
-    if not clock[again].hour.isin(_NIGHT).all():
+    if again[1:].all() or not clock[again].hour.isin(_NIGHT).all():
         return clock
     # Meters stamp each interval with its end, which moves the repeated times by a step.
     for lag in (pd.Timedelta(0), pd.Series(clock.unique().sort_values()).diff().median()):

@@ -40,7 +40,7 @@ MONTHS = {name[:n]: i for names in _MONTH_NAMES for i, name in enumerate(names.s
 MONTHS = {name: number for name, number in MONTHS.items() if name != "jui"} | {"mrt": 3}
 _MONTH = rf"(?:{'|'.join(sorted({name[:3] for name in MONTHS}))})[a-zçéû]{{0,7}}\.?"
 _DAY = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|\d{8}(?=[T ]\d)"
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|\d{8}(?=[T :_]\d)"
     rf"|\d\d?[-/ .]*{_MONTH}[-/ ,]*(?:\d{{4}}|\d\d)|{_MONTH}[-/ ]\d\d?(?:st|nd|rd|th)?,?[-/ ]\d{{4}}"
     rf"|\d{{4}}[-/ ]{_MONTH}(?:[-/ ]\d\d?)?|{_MONTH}[-/ ](?:\d{{4}}|\d\d)"
     r"|\d{4}[-/M]\d\d?|\d\d?/\d{4}|\d{4}[- ]?Q[1-4]|Q[1-4][- ]\d{4}|\d{4}-?W\d\d"
@@ -49,7 +49,8 @@ _CLOCK = r"\d+:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[ap]m)?"
 _ZONE = r"Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 DATE = re.compile(
-    rf"^{_WEEKDAY}(?P<day>{_DAY})(?:(?:T|_|,?\s+)(?P<clock>{_CLOCK}|(?<=T)\d{{6}})\s?(?P<zone>{_ZONE})?)?$", re.I
+    rf"^{_WEEKDAY}(?P<day>{_DAY})(?:(?:[T_:]|,?\s+)(?P<clock>{_CLOCK}|(?<=[T_:])(?:\d\d){{1,3}})\s?(?P<zone>{_ZONE})?)?$",
+    re.I,
 )
 _TIME_OF_DAY = re.compile(rf"(?:\d+ days?,? )?{_CLOCK}", re.I)
 

@@ -29,7 +29,7 @@ def find_column(table: Table, wanted: ColumnName) -> Column:
     ]
     found = next(filter(None, searches), [])
     if len(found) > 1:
-        positions = " and ".join(str(column.position + 1) for column in found)
+        positions = " and ".join(str(column.position + 1) for column in found[:5]) + " and more" * (len(found) > 5)
         raise InputError(f"Columns {positions} are each named {name!r}. Choose one by its position.")
     if not found:
         close = difflib.get_close_matches(name, [column.name for column in table.columns], n=1)

@@ -21,11 +21,11 @@ _DAY_FORMATS = [
     *("%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y", "%Y-%b-%d", "%Y-%b", "%b-%Y", "%b-%y", "%G-W%V-%u"),
 ]
 _ENGLISH = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_CLOCK = r"^(?:(\d+) days?,? )?(\d+?):?(\d\d)(?::?(\d\d)(?:[.,](\d+))?)?\s?([ap]m)?$"
+_CLOCK = r"^(?:(\d+) days?,? )?(\d+(?=:)|\d\d)(?::?(\d\d)(?::?(\d\d)(?:[.,](\d+))?)?)?\s?([ap]m)?$"
 
 
-def parse_dates(cells: pd.Series, date_format: str | None) -> pd.DatetimeIndex:
-    """Dates in the given format, or in the one format that fits all the cells."""
+def parse_dates(cells: pd.Series, date_format: str | None, timed: bool = False) -> pd.DatetimeIndex:
+    """Dates in the given format, or in the one format that fits all the cells. `timed` ones have a time of day."""
     if date_format in _EPOCHS:
         unit, origin = _EPOCHS[date_format]
         numbers = pd.to_numeric(cells, errors="coerce")
@@ -42,11 +42,13 @@ def parse_dates(cells: pd.Series, date_format: str | None) -> pd.DatetimeIndex:
         if _by_format(first, day_format).isna().all():  # a form of the user's own
             codes, text = _distinct(cells)
             return _by_format(text, date_format)[codes]
-    cells, runs, elapsed = (None if raw is None else _without_clock(raw)) or (cells, slice(None), pd.Timedelta(0))
+    cells, runs, elapsed = (None if raw is None else _without_clock(raw)) or (cells, slice(None), np.timedelta64(0, "s"))
     codes, text = _distinct(cells)
     parts = text.str.extract(DATE)
     day_codes, days = pd.factorize(parts["day"].fillna(text))
-    dates = _days(pd.Series(days, dtype=object), day_format)[day_codes] + parse_clock(parts["clock"].fillna("0:00"))
+    clock = parse_clock(parts["clock"].fillna("0:00"))
+    timed = timed or 2 * len(days) < (len(text) if isinstance(runs, slice) else len(np.unique(elapsed[:1000])))
+    dates = _days(pd.Series(days, dtype=object), day_format, timed)[day_codes] + clock
     if parts["zone"].isna().all():
         return dates[codes[runs]] + elapsed
     offsets = pd.TimedeltaIndex(parts["zone"].map({zone: _offset(zone) for zone in parts["zone"].dropna().unique()}))
@@ -90,7 +92,7 @@ def parse_clock(cells: pd.Series) -> pd.TimedeltaIndex:
     parts = text.str.lower().str.extract(_CLOCK)
     days, hours, minutes, seconds = (pd.to_numeric(parts[i]) for i in range(4))
     hours = hours.where(parts[5].isna(), hours % 12 + 12 * (parts[5] == "pm"))
-    whole = ((days.fillna(0) * 24 + hours) * 60 + minutes.where(minutes < 60)) * 60 + seconds.fillna(0)
+    whole = ((days.fillna(0) * 24 + hours) * 60 + minutes.fillna(0).mask(minutes >= 60)) * 60 + seconds.fillna(0)
     fraction = pd.to_numeric(parts[4].astype(object).fillna("").str.ljust(9, "0").str[:9])
     clock = pd.TimedeltaIndex(pd.to_timedelta(whole, "s", errors="coerce") + pd.to_timedelta(fraction, "ns"))
     return clock.as_unit("ns" if (fraction % 1000).any() else "us")[codes]
@@ -138,7 +140,7 @@ def _across_centuries(dates: pd.DatetimeIndex) -> pd.DatetimeIndex:
     return dates
 
 
-def _days(text: pd.Series, date_format: str | None) -> pd.DatetimeIndex:
+def _days(text: pd.Series, date_format: str | None, timed: bool) -> pd.DatetimeIndex:
     """The distinct days of a column, in the order in which they come."""
     if date_format is not None:
         return _by_format(text, date_format)
@@ -158,6 +160,10 @@ def _days(text: pd.Series, date_format: str | None) -> pd.DatetimeIndex:
         spans = {form: dates.max() - dates.min() for form, dates in readings.items()}
         year_first = spans.pop("%y-%m-%d") < min(spans.values()) / 2
         readings = {form: dates for form, dates in readings.items() if (form == "%y-%m-%d") == year_first}
+    if timed:  # a record of hours goes on to the next day, and not to the next month
+        readings = {
+            f: dates for f, dates in readings.items() if (dates.max() - dates.min()).days < 3 * len(dates)
+        } or readings
     (form, dates), *others = readings.items()
     if others and not dates.equals(others[0][1]):
         example = text[dates != others[0][1]].iloc[0]

@@ -116,7 +116,9 @@ def read_netcdf(data: bytes) -> Table:
 def read_json(data: bytes) -> Table:
     lines = data.strip().splitlines()
     by_line = len(lines) > 1 and all(line.rstrip()[-1:] in b"]}" and line[:1] in b"[{" for line in lines[:2])
-    return TreeTable(json.loads(b"[%b]" % b",".join(filter(None, lines)) if by_line else data, object_hook=_keyed))
+    table = TreeTable(json.loads(b"[%b]" % b",".join(filter(None, lines)) if by_line else data, object_hook=_keyed))
+    table.unix_times = True
+    return table
 
 
 def _keyed(members: dict[str, Any]) -> Any:

@@ -18,6 +18,7 @@ _UNITS = {"ns": "ns", "us": "us|µs", "ms": "ms|milliseconds?", "s": "s|S|secs?|
 _UNITS |= {"h": "[hH]|hr|hours?|hourly", "D": "[dD]|days?|daily", "B": "B", "W": "[wW]|weeks?|weekly"}
 _UNITS |= {"MS": "MS?|months?|monthly", "QS": "QS?|quarters?|quarterly", "YS": "YS?|y|years?|yearly"}
 _UNITS |= {code: code for code in ("ME", "QE", "YE", "BMS", "BME", "SMS", "SME")}
+_LEAST_SLOWER = 12  # values: fewer may be evenly apart by chance
 
 
 def within(index: pd.Index, start: Any, stop: Any) -> Mask:
@@ -110,11 +111,14 @@ def on_even_grid(frame: pd.DataFrame, stated: StatedStep | None, uneven: bool, n
             return frame
         raise
     labels = grid_labels(frame.index, positions, timeline)
-    if len(labels) == len(frame):
-        return frame.set_axis(labels)
-    values = np.full((len(labels), frame.shape[1]), np.nan)
-    values[positions] = frame.to_numpy()
-    return pd.DataFrame(values, labels, frame.columns, copy=False)
+    frame = (frame if len(labels) == len(frame) else frame.set_axis(positions).reindex(range(len(labels)))).set_axis(
+        labels
+    )
+    known = np.flatnonzero(frame.notna().any(axis=1))
+    if len(known) > _LEAST_SLOWER and np.diff(known).min() > 1 and (stride := np.gcd.reduce(np.diff(known))) > 1:
+        notes.append(f"Only one row in {stride} has a value, so the step is that many rows.")
+        return frame.iloc[known[0] % stride :: stride]
+    return frame
 
 
 def _on_the_beat(index: pd.Index, stated: StatedStep) -> pd.Index | None:

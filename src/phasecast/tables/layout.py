@@ -177,7 +177,7 @@ def _first_sample(rows: list[list[str]], shape: Shape) -> int:
         return first + 1
     # A row with a gap or a damaged cell is still a sample, and must not pass for a header.
     while first and (row := rows[first - 1]):
-        gaps = any(row) and all(kind_of(cell) == Kind.EMPTY and "--" not in cell for cell in row)
+        gaps = any(row) and all(kind_of(cell) == Kind.EMPTY and cell[:2] not in ("--", "**") for cell in row)
         partial = _starts_like(row, shape) and not _is_units(row) and (len(row) >= len(shape) or shape[0] == Kind.DATE)
         if not (gaps or partial):
             break
@@ -227,9 +227,11 @@ def _is_names(row: list[str]) -> bool:
 
 
 def _is_units(row: list[str]) -> bool:
-    """Whether a row has units, perhaps with a number as in "0.02 sec", and else only numbers."""
+    """Whether a row has only units, such as "0.02 sec", or has some beside numbers, which no row of names has."""
     units = [cell for cell in row if _UNIT.fullmatch(re.sub(r"^[\d.]+ ", "", cell))]
-    return any(units) and all(cell in units or kind_of(cell) == Kind.NUMBER for cell in row)
+    return any(units) and (
+        len(units) == len(row) or (kind_of(row[0]) == Kind.TEXT and Kind.NUMBER in map(kind_of, row))
+    )
 
 
 def _names(line: str, dialect: Dialect, shape: Shape) -> list[str]:
@@ -237,6 +239,8 @@ def _names(line: str, dialect: Dialect, shape: Shape) -> list[str]:
     cells = dialect.split(line)
     if len(cells) == len(shape) - 1 and line.count('"') == 2 * len(cells) and Kind.CLOCK not in shape:
         return ["", *cells] if dialect.separator == SPACES else cells  # R gives its row numbers no name
+    if dialect.separator == "\t" and len(cells) < len(shape) == len(line.split()):
+        return line.split()
     if dialect.separator != SPACES or len(cells) == len(shape):
         return cells
     if len(shape) == 1:

@@ -18,7 +18,7 @@ _PARTS = {
     "year": ("year|yr|yyyy|yy|jahr|an|année|año|ano|anno|jaar", 1000, 2200),
     "count": (COUNT_NAMES[12], 1, 366),
     "day": ("day|dy|dd|tag|jour|d[ií]a|giorno|dag", 1, 31),
-    "hour": ("hour|hr|hh|stunde|heure|h?ora|uur", 0, 24),
+    "hour": ("hour|hr|hh|hhmm|stunde|heure|h?ora|uur", 0, 2400),
     "minute": ("minute|min|mn|mm", 0, 59),
     "second": ("second|sec|ss", 0, 60),
 }
@@ -44,7 +44,10 @@ def evident_parts(columns: Sequence[Column]) -> Parts:
     """The first columns, if they run as a year and its parts do. The parts end where the times are most regular."""
     if len(columns) < 2 or not (columns[0].repeats and _fits(columns[0], "year")):
         return {}
-    by_month = np.nanmax(part_values(columns[1].sample), initial=0) <= 12
+    year, second, *more = (part_values(column.sample + column.spread) for column in columns[:4])
+    if len(more) == 2 and (from_parts({"year": year, "count": more[0], "day": more[1]}).day_of_year == second).all():
+        columns, second = [columns[0], *columns[2:]], more[0]  # the day of the year stands before the month
+    by_month = not (second > 12).any()
     parts, best, most = {"year": columns[0]}, Parts(), 0.0
     for role, column in zip([role for role in _PARTS if by_month or role != "day"][1:], columns[1:], strict=False):
         if not _fits(column, role):

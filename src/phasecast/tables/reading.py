@@ -207,13 +207,12 @@ class _Rows:
             name = signal.column.name
             name = f"{name} ({signal.column.position + 1})" if name in signals else name
             signals[name] = self._values(signal, rows, notes)
-        frame = pd.DataFrame(signals, running_forward(times), copy=False)
+        frame = in_time_order(pd.DataFrame(signals, running_forward(times), copy=False), "the file")
         if frame.index.name != times.name:
             notes.append(f"{times.name!r} counts back from the present, so the times have a minus sign.")
         if self._table.padded:
             known = np.flatnonzero(frame.notna().any(axis=1))
             frame = frame.iloc[known[0] : known[-1] + 1]
-        frame = in_time_order(frame, "the file")
         if frame.index.is_unique and not times.is_unique:
             notes.append("The clock was put back from summer time. All times are on the clock of the last row.")
         frame = on_even_grid(frame, step, uneven, notes) if resample is None else resampled(frame, resample)

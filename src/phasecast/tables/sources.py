@@ -83,8 +83,8 @@ def open_table(path: PathLike, sheet: str | None, names: Sequence[ColumnName], i
 
 
 def _read_format(data: bytes, name: str, reader: Callable[[bytes], Table], libraries: list[str]) -> Table:
-    if lacking := " ".join(library for library in libraries if not find_spec(library)):
-        raise InputError(f"Reading {name} needs the extra phasecast[{name.lower()}]: pip install {lacking}")
+    if lacking := next((library for library in libraries if not find_spec(library)), None):
+        raise InputError(f'Reading {name} needs {lacking}. Install it with: pip install "phasecast[{name.lower()}]"')
     try:
         return reader(data)
     except (InputError, MemoryError):

@@ -43,6 +43,7 @@ class Table(ABC):
     step: StatedStep | None = None
     time: str | None = None  # the column that the layout shows to be the time
     only_samples = False  # as from a recorder: no column is a time, and no value a fill
+    unix_times = False  # large numbers under the name of a time count from 1970
     padded = False  # empty cells at either end only fill out the table
     gap_fault = ""  # why an empty cell may be no gap
 

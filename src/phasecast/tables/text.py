@@ -34,7 +34,7 @@ class TextTable(Table):
         tail = data[-(2**16) :].decode(errors="ignore").split("\n")[1:][-_FOOTER_LINES:]
         self._layout = layout = find_layout(head, spread, tail, separator)
         self.columns, self.headed, self.separator = layout.columns, layout.headed, layout.dialect.separator
-        preamble = [line.replace(",", "\t") if self.separator == "," else line for line in head[: layout.first]]
+        preamble = [re.sub("," if self.separator == "," else r"(?<!\d),", "\t", line) for line in head[: layout.first]]
         self.step = stated_step([*preamble, *(f"{column.name} {column.unit}" for column in self.columns)])
         start = sum(len(line.encode()) + 1 for line in head[: layout.first])
         self._body = data[start : self._end_of_samples(data, start)]
@@ -146,6 +146,8 @@ def as_lines(data: bytes) -> bytes:
         raise InputError("It is not text, or is damaged: it holds zero bytes.")
     if re.match(rb"\s*<[?!a-zA-Z][^,;\t\n]*>\s*<", data):
         raise InputError("It looks like XML or a web page, not a table. Save the series as CSV.")
+    if opening := re.match(rb"1\d{9}\.0+[,\d. ]*\n([\d.]+)[,\d. ]*\n(?!1\d{9})", data):  # a start, and then a rate
+        return b"#\n# rate %b Hz\n" % opening[1] + data[opening.end() :]
     if data.find(b"\n") == len(data) - 1 and re.fullmatch(rb"[-+.,;\deE \t]{20,}\n", data):
         separator = rb"[;\t ]+" if b";" in data else rb"[,\t ]+"
         return re.sub(separator, b"\n", data.strip()) + b"\n"

@@ -19,7 +19,7 @@ from phasecast.tables.parts import Parts, evident_parts, named_parts, part_value
 from phasecast.tables.settings import stated_step
 from phasecast.tables.table import Column, Table
 
-_DATE_LIKE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d\d|\d+:\d\d|(?<![\d.])(19|20)\d\d(?!\d)")
+_DATE_LIKE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d\d|\d+:\d\d|(?<![\d.])(19|20)\d\d([01]\d|(?!\d))")
 _REMEDY = "If it is, pass --time {} (time=). If not, pass --time none."
 
 
@@ -32,13 +32,13 @@ def find_time(
     numeric = [column for column in leads if column.kind == Kind.NUMBER and len(table.columns) > 1]
     texts = [column for column in leads if column.kind == Kind.TEXT and (named or _looks_dated(column))]
     dates = [column for column in leads if column.kind == Kind.DATE or (named and formatted)]
-    dates += [c for c in numeric if _is_excel_date(c) or from_codes(plain_numbers(c.sample), _title(c)) is not None]
+    dates += [c for c in numeric if _number_format(c, table) is not None]
     if formatted:
         dates += [column for column in free if is_time_name(column.name)] or texts or free or table.columns
     parts = [named_parts(free), *(evident_parts(free[free.index(column) :]) for column in numeric[:20])]
     parts = [found for found in parts if len(found) > 1 and found["year"] in leads]
     if dates or parts:
-        return _with_clock({"date": dates[0]} if dates else parts[0], free)
+        return _with_clock({"date": dates[0]} if dates else max(parts, key=len), free)
     if clocks := [column for column in leads if column.kind == Kind.CLOCK]:
         return {"clock": clocks[0]}
     if named:
@@ -71,9 +71,20 @@ def _looks_dated(column: Column) -> bool:
     return bool(titled or (not column.repeats and all(map(_DATE_LIKE.search, column.sample[:5]))))
 
 
-def _is_excel_date(column: Column) -> bool:
-    """Whether a column called date holds a spreadsheet's day numbers, from 1954 to 2036."""
-    return plain_name(column.name) == "date" and all(re.fullmatch(r"[234]\d{4}(\.\d+)?", c) for c in column.sample)
+def _number_format(column: Column, table: Table) -> str | None:
+    """How numbers stand for dates: "" for a code that starts with the year, and None where they do not."""
+    if from_codes(plain_numbers(column.sample), _title(column)) is not None:
+        return ""
+    titled = is_time_name(column.name) or re.fullmatch(r"index|(.* )?1", column.name)
+    forms = {
+        "excel": plain_name(column.name) == "date" and r"[234]\d{4}(\.\d+)?",  # from 1954 to 2036
+        "%y%m%d": len(set(column.sample)) > 31 and r"\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])",
+        "unix": table.unix_times and titled and r"1\d{9}",
+        "unix-ms": table.unix_times and titled and r"1\d{12}|-?\d{3,8}00000|0",
+    }
+    return next(
+        (key for key, form in forms.items() if form and all(re.fullmatch(form, c) for c in column.sample)), None
+    )
 
 
 def _with_clock(roles: Parts, free: list[Column]) -> Parts:
@@ -112,9 +123,9 @@ def time_index(
         index = pd.Index(cells.array)
     elif role == "clock":
         return _past_midnight(parse_clock(cells)).rename(name)
-    elif lead.kind != Kind.NUMBER or date_format or _is_excel_date(lead):
-        date_format = date_format or ("excel" if lead.kind == Kind.NUMBER else None)
-        index = parse_dates(cells, day_part(date_format) if rest else date_format)
+    elif lead.kind != Kind.NUMBER or (date_format := date_format or _number_format(lead, table)):
+        cells = cells.astype(str).str.zfill(6) if date_format == "%y%m%d" and cells.dtype == np.int64 else cells
+        index = parse_dates(cells, day_part(date_format) if rest else date_format, timed=bool(rest))
     else:
         values = parse_numbers(cells, decimal or table.decimal_mark(lead))[0]
         if (index := from_codes(values, _title(lead))) is None:

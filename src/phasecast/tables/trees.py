@@ -1,5 +1,6 @@
 """A table from nested arrays, as MATLAB, HDF5 and JSON hold them. Single values among them are settings."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from phasecast.base.errors import InputError
-from phasecast.tables.cells import Kind, cell_text
+from phasecast.tables.cells import Kind, cell_text, kind_of
 from phasecast.tables.columns import listed
 from phasecast.tables.settings import stated_step
 from phasecast.tables.table import Column, TypedTable
 
 _SHORT = 20  # values: beside a longer array, this is a list of settings
+_LABELS = r"(ch(an(nel)?)?|col(umn)?|sig(nal)?)?_?(label|name)s?|channels|columns"
 Keys = tuple[str, ...]
 
 
@@ -28,7 +30,10 @@ class TreeTable(TypedTable):
         if not arrays:
             raise InputError("It holds no series: no array of one or two axes, and no list of records.")
         self._keys = [keys for keys, _ in arrays]
-        names = [" ".join(keys[-2:]) if keys[-1].isdigit() else keys[-1] for keys in self._keys]
+        labels = {len(leaf): list(leaf) for keys, leaf in arrays if re.fullmatch(_LABELS, keys[-1], re.I)}
+        widths = Counter(keys[:-1] for keys in self._keys if keys[-1].isdigit())
+        most = max(len(leaf) for _, leaf in arrays)
+        names = [_name(keys, labels.get(widths[keys[:-1]], []) if len(leaf) == most else []) for keys, leaf in arrays]
         counts = Counter(names)
         names = [name if counts[name] == 1 else "/".join(keys) for name, keys in zip(names, self._keys, strict=True)]
         super().__init__(zip(names, (pd.Series(leaf) for _, leaf in arrays), strict=True))
@@ -56,6 +61,13 @@ class TreeTable(TypedTable):
             self.step = self.step or stated_step(lines)
 
 
+def _name(keys: Keys, labels: list[Any]) -> str:
+    """The columns of a matrix have numbers, unless the file has a list of as many labels."""
+    if keys[-1].isdigit() and 0 < int(keys[-1]) <= len(labels) and isinstance(labels[0], str | bytes):
+        return cell_text(labels[int(keys[-1]) - 1])
+    return " ".join(keys[-2:]) if keys[-1].isdigit() else keys[-1]
+
+
 def _leaves(node: Any, keys: Keys) -> Iterator[tuple[Keys, Any]]:
     node = _branches(node)
     if not isinstance(node, dict | pd.DataFrame):
@@ -78,9 +90,10 @@ def _branches(node: Any) -> Any:
     if isinstance(node, list) and any(isinstance(item, dict | list | pd.Series | np.ndarray) for item in node[:2]):
         if any(leaf.size > len(node) for item in node[:2] for _, leaf in _leaves(item, ())):
             return dict(enumerate(node, 1))  # several series, and not the records of one
-        return (
-            pd.json_normalize(node) if isinstance(node[0], dict) else pd.DataFrame(node).rename(columns=lambda i: i + 1)
-        )
+        if isinstance(node[0], dict):
+            return pd.json_normalize(node)
+        headed = all(isinstance(cell, str) and kind_of(cell) == Kind.TEXT for cell in node[0])
+        return pd.DataFrame(node[headed:], columns=node[0] if headed else range(1, len(node[0]) + 1))
     array = np.squeeze(pd.Series(node).to_numpy() if isinstance(node, list) else node)
     if array.dtype.names:
         return {name: array[name] for name in array.dtype.names}

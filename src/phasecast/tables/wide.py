@@ -1,8 +1,9 @@
 """Tables with months, quarters, years or dates across the top, turned so that time runs down."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
@@ -34,11 +35,11 @@ def wide_table(data: bytes, separator: str | None, names: Sequence[ColumnName], 
                 return None
             bare = len(header) in (13, 14) and len(above) < len(header) and _YEAR.fullmatch(header[0])
             if times := _times(header):
-                table = _by_time(_lines(data, at + 1), dialect, header, times, id)
+                table = _by_time(data.decode().split("\n")[at + 1 :], dialect, header, times, id)
             elif any(map(str.isdigit, asked)) or not (bare or _seasons(header)):
                 table = None
             else:
-                table = _by_season(_lines(data, at + (not bare)), dialect, [] if bare else header, id)
+                table = _by_season(data.decode().split("\n")[at + (not bare) :], dialect, [] if bare else header, id)
             if table:
                 table.padded, table.separator = True, dialect.separator
                 return table
@@ -48,8 +49,8 @@ def wide_table(data: bytes, separator: str | None, names: Sequence[ColumnName], 
     return None
 
 
-def _lines(data: bytes, first: int) -> list[str]:
-    return data.decode().split("\n")[first:]
+def _frame(rows: Iterable[list[str]]) -> pd.DataFrame:
+    return pd.DataFrame(dict(enumerate(zip_longest(*rows))), dtype=object)
 
 
 def _seasons(header: list[str]) -> re.Match[str] | None:
@@ -76,13 +77,13 @@ def _by_season(lines: list[str], dialect: Dialect, header: list[str], id: Column
         return None
     fills = [float(line) for line in lines if re.fullmatch(r"\s*-9+(\.\d*)?\s*", line)]  # a closing line may state it
     lines = [line for line in lines if any(map(_YEAR.fullmatch, dialect.split(line)[year : year + 1]))]
-    cells = pd.DataFrame([dialect.split(re.sub(r"(?<=\d)-(?=\d)", f"{dialect.separator}-", line)) for line in lines])
+    cells = _frame(dialect.split(re.sub(r"(?<=\d)-(?=\d)", f"{dialect.separator}-", line)) for line in lines)
     if dialect.separator == SPACES and cells.isna().any(axis=None):
         cells = cells if (aligned := fixed_width("\n".join(lines).encode(), cells.shape[1])) is None else aligned
     cells = cells.reindex(columns=range(max(stop, cells.shape[1])))
     numbers = cells.apply(pd.to_numeric, errors="coerce")
-    has_more = cells.shape[1] > 13 and not numbers[13].corr(numbers.iloc[:, 1:13].sum(axis=1), "spearman") > 0.95
-    if not header and (has_more or (numbers[0].diff()[1:].abs() != 1).any()):
+    has_more = not header and cells.shape[1] > 13 and not numbers[13].corr(numbers.iloc[:, 1:13].sum(axis=1)) > 0.95
+    if has_more or (not header and (numbers[0].diff()[1:].abs() != 1).any()):
         return None
     labels = {header[i]: cells[i] for i in range(start) if i != year and (id or cells[i].nunique() > 1)}
     part = "month" if stop - start == 12 else "quarter"
@@ -97,13 +98,10 @@ def _by_time(
     start, name = min(times), "year" if isinstance(times[min(times)], int) else "date"
     rows = (row for row in map(dialect.split, lines) if Kind.NUMBER in map(kind_of, row[start:]))
     first = next(rows, [])
-    if (
-        not first
-        or _times(first)
-        or (start and (kind_of(first[0]) in (Kind.DATE, Kind.CLOCK) or is_time_name(header[0])))
-    ):
+    runs_down = (Kind.DATE, Kind.CLOCK, Kind.NUMBER if is_time_name(header[0]) else None)
+    if not first or _times(first) or (start and kind_of(first[0]) in runs_down):
         return None
-    cells = pd.DataFrame([first, *rows]).reindex(columns=range(len(header))).fillna("")
+    cells = _frame([first, *rows]).reindex(columns=range(len(header))).fillna("")
     values = cells[list(times)].replace(r" [a-z]{1,3}$", "", regex=True)  # flags, as for a provisional value
     months = cells[0].str.lower().map(MONTHS).dropna()
     if len(months) == 12 and name == "year":

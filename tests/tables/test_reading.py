@@ -309,6 +309,13 @@ def test_times_in_several_columns_and_row_labels(save, text, last):
     assert frame.index[-1] == last
 
 
+def test_zeros_at_the_end_of_a_time_may_be_left_out(save):
+    stamps = pd.date_range("2021-01-30 23:59:58", periods=3000, freq="250ms")
+    for first in (0, 1):
+        cells = [str(stamp).removesuffix(" 00:00:00").removesuffix("000") for stamp in stamps[first:]]
+        assert list(read_series(save(rows("{day},{value}", range(len(cells)), cells))).index) == list(stamps[first:])
+
+
 def test_a_clock_runs_past_midnight(save):
     frame = read_series(save("time,x\n23:59:58,1\n23:59:59,5\n00:00:00,2\n"))
     assert_values(frame, [1, 5, 2])

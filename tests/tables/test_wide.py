@@ -6,7 +6,7 @@ from phasecast import InputError, read_series
 from phasecast.tables import read_long_table
 
 VALUES = (5 + 2 * np.sin(np.arange(60) / 3)).round(2)
-NAMES = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split()
+NAMES = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 YEARS = list(range(1980, 2020))
 
 
@@ -26,10 +26,14 @@ BY_YEAR = {
     "title, total and note": "Index, 1951 = 100\n"
     + by_year(["Year", *NAMES, "J-D"], ",", "", total=True)
     + "Source: us\n",
-    "german": by_year("Jahr Jan Feb Mär Apr Mai Jun Jul Aug Sep Okt Nov Dez".split(), ";", "").replace(".", ","),
+    "german": by_year(
+        ["Jahr", "Jan", "Feb", "Mär", "Apr", "Mai", "Jun", "Jul", "Aug", "Sep", "Okt", "Nov", "Dez"], ";", ""
+    ).replace(".", ","),
     "numbers": by_year(["year", *range(1, 13)], "\t", "NA"),
     "initials": by_year(["YR", *"JFMAMJJASOND"], " ", "-99.9", 6),
-    "three months each": by_year("Year DJF JFM FMA MAM AMJ MJJ JJA JAS ASO SON OND NDJ".split(), ",", ""),
+    "three months each": by_year(
+        ["Year", "DJF", "JFM", "FMA", "MAM", "AMJ", "MJJ", "JJA", "JAS", "ASO", "SON", "OND", "NDJ"], ",", ""
+    ),
     "unheaded years": by_year(["", *NAMES], " ", "---", 6),
     "blanks before a total": by_year(["year", *NAMES, "ann"], " ", "", 6, total=True),
     "no header": "  2001  2005\n" + by_year(None, " ", "-9.9", 6) + "  -9.9\n  Lake index\n",

@@ -12,9 +12,6 @@ from phasecast.base.errors import InputError
 from phasecast.tables.cells import DATE, MONTHS, cell_text
 
 _DIGIT_WORTHS = [seconds * 10**6 for seconds in (36_000, 3600, 600, 60, 10, 1)] + [10**n for n in range(5, -1, -1)]
-_PLAIN_ISO = re.compile(rb"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?")
-_ISO_SHAPE = b"0000-00-00 00:00:00.000000"
-_SHAPES = bytes.maketrans(b"123456789T", b"000000000 ")
 _EPOCHS = {"unix": ("s", "unix"), "unix-ms": ("ms", "unix"), "excel": ("D", "1899-12-30")}
 _DAY_FORMATS = [
     *("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d", "%Y%m%d", "%Y-%m", "%m-%Y"),
@@ -34,25 +31,24 @@ def parse_dates(cells: pd.Series, date_format: str | None, timed: bool = False) 
     if date_format is not None and "%" not in date_format:
         raise InputError(f"--date-format must be like '%d/%m/%Y', or one of {', '.join(_EPOCHS)}, not {date_format!r}.")
     raw = np.ascontiguousarray(cells.to_numpy(), np.bytes_) if isinstance(cells.iloc[0], bytes) else None
-    if raw is not None and date_format is None and (plain := _plain_iso(raw)) is not None:
-        return plain
     day_format = day_part(date_format)
     if date_format and day_format:
         first = _distinct(cells.iloc[:20])[1].str.extract(DATE)["day"].astype(object)
         if _by_format(first, day_format).isna().all():  # a form of the user's own
             codes, text = _distinct(cells)
             return _by_format(text, date_format)[codes]
-    cells, runs, elapsed = (None if raw is None else _without_clock(raw)) or (cells, slice(None), np.timedelta64(0, "s"))
+    cells, runs, elapsed = (None if raw is None else _without_clock(raw)) or (cells, slice(None), np.zeros(1, "m8[s]"))
     codes, text = _distinct(cells)
     parts = text.str.extract(DATE)
     day_codes, days = pd.factorize(parts["day"].fillna(text))
     clock = parse_clock(parts["clock"].fillna("0:00"))
-    timed = timed or 2 * len(days) < (len(text) if isinstance(runs, slice) else len(np.unique(elapsed[:1000])))
+    timed = timed or 2 * len(days) < max(len(text), len(np.unique(elapsed[:1000])))
     dates = _days(pd.Series(days, dtype=object), day_format, timed)[day_codes] + clock
+    dates = pd.DatetimeIndex(dates.to_numpy()[codes[runs]] + elapsed)
     if parts["zone"].isna().all():
-        return dates[codes[runs]] + elapsed
+        return dates
     offsets = pd.TimedeltaIndex(parts["zone"].map({zone: _offset(zone) for zone in parts["zone"].dropna().unique()}))
-    return _in_zone(dates[codes[runs]] + elapsed, offsets[codes[runs]])
+    return _in_zone(dates, offsets[codes[runs]])
 
 
 def day_part(date_format: str | None) -> str | None:
@@ -60,30 +56,30 @@ def day_part(date_format: str | None) -> str | None:
     return date_format and (re.split(r"[T_, ]*%[HI]", date_format)[0] or date_format)
 
 
-def _without_clock(raw: NDArray[np.bytes_]) -> tuple[pd.Series, Indices, pd.TimedeltaIndex] | None:
+def _without_clock(raw: NDArray[np.bytes_]) -> tuple[pd.Series, Indices, NDArray[np.timedelta64]] | None:
     """Where every time of day has the same digits in the same place, it is plain arithmetic, and few days are left.
 
     Returns the first cell of each day with its clock at zero, the day of each row, and each row's time of day.
     """
-    match = DATE.match(raw[0].decode("ascii", "replace"))
+    longest = raw[np.strings.str_len(raw[:1000]).argmax()]
+    match = DATE.match(longest.decode("ascii", "replace"))
     if not (match and re.fullmatch(r"\d\d:\d\d(:\d\d(\.\d{1,6})?)?", match["clock"] or "")):
         return None
-    letters, span = raw.view(np.uint8).reshape(len(raw), -1), range(*match.span("clock"))
-    places = [place for place in span if raw[0][place : place + 1].isdigit()]
-    if any((letters[:, place] != letters[0, place]).any() for place in span if place not in places):
-        return None
-    zeroed, microseconds = letters.copy(), np.zeros(len(raw), np.int64)
+    letters, span = raw.view(np.uint8).reshape(len(raw), -1).copy(), slice(match.end("day"), match.end("clock"))
+    midnight = np.frombuffer(re.sub(rb"\d", b"0", longest[span]), np.uint8)
+    np.copyto(letters[:, span], midnight, where=letters[:, span] == 0)  # zeros at the end may be left out
+    places, microseconds = span.start + np.flatnonzero(midnight == ord("0")), np.zeros(len(raw), np.int64)
     for place, worth, most in zip(places, _DIGIT_WORTHS, [2, 9, 5, 9, 5, *[9] * 7], strict=False):
         digits = letters[:, place] - np.uint8(ord("0"))
         if digits.max() > most:
             return None
         microseconds += digits * np.int64(worth)
-    zeroed[:, places] = ord("0")
-    days = zeroed.view(raw.dtype).ravel()
+    letters[:, places] = ord("0")
+    days = letters.view(raw.dtype).ravel()
     starts = np.append(True, days[1:] != days[:-1])
-    if any(re.search(rb"(?i)[ap]m", day) for day in days[starts]):
+    if (letters[starts, span] != midnight).any() or any(re.search(rb"(?i)[ap]m", day) for day in days[starts]):
         return None
-    return pd.Series(days[starts].tolist()), np.cumsum(starts) - 1, pd.TimedeltaIndex(microseconds.view("m8[us]"))
+    return pd.Series(days[starts].tolist()), np.cumsum(starts) - 1, microseconds.view("m8[us]")
 
 
 def parse_clock(cells: pd.Series) -> pd.TimedeltaIndex:
@@ -102,20 +98,6 @@ def _distinct(cells: pd.Series) -> tuple[Indices, pd.Series]:
     """For each cell its number among the distinct ones, and the text of those."""
     codes, distinct = pd.factorize(cells.to_numpy(object), use_na_sentinel=False)
     return codes, pd.Series([cell_text(cell) for cell in distinct], dtype=object)
-
-
-def _plain_iso(raw: NDArray[np.bytes_]) -> pd.DatetimeIndex | None:
-    if not _PLAIN_ISO.fullmatch(raw[0]):
-        return None
-    # NumPy would read a lone year too, and drop a time zone with only a warning, so each cell's shape is checked.
-    shapes = np.frombuffer(raw.tobytes().translate(_SHAPES), raw.dtype)
-    for shape in set(shapes[np.append(True, shapes[1:] != shapes[:-1])].tolist()):
-        if shape and not (len(shape) >= len("0000-00-00") and _ISO_SHAPE.startswith(shape)):
-            return None
-    try:
-        return pd.DatetimeIndex(raw.astype("datetime64[us]"))
-    except ValueError:
-        return None
 
 
 def _by_format(text: pd.Series, date_format: str) -> pd.DatetimeIndex:

@@ -111,9 +111,9 @@ def on_even_grid(frame: pd.DataFrame, stated: StatedStep | None, uneven: bool, n
             return frame
         raise
     labels = grid_labels(frame.index, positions, timeline)
-    frame = (frame if len(labels) == len(frame) else frame.set_axis(positions).reindex(range(len(labels)))).set_axis(
-        labels
-    )
+    if len(labels) > len(frame):
+        frame = frame.set_axis(positions).reindex(range(len(labels)))
+    frame = frame.set_axis(labels)
     known = np.flatnonzero(frame.notna().any(axis=1))
     if len(known) > _LEAST_SLOWER and np.diff(known).min() > 1 and (stride := np.gcd.reduce(np.diff(known))) > 1:
         notes.append(f"Only one row in {stride} has a value, so the step is that many rows.")

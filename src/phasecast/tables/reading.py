@@ -99,7 +99,7 @@ def read_long_table(
         try:
             if key == "":
                 raise InputError(f"{rows.where(members[0])} has no id.")
-            found[key] = rows.series(members, resample, start, stop)
+            found[key] = rows.series(members, resample, start, stop, uneven=False)
         except InputError as error:
             found[key] = error.with_traceback(None)
     return found
@@ -160,6 +160,7 @@ class _Rows:
         roles = [column for column in [*self._ids, *chosen, named_time] if column]
         if len(set(roles)) < len(roles):
             raise InputError("One column cannot be two of the signal, the time and the id.")
+        table.step = None if untimed else table.step
         searched = named_time or not (untimed or table.only_samples)
         clock = find_time(table, named_time, chosen, next(iter(self._ids), None), bool(date_format)) if searched else {}
         self._time_columns = list(clock.values())
@@ -188,9 +189,7 @@ class _Rows:
             if len(rows := rows[self._has_value(rows)] if key == "" else rows):
                 yield key, rows
 
-    def series(
-        self, members: Indices | slice, resample: Any, start: Any, stop: Any, uneven: bool = False
-    ) -> pd.DataFrame:
+    def series(self, members: Indices | slice, resample: Any, start: Any, stop: Any, uneven: bool) -> pd.DataFrame:
         rows = np.arange(len(self._cells)) if isinstance(members, slice) else members
         times = pd.RangeIndex(len(rows)) if self._times is None else self._times[members]
         notes, step, signals = list(self._table.notes), self._table.step, {}
@@ -216,12 +215,8 @@ class _Rows:
         if frame.index.is_unique and not times.is_unique:
             notes.append("The clock was put back from summer time. All times are on the clock of the last row.")
         frame = on_even_grid(frame, step, uneven, notes) if resample is None else resampled(frame, resample)
-        units = {name: signal.column.unit for name, signal in zip(signals, self._signals, strict=True)}
-        frame.attrs = {
-            "notes": notes,
-            "signals": list(signals),
-            "units": {k: unit for k, unit in units.items() if unit},
-        }
+        units = {name: unit for name, s in zip(signals, self._signals, strict=True) if (unit := s.column.unit)}
+        frame.attrs = {"notes": notes, "signals": list(signals), "units": units}
         return frame
 
     def _has_value(self, rows: Indices) -> Mask:

@@ -36,16 +36,12 @@ _FORMATS: list[tuple[str, bytes, Callable[[bytes], Table], list[str]]] = [
     ("WAV", rb"(RIF[FX]|RF64)....WAVE", formats.read_wav, []),
     ("EDF", rb"(0 {7}|\xffBIOSEMI)[^\n]{160}[ \d]\d[.:/-][^\n]{85}", formats.read_edf, ["edfio"]),
     ("NetCDF", rb"CDF[\1\2\5]", formats.read_netcdf, ["xarray", "cftime"]),
-    (
-        "NetCDF",
-        _HDF5 + rb".*?_N(CProperties|etcdf4Dimid)",
-        formats.read_netcdf,
-        ["xarray", "cftime", "h5netcdf", "h5py"],
-    ),
+    ("NetCDF", _HDF5 + rb".*?_N(CProperties|etcdf4Dimid)", formats.read_netcdf, ["xarray", "cftime", "h5netcdf"]),
     ("HDF5", _HDF5, formats.read_hdf5, ["h5py"]),
     ("MATLAB", rb"MATLAB 5|[^\n]{2}\0\0.{8}\0{4}|\0\0[\3\4].{9}\0{4}", formats.read_matlab, []),
     ("JSON", rb'(\xef\xbb\xbf)?\s*(\{\s*"|\[\s*([{\["]|(null|NaN|[-+.\de]+)\s*,))', formats.read_json, []),
 ]
+_ENCODINGS = ["utf-8", "cp1252"]  # tried in turn, unless there is a byte-order mark
 _UNSTORED = re.compile(rb"(</f>|<f [^>]*/>)(</c>|<v ?/>|<v></v>)")
 
 
@@ -70,11 +66,7 @@ def open_table(path: PathLike, sheet: str | None, names: Sequence[ColumnName], i
         raise InputError("It is not a workbook, so it has no sheets. Leave out --sheet.")
     if found:
         return _read_format(data, found[0], *found[2:])
-    text = (
-        _workbook(data, sheet)
-        if in_workbook
-        else UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup
-    )
+    text = _workbook(data, sheet) if in_workbook else UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup
     lines, separator = as_lines((text or "").encode()), "\t" if in_workbook else None
     table = wide_table(lines, separator, names, id) or TextTable(lines, separator)
     if data.startswith(_ZIP) and _has_unstored_formulas(data):

@@ -56,7 +56,7 @@ class TextTable(Table):
         marks = {c.position: decimal or self.decimal_mark(c) for c in wanted if c.kind in (Kind.NUMBER, Kind.EMPTY)}
         mark = next(iter(marks.values()), ".") if self.separator != "," else "."
         types: dict[int, Any] = {c.position: object for c in wanted if marks.get(c.position) != mark}
-        # Bytes are twice as quick to read as Python strings, and NumPy parses them as dates.
+        # Bytes are twice as quick to read as Python strings, and their digits can be added up as arrays.
         types |= {c.position: f"S{max(map(len, c.sample)) + 16}" for c in wanted if c.kind == Kind.DATE}
         types |= {column.position: object for column in verbatim}
         positions = sorted({column.position for column in [*wanted, *verbatim]})

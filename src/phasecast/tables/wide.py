@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,13 +19,14 @@ from phasecast.tables.text import fixed_width
 _YEAR = re.compile(r"[XYF]?((?:1[6-9]|2[01])\d\d)(?: \[YR\d+\])?")
 _MONTHS = "JFMAMJJASOND"
 # A month is headed by its name, its number or the three months around it. Numbers that run on are no months.
-_HEADINGS = MONTHS | {
-    key: n for n in range(1, 13) for key in (f"{n}", f"{n:02}", f"m{n:02}", f"d{_MONTHS}j".lower()[n - 1 : n + 2])
-}
+_NUMBERED = {form.format(n): n for n in range(1, 13) for form in ("{}", "{:02}", "m{:02}")}
+_HEADINGS = MONTHS | _NUMBERED | {f"d{_MONTHS}j".lower()[n - 1 : n + 2]: n for n in range(1, 13)}
 _INITIALS = {key: _MONTHS[n - 1] for key, n in _HEADINGS.items()} | {"0": "!", "13": "!"}
+Times = dict[int, Any]
+Id = ColumnName | None
 
 
-def wide_table(data: bytes, separator: str | None, names: Sequence[ColumnName], id: ColumnName | None) -> Table | None:
+def wide_table(data: bytes, separator: str | None, names: Sequence[ColumnName], id: Id) -> Table | None:
     """None if time runs down already, or if a column is asked for as it stands."""
     head, asked = data[: 2**20].decode(errors="ignore").split("\n", SAMPLE_ROWS)[:-1], {str(n).lower() for n in names}
     for dialect in map(Dialect, separator or SEPARATORS):
@@ -54,21 +56,20 @@ def _frame(rows: Iterable[list[str]]) -> pd.DataFrame:
 
 
 def _seasons(header: list[str]) -> re.Match[str] | None:
-    cells = (re.sub(r"^(qtr|q) ?[1-4]$|\.$", r"\1", cell.lower()).replace("qtr", "q") for cell in header)
-    return re.search(
-        f"(?<!!){_MONTHS}(?!!)|QQQQ", "".join(_INITIALS.get(c, c.upper() if len(c) == 1 else " ") for c in cells)
-    )
+    cells = (re.sub(r"^q(tr)? ?[1-4]$", "q", cell.lower().rstrip(".")) for cell in header)
+    initials = "".join(_INITIALS.get(cell, cell.upper() if len(cell) == 1 else " ") for cell in cells)
+    return re.search(f"(?<!!){_MONTHS}(?!!)|QQQQ", initials)
 
 
-def _times(cells: list[str]) -> dict[int, int | str]:
+def _times(cells: list[str]) -> Times:
     """The years or dates that head the columns, by position."""
-    years: dict[int, int | str] = {i: int(match[1]) for i, cell in enumerate(cells) if (match := _YEAR.fullmatch(cell))}
+    years = {i: int(match[1]) for i, cell in enumerate(cells) if (match := _YEAR.fullmatch(cell))}
     in_order = abs(np.sign(np.diff(list(years.values()))).sum()) == len(years) - 1 > 0
-    times = years if in_order else {i: cell for i, cell in enumerate(cells) if kind_of(cell) == Kind.DATE}
+    times: Times = years if in_order else {i: cell for i, cell in enumerate(cells) if kind_of(cell) == Kind.DATE}
     return times if len(times) >= max(5, len(cells) / 2) else {}
 
 
-def _by_season(lines: list[str], dialect: Dialect, header: list[str], id: ColumnName | None) -> Table | None:
+def _by_season(lines: list[str], dialect: Dialect, header: list[str], id: Id) -> Table | None:
     """A row for each year, and a column for each month or quarter. Without a header, the years come first."""
     start, stop = run.span() if (run := _seasons(header)) else (1, 13)
     header, start, stop = (["", *header], 1, stop + 1) if start == 0 else (header, start, stop)
@@ -91,9 +92,7 @@ def _by_season(lines: list[str], dialect: Dialect, header: list[str], id: Column
     return _stacked(labels | {"year": cells[year]}, part, range(1, stop - start + 1), values)
 
 
-def _by_time(
-    lines: list[str], dialect: Dialect, header: list[str], times: dict[int, int | str], id: ColumnName | None
-) -> Table | None:
+def _by_time(lines: list[str], dialect: Dialect, header: list[str], times: Times, id: Id) -> Table | None:
     """A row for each series, and a column for each year or date."""
     start, name = min(times), "year" if isinstance(times[min(times)], int) else "date"
     rows = (row for row in map(dialect.split, lines) if Kind.NUMBER in map(kind_of, row[start:]))
@@ -112,9 +111,8 @@ def _by_time(
         words = cells[[i for i in range(start) if Kind.TEXT in map(kind_of, cells[i])] or list(range(start))]
         joined = [" ".join(row).strip() or "value" for row in words.to_numpy()]
         titles = next((words[i] for i in words if words[i].is_unique), joined)
-        table = TypedTable(
-            zip([name, *titles], map(pd.Series, [list(times.values()), *values.to_numpy()]), strict=True)
-        )
+        signals = zip(titles, map(pd.Series, values.to_numpy()), strict=True)
+        table = TypedTable([(name, pd.Series(list(times.values()))), *signals])
         table.columns[1:] = (replace(c, aliases=tuple(words.loc[c.position - 1])) for c in table.columns[1:])
     table.time = name
     return table

@@ -73,3 +73,14 @@ def test_bad_input(act, words):
     with pytest.raises(pc.InputError, match=words):
         act(model)
     assert model.moments_ is moments
+
+
+def test_channels_first_is_asked_about():
+    rng = np.random.default_rng(0)
+    labels = np.arange(20) % 2
+    X = np.sin(np.arange(50) * (0.3 + 0.4 * labels[:, None, None]) + rng.uniform(0, 6, (20, 3, 1)))
+    with pytest.raises(pc.InputError, match="channels_first=True"):
+        pc.ConceptorClassifier().fit(X, labels)
+    turned = X.transpose(0, 2, 1)
+    given = pc.ConceptorClassifier(channels_first=True).fit(X, labels).decision_function(X)
+    assert_array_equal(given, pc.ConceptorClassifier().fit(turned, labels).decision_function(turned))

@@ -18,7 +18,7 @@ _REMEDY = "If it is, make it the index: frame.set_index({}). If not, name the in
 def as_pandas(series: Any) -> Any:
     """A polars or Arrow table or an xarray object as a pandas one. Anything else comes back as it is."""
     library = type(series).__module__.partition(".")[0]
-    if library == "polars" and hasattr(series, "schema"):
+    if library == "polars" and hasattr(series, "lazy"):
         return pd.DataFrame({column.name: _from_polars(column) for column in series.lazy().collect()})
     if library == "pyarrow" and hasattr(series, "schema"):
         return series.to_pandas()

@@ -159,6 +159,7 @@ def test_single_signals(save, text, expected):
         ("x\n1\ninf\n3\n", "Line 3 has 'inf'"),
         (PLAIN.replace("1.5", "abc"), "Line 2 has 'abc'"),
         (PLAIN.replace("6.5", "6.5.1"), "Line 7 has '6.5.1'"),
+        (PLAIN.replace("2021-03-10", "about 2021"), "Line 2 has 'about 2021'"),
         (PLAIN.replace("4.0", "4,5"), "Line 5 has 3 cells"),
         (PLAIN.replace("4.0", '"4.0'), "quotation mark"),
         (PLAIN.replace("4.0", "4 kg"), "Line 5 has '4 kg'"),

@@ -56,6 +56,14 @@ CALENDARS = {
     "year and week": ("YEAR,WEEK", WEEKS, lambda d: f"{d:%G,%V}"),
     "year and day": ("YEAR,DOY", DAYS, lambda d: f"{d:%Y,%j}"),
     "year, day and hhmm": ("Year,DOY,MST", HOURS, lambda d: f"{d:%Y,%j,%H%M}"),
+    "yyyy-ww": ("year_week", WEEKS, lambda d: f"{d:%G-%V}"),
+    "trimesters": ("Période", QUARTERS, lambda d: f"{d.year}-T{d.quarter}"),
+    "japanese": ("年月日", DAYS, lambda d: f"{d.year}年{d.month}月{d.day}日"),
+    "intervals": ("Time", HOURS, lambda d: f"{d:%d.%m.%Y %H:%M} - {d + pd.Timedelta(hours=1):%d.%m.%Y %H:%M}"),
+    "a date and hhmmss": ("<DATE>,<TIME>", SLOW, lambda d: f"{d:%Y%m%d,%H%M%S}"),
+    "half-years": ("year,half", QUARTERS[1::2], lambda d: f"{d.year},{(d.month + 5) // 6}"),
+    "dekads": ("year,dekad", DAYS[DAYS.day.isin([1, 11, 21])], lambda d: f"{d.year},{3 * d.month - 2 + d.day // 10}"),
+    "fiscal years": ("when", pd.date_range("1980-01-01", periods=30, freq="YS"), lambda d: f"FY{d.year}"),
     "day first": ("Tag,Monat,Jahr", DAYS, lambda d: f"{d:%d,%m,%Y}"),
     "parts to the second": ("a,b,c,d,e,f", SLOW, lambda d: f"{d:%Y,%m,%d,%H,%M,%S}"),
     "the day given twice": ("a,b,c,d,e", HOURS, lambda d: f"{d:%Y,%j,%m,%d,%H}"),
@@ -80,6 +88,34 @@ def test_calendars_in_either_order(save, kind, order):
 @pytest.mark.parametrize("name", ["Jahr", "vuosi", "年", "Year of record"])
 def test_years_under_any_name_run_forward(save, name):
     assert_series(read_series(save(text(f"{name},v", range(2023, 1963, -1), wave(60)[::-1]))), range(1964, 2024))
+
+
+@pytest.mark.parametrize(("form", "step"), [("%H%M", "1min"), ("%H%M%S", "1s"), ("%H:%M", "5min")])
+def test_clocks_past_midnight(save, form, step):
+    times = pd.date_range("2020-01-01 23:56", periods=400, freq=step)
+    assert_series(read_series(save(text("UTC,x", times.strftime(form), wave(400)))), times - times[0].normalize())
+
+
+def test_a_day_beside_the_time_since_its_start(save):
+    for day in ("2020-03-01", "20200301"):
+        seconds = np.arange(300) / 2
+        assert_series(read_series(save(text("date,time,x", [day] * 300, seconds, wave(300))), "x"), seconds)
+
+
+def test_minutes_and_seconds(save):
+    cells = [f"{tenths // 600:02}:{tenths % 600 / 10:04.1f}" for tenths in range(900)]
+    assert_series(read_series(save(text("Time,x", cells, wave(900)))), pd.timedelta_range(0, periods=900, freq="100ms"))
+
+
+def test_a_year_that_stands_only_in_its_first_row(save):
+    years = [date.year if date.quarter == 1 else "" for date in QUARTERS[3:]]
+    assert_series(read_series(save(text("Year,Quarter,x", years, QUARTERS[3:].quarter, wave(37)))), QUARTERS[3:])
+
+
+def test_flags_and_remarks_beside_values(save):
+    cells = [f"{value}{'*' * (i == 7)} 62.8{' Provisional' * (i > 37)}" for i, value in enumerate(wave(40))]
+    path = save(text("yyyy mm tmax rain", MONTHS.year, MONTHS.month, cells, separator=" "))
+    assert_series(read_series(path, "tmax"), MONTHS)
 
 
 def test_fractions_of_a_year_are_no_codes(save):
@@ -122,6 +158,7 @@ PREAMBLES = {
     "Logging interval: 10 min\nx": 600,
     "# Abtastrate 12,5 Hz\nx": 0.08,
     "# Flow rate 20 l/s\nx": 1,
+    "rec.acq\n0.5 msec/sample\nCH1\n60": 0.0005,
     "1551453311.000000\n4.000000": 0.25,
 }
 

@@ -15,6 +15,7 @@ COUNT_NAMES = {
     53: "week|wk|woche|kw|semaine|semana",
     366: "doy|day",
 }
+_RARER_COUNTS = (2, 3, 4, 6, 13, 23, 24, 26, 36, 46, 73)  # such as half-years, fortnights, dekads and pentads
 _CODE_NAME = re.compile(r"dat[eau]|time|day|week|month|yyyy|period|fecha|monat|woche", re.I)
 _COUNTING = 0.6  # the share of steps by one that tells a count from a fraction of the year
 _LEAST_UNNAMED = 8  # values: fewer may look like dates by chance
@@ -29,17 +30,27 @@ def count_by_name(name: str) -> int:
 def from_parts(parts: Mapping[str, Array], size: int = 0) -> pd.DatetimeIndex:
     """Dates from a "year", a "count" of which a year has `size`, and perhaps a "day" and a time of day.
 
-    Without a `size`, the largest count tells whether it is of quarters, months, weeks or days.
+    Without a `size`, the largest count tells into how many parts the year is cut.
     """
     years, counts = parts["year"], parts["count"]
     years = np.where(years < 100, years + np.where(years + 1999 > pd.Timestamp.now().year, 1900, 2000), years)
-    most = max(np.nanmax(counts, initial=0), 5 * (np.nanmax(years) == np.nanmin(years)))
-    size = 12 if "day" in parts else size or next((size for size in COUNT_NAMES if most <= size), 366)
-    if size == 53:
-        return _from_weeks(years, counts)
-    months = {4: 3 * counts - 2, 12: counts}.get(size, 1)
-    dates = pd.to_datetime(pd.DataFrame({"year": years, "month": months, "day": parts.get("day", 1)}), errors="coerce")
-    return pd.DatetimeIndex(dates) + pd.to_timedelta((counts - 1) * (size == 366), "D") + time_of_day(parts)
+    size = 12 if "day" in parts else size or _parts_of_a_year(years, counts)
+    if size in (13, 26, 53):
+        return _from_weeks(years, (counts - 1) * (53 // size) + 1)
+    if 12 % size and size % 12:
+        months, days = np.zeros(len(counts)), (counts - 1) * -(-365 // size)
+    else:
+        months, rest = np.divmod(12 * (counts - 1), size)
+        days = 30 * rest // size
+    starts = pd.DataFrame({"year": years, "month": months + 1, "day": parts.get("day", 1)})
+    return pd.DatetimeIndex(pd.to_datetime(starts, errors="coerce")) + pd.to_timedelta(days, "D") + time_of_day(parts)
+
+
+def _parts_of_a_year(years: Array, counts: Array) -> int:
+    most = np.nanmax(counts, initial=0)
+    if most in _RARER_COUNTS and np.nanmin(counts) == 1 and np.nanmax(years) > np.nanmin(years):
+        return int(most)
+    return 12 if most <= 12 else 53 if most <= 53 else 366
 
 
 def _from_weeks(years: Array, weeks: Array) -> pd.DatetimeIndex:
@@ -53,9 +64,24 @@ def _from_weeks(years: Array, weeks: Array) -> pd.DatetimeIndex:
 def time_of_day(parts: Mapping[str, Array]) -> pd.TimedeltaIndex:
     nothing = np.zeros(len(next(iter(parts.values()))))
     hours, minutes, seconds = (parts.get(role, nothing) for role in ("hour", "minute", "second"))
-    if np.nanmax(hours, initial=0) >= 100:  # 1330 is half past one
-        hours, minutes = np.divmod(hours, 100)
-    return pd.to_timedelta(np.round(1e6 * (3600 * hours + 60 * minutes + seconds)), "us")
+    while np.nanmax(hours, initial=0) >= 100:  # 1330 and 133000 are half past one
+        hours, minutes, seconds = *np.divmod(hours, 100), minutes
+    elapsed = np.where((minutes < 60) & (seconds <= 60), 3600 * hours + 60 * minutes + seconds, np.nan)
+    return pd.to_timedelta(np.round(1e6 * elapsed), "us")
+
+
+def from_clock_codes(codes: Array) -> pd.TimedeltaIndex | None:
+    """Numbers such as 0959 and 1000 as times of day, if they are more even that way than as they stand."""
+
+    def evenness(times: Array) -> float:
+        return float(pd.Series(times).diff().value_counts(normalize=True).max())
+
+    opening = codes[:1000]
+    if len(codes) < 2 or not ((opening >= 0) & (opening <= 240_000) & (opening % 100 < 60) & (opening % 1 == 0)).all():
+        return None
+    clock = time_of_day({"hour": codes})
+    is_clock = evenness(clock[:1000].asi8) > evenness(opening) and np.ptp(opening // 100) > 1 and not clock.hasnans
+    return clock if is_clock else None
 
 
 def from_codes(codes: Array, name: str) -> pd.DatetimeIndex | None:
@@ -81,7 +107,12 @@ def _decoded(codes: Array, example: str, name: str) -> pd.DatetimeIndex | None:
     if not digits:  # 2001.1 is October among months, but the first among quarters
         rest = np.round(100 * rest, 6)
         rest = rest if (rest % 10).any() else rest / 10
-    if (rest % 1).any() or years[0] < 1600 or years[-1] > 2200 or len(codes) < (2 if titled else _LEAST_UNNAMED):
+    if (
+        (rest % 1).any()
+        or years[0] < 1600
+        or years[-1] > 2200
+        or len(codes) < (2 - (digits > 3) if titled else _LEAST_UNNAMED)
+    ):
         return None
     if digits > 3:
         roles = ["count", "day", "hour", "minute", "second"][: digits // 2]

@@ -16,7 +16,7 @@ from phasecast.base.spacing import find_grid
 _TIME = (
     "time|timestamp|tmstamp|datetime|date|zeit|zeitstempel|datum|temps|tiempo|fecha|tijd|tid|czas|время|дата|时间|時間"
 )
-_TIME_NAME = re.compile(rf"(.* )?({_TIME}|epoch|elapsed|[mhbr]?jd)( .*)?|t( [mun]?s| sec)?|x (value|axis)")
+_TIME_NAME = re.compile(rf"(.* )?({_TIME}|epoch|elapsed|utc|[mhbr]?jd)( .*)?|t( [mun]?s| sec)?|x (value|axis)")
 _UNIT_NAME = re.compile(
     r"(.* )?((year|yr|month|week|day|hour|minute|second|sec|msec|age)s?|jahr|année|año|ano|anno|jaar)( .*)?|[mµμun]?s"
 )

@@ -22,7 +22,7 @@ UNIT = r"(?:\s?(?:%|°[CF]?)|\s[A-Za-zµΩ][A-Za-z/²³]{0,4})"
 _GROUPED = r"\d{1,3}(?:(?:[,.'’ \u00a0\u202f]\d{3})+|(?:,\d\d)+,\d{3})"
 _DIGITS = rf"(?:(?:{_GROUPED}|\d+)(?:[.,]\d*)?|[.,]\d+)(?<!,)(?:[eEdD][-+]?\d+)?"
 _NUMBER = re.compile(
-    rf"\(?[-+−]?(?:{CURRENCY}\s?)?[-+−]?(?:{_DIGITS}|(?i:inf(?:inity)?))(?:\s?{CURRENCY}|{UNIT})?[-)]?"
+    rf"\(?[-+−]?(?:{CURRENCY}\s?)?[-+−]?(?:{_DIGITS}|(?i:inf(?:inity)?))(?:\s?{CURRENCY}|{UNIT})?[-)*#]?"
 )
 
 _MONTH_NAMES = [
@@ -43,13 +43,15 @@ _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|\d{8}(?=[T :_]\d)"
     rf"|\d\d?[-/ .]*{_MONTH}[-/ ,]*(?:\d{{4}}|\d\d)|{_MONTH}[-/ ]\d\d?(?:st|nd|rd|th)?,?[-/ ]\d{{4}}"
     rf"|\d{{4}}[-/ ]{_MONTH}(?:[-/ ]\d\d?)?|{_MONTH}[-/ ](?:\d{{4}}|\d\d)"
-    r"|\d{4}[-/M]\d\d?|\d\d?/\d{4}|\d{4}[- ]?Q[1-4]|Q[1-4][- ]\d{4}|\d{4}-?W\d\d"
+    r"|\d{4}[-/M]\d\d?|\d\d?/\d{4}|\d{4}[- ]?[QT][1-4]|[QT][1-4][- ]\d{4}|\d{4}-?W\d\d"
+    r"|\d{4}[年년] ?\d\d?[月월](?: ?\d\d?[日일])?|(?:FY ?|(?:1[6-9]|20)\d\d[-/–])(?:1[6-9]|20)\d\d"
 )
-_CLOCK = r"\d+:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[ap]m)?"
+_CLOCK = r"\d+:\d\d(?::\d\d(?:[.,]\d+)?|\.\d+)?(?:\s?[ap]m)?"
 _ZONE = r"Z|UTC|GMT|(?:UTC|GMT)?[-+]\d\d(?::?\d\d)?"
-_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |[^\W\d_]+\.?, )?"
 DATE = re.compile(
-    rf"^{_WEEKDAY}(?P<day>{_DAY})(?:(?:[T_:]|,?\s+)(?P<clock>{_CLOCK}|(?<=[T_:])(?:\d\d){{1,3}})\s?(?P<zone>{_ZONE})?)?$",
+    rf"^{_WEEKDAY}(?P<day>{_DAY})(?:(?:[T_:]|,?\s+)(?P<clock>{_CLOCK}|(?<=[T_:])(?:\d\d){{1,3}})\s?(?P<zone>{_ZONE})?)?"
+    r"(?: - \d.*)?$",
     re.I,
 )
 _TIME_OF_DAY = re.compile(rf"(?:\d+ days?,? )?{_CLOCK}", re.I)

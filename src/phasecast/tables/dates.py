@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from phasecast.base.arrays import Indices
+from phasecast.base.date_parts import from_codes
 from phasecast.base.errors import InputError
 from phasecast.tables.cells import DATE, MONTHS, cell_text
 
@@ -85,7 +86,7 @@ def _without_clock(raw: NDArray[np.bytes_]) -> tuple[pd.Series, Indices, NDArray
 def parse_clock(cells: pd.Series) -> pd.TimedeltaIndex:
     """Times of day, or times since a start."""
     codes, text = _distinct(cells)
-    parts = text.str.lower().str.extract(_CLOCK)
+    parts = text.str.lower().str.replace(r"^(?=\d+:\d\d\.)", "0:", regex=True).str.extract(_CLOCK)
     days, hours, minutes, seconds = (pd.to_numeric(parts[i]) for i in range(4))
     hours = hours.where(parts[5].isna(), hours % 12 + 12 * (parts[5] == "pm"))
     whole = ((days.fillna(0) * 24 + hours) * 60 + minutes.fillna(0).mask(minutes >= 60)) * 60 + seconds.fillna(0)
@@ -127,11 +128,12 @@ def _days(text: pd.Series, date_format: str | None, timed: bool) -> pd.DatetimeI
     if date_format is not None:
         return _by_format(text, date_format)
     plain = text.map(_plain_day)
-    if (
-        all(re.fullmatch(r"\d{4}-\d\d", day) and (int(day[2:4]) + 1) % 100 == int(day[5:]) for day in plain)
-        and len(plain) > 1
-    ):
-        return _by_format(plain.str[:4], "%Y")  # 2001/02 among such years is no February
+    if len(plain) > 1 and plain.str.fullmatch(r"\d{4}-\d\d").all():
+        codes = plain.str.replace("-", "").to_numpy(float)
+        if ((codes // 100 + 1) % 100 == codes % 100).all():  # 2001/02 among such years is no February
+            return _by_format(plain.str[:4], "%Y")
+        if np.mean(codes % 100 > 12) > 0.1 and (weeks := from_codes(codes, "week")) is not None:
+            return weeks
     trial = plain.iloc[:: max(len(plain) // 20, 1)]
     readings = {form: _by_format(plain, form) for form in _DAY_FORMATS if _by_format(trial, form).notna().any()}
     if not readings:
@@ -159,8 +161,10 @@ def _days(text: pd.Series, date_format: str | None, timed: bool) -> pd.DatetimeI
 
 def _plain_day(text: str) -> str:
     """A day with dashes between its parts, short English months, and the first day of a quarter or a week."""
-    if quarter := re.fullmatch(r"(\d{4})?[- ]?Q([1-4])[- ]?(\d{4})?", text, re.I):
+    if quarter := re.fullmatch(r"(\d{4})?[- ]?[QT]([1-4])[- ]?(\d{4})?", text, re.I):
         return f"{quarter[1] or quarter[3]}-{3 * int(quarter[2]) - 2}"
+    if year := re.fullmatch(r"(?:FY ?)?(\d{4})(?:[-/–]\d{4})?", text, re.I):
+        return f"{year[1]}-1" if len(text) > 4 else text
     if week := re.fullmatch(r"(\d{4})-?W(\d\d)", text, re.I):
         return f"{week[1]}-W{week[2]}-1"
     parts = re.findall(r"\d+|[^\W\d_]{3,}", text.lower())

@@ -100,7 +100,7 @@ def find_layout(head: list[str], spread: list[str], tail: list[str], separator: 
     for i, kind in enumerate(kinds):
         name, *aliases = [row[i] if i < len(row) else "" for row in headers] or [""]
         opening, all_over = ([row[i] if i < len(row) else "" for row in part] for part in (body, scattered))
-        unit = aliases[0] if aliases and below else ""
+        unit = aliases[0].strip("()[]") if aliases and below else ""
         columns.append(Column(i, name or str(i + 1), kind, opening, all_over, tuple(filter(None, aliases)), unit))
     return Layout(dialect, shape, first, columns, bool(headers))
 
@@ -165,6 +165,8 @@ def _starts_like(cells: list[str], shape: Shape) -> bool:
 
 def _first_sample(rows: list[list[str]], shape: Shape) -> int:
     fitting = (i for i, row in enumerate(rows) if _is_sample(row, shape))
+    if len(shape) == 1:  # such as "2 channels", above more settings
+        fitting = (i for i in fitting if len(rows[i]) == 1 or all(_is_sample(row, shape) for row in rows[i : i + 4]))
     # Settings start with their names, and may have numbers just where the samples have them.
     first = next((i for i in fitting if shape[0] != Kind.EMPTY or kind_of(rows[i][0]) != Kind.TEXT), None)
     if first is None:
@@ -179,7 +181,8 @@ def _first_sample(rows: list[list[str]], shape: Shape) -> int:
     while first and (row := rows[first - 1]):
         gaps = any(row) and all(kind_of(cell) == Kind.EMPTY and cell[:2] not in ("--", "**") for cell in row)
         partial = _starts_like(row, shape) and not _is_units(row) and (len(row) >= len(shape) or shape[0] == Kind.DATE)
-        if not (gaps or partial):
+        untimed = first > 1 and _is_names(rows[first - 2]) and _is_sample(["", *row[1:]], shape)
+        if not (gaps or partial or (untimed and re.search(r"\d", row[0]))):
             break
         first -= 1
     return first
@@ -215,7 +218,7 @@ def _header_rows(lines: list[str], dialect: Dialect, shape: Shape, width: int) -
         if exact and width == 1 and candidates is commented:
             rows = [row for row in rows if len(row[0].split()) == 1]
         if not rows and candidates is plain:  # a last name may head several columns
-            rows = [row for row in found[:1] if len(row) > 1 and is_time_name(row[0], units=True) and _is_names(row)]
+            rows = [row for row in found[:1] if _is_names(row) and is_time_name(row[0], units=True)]
         if rows:
             at = next((i for i, row in enumerate(rows) if not _is_units(row)), len(rows) - 1)
             return [rows[at], *reversed(rows[:at]), *rows[at + 1 :]], at > 0
@@ -223,7 +226,7 @@ def _header_rows(lines: list[str], dialect: Dialect, shape: Shape, width: int) -
 
 
 def _is_names(row: list[str]) -> bool:
-    return all(kind_of(cell) == Kind.TEXT for cell in row)
+    return len(row) > 1 and all(kind_of(cell) == Kind.TEXT for cell in row)
 
 
 def _is_units(row: list[str]) -> bool:

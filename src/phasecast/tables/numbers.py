@@ -79,7 +79,7 @@ def _number(cell: object, mark: str, unit: str, gaps: Collection[str]) -> float:
         return cell
     if text.lower() in gaps:
         return np.nan
-    match = _NUMBERS[mark].fullmatch(re.sub(CURRENCY, "", text.removesuffix(unit)).strip())
+    match = _NUMBERS[mark].fullmatch(re.sub(CURRENCY, "", text.removesuffix(unit)).strip().rstrip("*#"))
     if not match or (match[1] == "(") != (match[3] == ")"):
         return np.inf
     plain = re.sub(rf"[^-+\deEdD{mark}]", "", match[2]).replace(",", ".").lower().replace("d", "e")

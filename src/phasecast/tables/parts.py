@@ -18,7 +18,7 @@ _PARTS = {
     "year": ("year|yr|yyyy|yy|jahr|an|année|año|ano|anno|jaar", 1000, 2200),
     "count": (COUNT_NAMES[12], 1, 366),
     "day": ("day|dy|dd|tag|jour|d[ií]a|giorno|dag", 1, 31),
-    "hour": ("hour|hr|hh|hhmm|stunde|heure|h?ora|uur", 0, 2400),
+    "hour": ("hour|hr|hh|hhmm|hrmn|stunde|heure|h?ora|uur", 0, 2400),
     "minute": ("minute|min|mn|mm", 0, 59),
     "second": ("second|sec|ss", 0, 60),
 }

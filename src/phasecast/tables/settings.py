@@ -38,6 +38,8 @@ class StatedStep:
 def stated_step(lines: Iterable[str]) -> StatedStep | None:
     """The one step, or else the one rate, that the lines give. An instrument may save fewer samples than it takes."""
     lines = [re.sub(r"(\b[1-9]\d*),(\d{3} ?[A-Za-z])", r"\1\2", line[:500].replace("_", " ")) for line in lines]
+    lines = [re.sub(r"([\d.]+ ?\w+)/sample\b", r"time step \1", line) for line in lines]
+    lines = [re.sub(r"(?<=\bsamples, )(?=[\d.]+ sps)|^\W*(?=[\d.]+ samples/s)", "sample rate ", line) for line in lines]
     start = next(iter(_stated(lines, _START, _DURATIONS)), 0.0)
     for name, units in ((_STEP, _DURATIONS), (_RATE, _RATES)):
         found = {value: match for value, match in _stated(lines, name, units).items() if value > 0}

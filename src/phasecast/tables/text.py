@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,8 @@ class TextTable(Table):
         self.columns, self.headed, self.separator = layout.columns, layout.headed, layout.dialect.separator
         preamble = [re.sub("," if self.separator == "," else r"(?<!\d),", "\t", line) for line in head[: layout.first]]
         self.step = stated_step([*preamble, *(f"{column.name} {column.unit}" for column in self.columns)])
+        if self.step and {c.sample[0] for c in self.columns} - {""} == {str(data.count(b"\n") - layout.first - 1)}:
+            self._layout = layout = replace(layout, first=layout.first + 1)  # a row that counts the samples
         start = sum(len(line.encode()) + 1 for line in head[: layout.first])
         self._body = data[start : self._end_of_samples(data, start)]
 
@@ -121,7 +124,8 @@ class TextTable(Table):
         cells.index = lines
         uneven = cells[width].notna().to_numpy()
         if spaced and width > 1 and (uneven.any() or cells[width - 1].isna().any()):
-            counts = np.array([len(dialect.split(line)) for line in body.decode().split("\n")[:-1]])
+            rows = [dialect.split(line) for line in body.decode().split("\n")[:-1]]  # a remark may follow the cells
+            counts = np.array([width if row[width:] and row[width].isalpha() else len(row) for row in rows])
             if (uneven := counts != width).any() and (aligned := fixed_width(body, width)) is not None:
                 return aligned[positions].set_axis(lines)
         if uneven.any():

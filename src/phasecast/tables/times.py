@@ -8,7 +8,7 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from phasecast.base.date_parts import count_by_name, from_codes, from_parts, time_of_day
+from phasecast.base.date_parts import count_by_name, from_clock_codes, from_codes, from_parts, time_of_day
 from phasecast.base.errors import InputError
 from phasecast.base.time_columns import Candidate, choose_time, is_time_name, plain_name
 from phasecast.tables.cells import Kind
@@ -20,6 +20,7 @@ from phasecast.tables.settings import stated_step
 from phasecast.tables.table import Column, Table
 
 _DATE_LIKE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d\d|\d+:\d\d|(?<![\d.])(19|20)\d\d([01]\d|(?!\d))")
+_HHMM = re.compile(r"(?=.*\d{3})((\d{0,4}[0-5]\d|\d)( |$))+")
 _REMEDY = "If it is, pass --time {} (time=). If not, pass --time none."
 
 
@@ -37,8 +38,12 @@ def find_time(
         dates += [column for column in free if is_time_name(column.name)] or texts or free or table.columns
     parts = [named_parts(free), *(evident_parts(free[free.index(column) :]) for column in numeric[:20])]
     parts = [found for found in parts if len(found) > 1 and found["year"] in leads]
-    if dates or parts:
-        return _with_clock({"date": dates[0]} if dates else max(parts, key=len), free)
+    found = _with_clock({"date": dates[0]} if dates else max(parts, key=len), free) if dates or parts else {}
+    # The day of a recording may stand in each row, beside the time since its start.
+    one_day = len(found) == 1 and id is None and len(set(dates[0].sample + dates[0].spread)) == 1
+    if found and not (one_day and any(is_time_name(c.name) for c in numeric if c not in dates)):
+        return found
+    numeric = [column for column in numeric if column not in dates]
     if clocks := [column for column in leads if column.kind == Kind.CLOCK]:
         return {"clock": clocks[0]}
     if named:
@@ -73,7 +78,7 @@ def _looks_dated(column: Column) -> bool:
 
 def _number_format(column: Column, table: Table) -> str | None:
     """How numbers stand for dates: "" for a code that starts with the year, and None where they do not."""
-    if from_codes(plain_numbers(column.sample), _title(column)) is not None:
+    if from_codes(plain_numbers(column.sample + column.spread * column.repeats), _title(column)) is not None:
         return ""
     titled = is_time_name(column.name) or re.fullmatch(r"index|(.* )?1", column.name)
     forms = {
@@ -93,7 +98,8 @@ def _with_clock(roles: Parts, free: list[Column]) -> Parts:
         return roles
     clocks = [c for c in free if c.kind == Kind.CLOCK and (last.repeats or c.position == last.position + 1)]
     hours = named_parts(free, ("hour", "minute", "second")) if last.repeats and "date" in roles else {}
-    return roles | ({"clock": clocks[0]} if clocks else hours)
+    coded = [c for c in free if last.repeats and plain_name(c.name) == "time" and _HHMM.fullmatch(" ".join(c.sample))]
+    return roles | ({"clock": clocks[0]} if clocks else hours or ({"hour": coded[0]} if coded else {}))
 
 
 def _running(table: Table, numeric: list[Column]) -> Parts:
@@ -117,7 +123,8 @@ def time_index(
     parts = {
         part: part_values(loaded[c.position]) for part, c in roles.items() if part not in ("date", "clock", "number")
     }
-    if role == "year":
+    if role == "year":  # which may stand only in its first row
+        parts["year"] = pd.Series(parts["year"]).ffill().to_numpy()
         index, name = from_parts(parts, count_by_name(roles["count"].name)), "date"
     elif cells.dtype.kind in "mM":
         index = pd.Index(cells.array)
@@ -128,6 +135,8 @@ def time_index(
         index = parse_dates(cells, day_part(date_format) if rest else date_format, timed=bool(rest))
     else:
         values = parse_numbers(cells, decimal or table.decimal_mark(lead))[0]
+        if (clock := from_clock_codes(values)) is not None:
+            return _past_midnight(clock).rename(name)
         if (index := from_codes(values, _title(lead))) is None:
             return _counted(pd.Index(cells if cells.dtype == np.int64 else values).rename(name), lead, table)
     if "clock" in roles and rest:

@@ -16,7 +16,7 @@ from phasecast.tables.layout import SEPARATORS, SPACES, Dialect
 from phasecast.tables.table import SAMPLE_ROWS, Table, TypedTable
 from phasecast.tables.text import fixed_width
 
-_YEAR = re.compile(r"[XYF]?((?:1[6-9]|2[01])\d\d)(?: \[YR\d+\])?")
+_YEAR = re.compile(r"[XYF]?((?:1[6-9]|2[01])\d\d)(?: \[YR\d+\]|\.0)?")
 _MONTHS = "JFMAMJJASOND"
 # A month is headed by its name, its number or the three months around it. Numbers that run on are no months.
 _NUMBERED = {form.format(n): n for n in range(1, 13) for form in ("{}", "{:02}", "m{:02}")}
@@ -43,7 +43,7 @@ def wide_table(data: bytes, separator: str | None, names: Sequence[ColumnName], 
             else:
                 table = _by_season(data.decode().split("\n")[at + (not bare) :], dialect, [] if bare else header, id)
             if table:
-                table.padded, table.separator = True, dialect.separator
+                table.padded, table.separator, table.row_word = True, dialect.separator, "value"
                 return table
             if sum(map(bool, header)) > 4 and Kind.TEXT not in map(kind_of, header):  # the samples have begun
                 break
@@ -105,10 +105,11 @@ def _by_time(lines: list[str], dialect: Dialect, header: list[str], times: Times
     months = cells[0].str.lower().map(MONTHS).dropna()
     if len(months) == 12 and name == "year":
         return _stacked({"month": months}, name, list(times.values()), values.loc[months.index])
+    words = cells[[i for i in cells if i not in times and Kind.TEXT in map(kind_of, cells[i])] or list(range(start))]
     if id is not None:
-        table = _stacked({header[i] or str(i + 1): cells[i] for i in range(start)}, name, list(times.values()), values)
+        labels = {header[i] or str(i + 1): cells[i] for i in cells if i in words or header[i] == id or i + 1 == id}
+        table = _stacked(labels, name, list(times.values()), values)
     else:
-        words = cells[[i for i in range(start) if Kind.TEXT in map(kind_of, cells[i])] or list(range(start))]
         joined = [" ".join(row).strip() or "value" for row in words.to_numpy()]
         titles = next((words[i] for i in words if words[i].is_unique), joined)
         signals = zip(titles, map(pd.Series, values.to_numpy()), strict=True)

@@ -16,7 +16,7 @@ from phasecast.forecast.models.trend import TrendForecaster
 try:
     from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
 except ImportError as error:
-    raise ImportError("SktimeForecaster needs sktime: install phasecast with its sktime extra.") from error
+    raise ImportError('SktimeForecaster needs sktime. Install it with: pip install "phasecast[sktime]"') from error
 
 
 class SktimeForecaster(BaseForecaster):

@@ -33,7 +33,7 @@ def on_cluster(address: str | None) -> Iterator[None]:
     try:
         import distributed
     except ImportError as error:
-        raise InputError("--cluster needs Dask: install phasecast with its cluster extra.") from error
+        raise InputError('--cluster needs Dask. Install it with: pip install "phasecast[cluster]"') from error
     try:
         client = distributed.Client(address, timeout=_SCHEDULER_TIMEOUT)
     except (OSError, ValueError) as error:

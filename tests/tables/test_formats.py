@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray
+from scipy import sparse
 from scipy.io import savemat, wavfile
 
 from phasecast import InputError, read_series
@@ -46,6 +47,8 @@ def test_edf_signals_have_their_own_rates(tmp_path):
     [
         ({"x": X}, None, "x", 1),
         ({"x": X[:, None], "Fs": 250, "gains": [1, 2, 3]}, None, "x", 250),
+        ({"x": X, "links": sparse.eye(3), "cube": np.ones((2, 2, 2))}, None, "x", 1),
+        ({"trial": np.array([X[:300], X, "a note"], object), "Ts": 0.5}, "trial 2", "trial 2", 2),
         ({"x": X, "t": np.arange(400) / 50}, None, "x", 50),
         ({"run": {"dt": 0.1, "x": X}}, None, "x", 10),
         ({"val": np.vstack([-X, X]), "fs": 360}, "val 2", "val 2", 360),
@@ -96,6 +99,7 @@ JSON = {
     "records": json.dumps(RECORDS),
     "lines": "\n".join(map(json.dumps, RECORDS)),
     "an answer": json.dumps({"meta": {"count": 400}, "result": {"observations": RECORDS[::-1]}}, indent=1),
+    "a date of issue": json.dumps([{"issued": "2024-01-01"} | record for record in RECORDS]),
     "lists": json.dumps({"daily": {"time": [r["date"] for r in RECORDS], "x": list(X)}, "elevation": 38}),
     "rows": json.dumps([["date", "x"], *([r["date"], str(r["x"])] for r in RECORDS)]),
     "pairs": json.dumps({"prices": MILLISECONDS.reset_index().to_numpy().tolist()}),

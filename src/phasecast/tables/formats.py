@@ -3,6 +3,7 @@
 import io
 import json
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -123,12 +124,12 @@ def read_json(data: bytes) -> Table:
 
 def _keyed(members: dict[str, Any]) -> Any:
     """A JSON object as a pandas one where its keys are times, as they are in most of what pandas writes."""
-    values = list(members.values())
-    if values and all(isinstance(value, pd.Series) for value in values):
+    key, first = next(iter(members.items()), ("", None))
+    if isinstance(first, pd.Series) and all(isinstance(value, pd.Series) for value in members.values()):
         return pd.DataFrame(members)
-    if {"columns", "data"} <= members.keys():
+    if "columns" in members and "data" in members:
         return pd.DataFrame(members["data"], members.get("index"), members["columns"])
-    if len(values) < 3 or isinstance(values[0], list) or any(kind_of(key) == Kind.TEXT for key in members):
+    if len(members) < 3 or isinstance(first, list) or Kind.TEXT in map(kind_of, islice(members, 20)):
         return members
-    keys = None if list(members) == list(map(str, range(len(values)))) else list(members)
-    return pd.DataFrame(values, keys) if isinstance(values[0], dict) else pd.Series(values, keys)
+    keys = None if key == "0" and list(members) == list(map(str, range(len(members)))) else list(members)
+    return (pd.DataFrame if isinstance(first, dict) else pd.Series)(list(members.values()), keys)

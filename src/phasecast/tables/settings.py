@@ -13,7 +13,7 @@ _PER_SECOND = r"(?:hz|sps|fps|(?:s|sa|samples?)? ?(?:/|per )s(?:ec(?:ond)?)?)"
 _RATES = {prefix + _PER_SECOND: size for prefix, size in {"": 1.0, "k": 1e3, "(?-i:M)": 1e6, "g": 1e9}.items()}
 # A short name counts only where it stands alone: a heart rate or a flow rate is no sampling rate.
 _STEP = r"(?:sampl\w*|time|log\w*|storage|[xt]|wf) ?(?:interval|period|inc(?:r\w*)?|step|spacing)|delta ?[xt]"
-_STEP += r"|^\W*(?:increment|interval|dt|dx)|dt(?= ?=)"
+_STEP += r"|^\W*(?:increment|interval|dt|dx|(?-i:Ts))|dt(?= ?=)"
 _RATE = r"(?:sampl\w*|frame|acq\w*|abtast) ?(?:rate|freq\w*)|sampled at"
 _RATE += r"|^\W*(?:s? ?rate|s?freq(?= \d)|f ?s(?:ample)?|sr)|fs(?= ?=)"
 _START = r"^\W*(?:[xt] ?)?(?:start|[xt]0|origin|zero)"

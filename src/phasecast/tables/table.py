@@ -84,6 +84,8 @@ class TypedTable(Table):
             sample, spread = (list(map(cell_text, part)) for part in parts)
             kind = Kind.DATE if cells.dtype.kind in "mM" else column_kind(spread[::5] + sample[:5])
             kind = Kind.NUMBER if cells.dtype.kind in "iuf" and cells.count() else kind
+            if kind == Kind.DATE and pd.api.types.infer_dtype(cells) == "string":  # bytes are parsed far faster
+                cells = cells.str.encode("utf-8")
             self.columns.append(Column(position, str(name if headed else position + 1), kind, sample, spread))
             self._cells.append(cells.set_axis(pd.RangeIndex(1, len(cells) + 1)))
         if not any(map(len, self._cells)):

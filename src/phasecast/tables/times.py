@@ -34,13 +34,14 @@ def find_time(
     texts = [column for column in leads if column.kind == Kind.TEXT and (named or _looks_dated(column))]
     dates = [column for column in leads if column.kind == Kind.DATE or (named and formatted)]
     dates += [c for c in numeric if _number_format(c, table) is not None]
+    dates.sort(key=_is_constant)
     if formatted:
         dates += [column for column in free if is_time_name(column.name)] or texts or free or table.columns
     parts = [named_parts(free), *(evident_parts(free[free.index(column) :]) for column in numeric[:20])]
     parts = [found for found in parts if len(found) > 1 and found["year"] in leads]
     found = _with_clock({"date": dates[0]} if dates else max(parts, key=len), free) if dates or parts else {}
     # The day of a recording may stand in each row, beside the time since its start.
-    one_day = len(found) == 1 and id is None and len(set(dates[0].sample + dates[0].spread)) == 1
+    one_day = len(found) == 1 and id is None and _is_constant(dates[0])
     if found and not (one_day and any(is_time_name(c.name) for c in numeric if c not in dates)):
         return found
     numeric = [column for column in numeric if column not in dates]
@@ -65,6 +66,10 @@ def _of_one_series(column: Column, id: Column | None) -> Column:
     own = list(compress(column.sample, (key == id.sample[0] for key in id.sample)))
     own = own if len(own) >= 12 else max(own, list(dict.fromkeys(column.spread)), key=len)
     return replace(column, sample=own, spread=own)
+
+
+def _is_constant(column: Column) -> bool:
+    return len({*column.sample, *column.spread}) == 1
 
 
 def _title(column: Column) -> str:

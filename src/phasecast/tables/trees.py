@@ -25,7 +25,8 @@ class TreeTable(TypedTable):
 
     def __init__(self, tree: Any) -> None:
         leaves = list(_leaves(tree, ()))
-        self._settings = {keys: cell_text(leaf.item()) for keys, leaf in leaves if leaf.ndim == 0 and keys}
+        singles = {keys: leaf.item() for keys, leaf in leaves if leaf.ndim == 0 and keys}
+        self._settings = {keys: cell_text(value) for keys, value in singles.items() if np.isscalar(value)}
         arrays = [(keys or ("value",), leaf) for keys, leaf in leaves if leaf.ndim == 1 and len(leaf)]
         if not arrays:
             raise InputError("It holds no series: no array of one or two axes, and no list of records.")
@@ -87,11 +88,13 @@ def _branches(node: Any) -> Any:
         return node
     if isinstance(node, pd.Series):
         return node.to_frame("")
-    if isinstance(node, list) and any(isinstance(item, dict | list | pd.Series | np.ndarray) for item in node[:2]):
-        if any(leaf.size > len(node) for item in node[:2] for _, leaf in _leaves(item, ())):
+    node = node.ravel().tolist() if isinstance(node, np.ndarray) and node.dtype == object else node
+    if isinstance(node, list) and any(isinstance(item, dict | list | pd.Series | np.ndarray) for item in node[:_SHORT]):
+        are_rows = {type(item) for item in node[:_SHORT]} in ({dict}, {list})
+        if not are_rows or any(leaf.size > len(node) for item in node[:2] for _, leaf in _leaves(item, ())):
             return dict(enumerate(node, 1))  # several series, and not the records of one
         if isinstance(node[0], dict):
-            return pd.json_normalize(node)
+            return pd.json_normalize(node) if dict in map(type, node[0].values()) else pd.DataFrame(node)
         headed = all(isinstance(cell, str) and kind_of(cell) == Kind.TEXT for cell in node[0])
         return pd.DataFrame(node[headed:], columns=node[0] if headed else range(1, len(node[0]) + 1))
     array = np.squeeze(pd.Series(node).to_numpy() if isinstance(node, list) else node)

@@ -7,6 +7,7 @@ import numpy as np
 from phasecast.base.arrays import Array, Indices
 
 _MAX_JITTER = 8.0  # in steps: a coarse clock stamps several samples alike
+_MOST_STEPS = 2.0**53  # floats count no further
 _FEW_LATE = 0.02  # of the times: more are a pattern, and no hiccups of a logger
 
 
@@ -27,6 +28,8 @@ def find_grid(elapsed: Array) -> Grid | None:
     if np.ptp(intervals) <= 1e-6 * intervals[0]:
         return Grid(np.arange(len(elapsed)), float(elapsed[-1] / len(intervals)), 0.0)
     rises = intervals[intervals > 0]
+    if elapsed[-1] / _MOST_STEPS > np.quantile(rises, 0.25, method="lower"):
+        return None
     # An exact clock cannot blame jitter for a repeated or misplaced time.
     exact = np.mean(np.abs(rises / np.quantile(rises, 0.5, method="lower") - 1) < 1e-3) > 0.9
     for attempt in [_by_intervals, _by_ticks] if exact else [_by_intervals, _by_phase, _by_count]:

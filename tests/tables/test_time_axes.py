@@ -246,6 +246,20 @@ def test_long_tables_find_the_time_of_each_series(save):
         assert_series(found["7"], range(1981, 2021))
 
 
+@pytest.mark.parametrize("name", ["t", "step"])
+def test_shuffled_long_tables(save, name):
+    sites, steps = np.divmod(np.random.default_rng(0).permutation(30 * 400), 400)
+    assert_series(
+        read_long_table(save(text(f"site,{name},x", sites, steps, wave(400)[steps])), "site")["7"], range(400)
+    )
+
+
+def test_long_tables_with_a_date_and_an_hour(save):
+    times, sites = HOURS.repeat(30), np.tile(np.arange(30), 300)
+    found = read_long_table(save(text("site,date,hour,x", sites, times.date, times.hour, wave(300).repeat(30))), "site")
+    assert_series(found["7"], HOURS)
+
+
 def test_a_spreadsheet_s_hours_run_past_midnight(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["t", "v"])

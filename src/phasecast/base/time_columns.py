@@ -52,6 +52,13 @@ def is_time_name(name: str, units: bool = False) -> bool:
     return bool(_TIME_NAME.fullmatch(plain_name(name)) or (units and _UNIT_NAME.fullmatch(plain_name(name))))
 
 
+def names_an_order(name: str) -> bool:
+    """Whether a name says time even where its values are shuffled. T is a temperature, and an age a property."""
+    word = plain_name(name)
+    is_unit = " " not in word and word != "age" and is_time_name(name, units=True)
+    return name != "T" and bool(is_time_name(name) or is_unit or _COUNT_NAME.fullmatch(word))
+
+
 def running_forward(times: pd.Index) -> pd.Index:
     """Ages before the present with a minus sign, so that later times are larger. Other times come back as they are."""
     name = str(times.name)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from phasecast.base.date_parts import count_by_name, from_clock_codes, from_codes, from_parts, time_of_day
 from phasecast.base.errors import InputError
-from phasecast.base.time_columns import Candidate, choose_time, is_time_name, plain_name
+from phasecast.base.time_columns import Candidate, choose_time, is_time_name, names_an_order, plain_name
 from phasecast.tables.cells import Kind
 from phasecast.tables.columns import plain_numbers
 from phasecast.tables.dates import day_part, parse_clock, parse_dates
@@ -50,7 +50,7 @@ def find_time(
     if named:
         return {"date" if texts else "number": named}
     has_signal = len(numeric) > 1 or any(column.kind in (Kind.NUMBER, Kind.EMPTY) for column in signals)
-    found = _running(table, numeric) if has_signal else {}
+    found = _running(table, numeric, id is not None) if has_signal else {}
     if texts and not found:
         raise InputError(
             f"Column {texts[0].name!r} holds times such as {texts[0].sample[0]!r}, in a form that is not known. "
@@ -60,12 +60,9 @@ def find_time(
 
 
 def _of_one_series(column: Column, id: Column | None) -> Column:
-    """A long table's column, with samples that run as those of one series do."""
-    if id is None:
-        return column
-    own = list(compress(column.sample, (key == id.sample[0] for key in id.sample)))
-    own = own if len(own) >= 12 else max(own, list(dict.fromkeys(column.spread)), key=len)
-    return replace(column, sample=own, spread=own)
+    """A long table's column with the samples of its first series, if enough of those come first."""
+    own = list(compress(column.sample, (key == id.sample[0] for key in id.sample))) if id else []
+    return replace(column, sample=own, spread=own) if len(own) >= min(12, len(column.sample) / 3) else column
 
 
 def _is_constant(column: Column) -> bool:
@@ -107,12 +104,15 @@ def _with_clock(roles: Parts, free: list[Column]) -> Parts:
     return roles | ({"clock": clocks[0]} if clocks else hours or ({"hour": coded[0]} if coded else {}))
 
 
-def _running(table: Table, numeric: list[Column]) -> Parts:
+def _running(table: Table, numeric: list[Column], long: bool) -> Parts:
     """Where the file has no names, or states its step, a time has to come first or be called one."""
     if table.step or not table.headed:
         numeric = [c for c in numeric if c is numeric[0] or is_time_name(c.name, units=True)]
     names = [[name for name in (c.name, c.unit) if name not in ("", str(c.position + 1))] for c in numeric]
     values = [(plain_numbers(column.sample), plain_numbers(column.spread)) for column in numeric]
+    if long:  # its rows may come in any order, which only a column with a telling name is allowed
+        ordered = (np.unique if names_an_order(column.name) else pd.unique for column in numeric)
+        values = [(distinct(spread),) * 2 for distinct, (_, spread) in zip(ordered, values, strict=True)]
     chosen = choose_time([Candidate(own, *pair) for own, pair in zip(names, values, strict=True)], _REMEDY)
     if chosen is not None and names[chosen] and not any(is_time_name(name, units=True) for name in names[chosen]):
         table.notes.append(f"Took column {names[chosen][0]!r} for the time. If it is a signal, pass --time none.")

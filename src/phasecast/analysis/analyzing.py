@@ -15,6 +15,7 @@ from phasecast.analysis.reconstruction import Reconstruction, checked_signal, re
 from phasecast.analysis.result import Analysis
 from phasecast.analysis.spectrum import describe_spectrum, drifts
 from phasecast.analysis.surrogates import SurrogateTest, surrogate_test
+from phasecast.analysis.uneven.analyzing import analyze_uneven
 from phasecast.analysis.verdict import CONSTANT, DRIFT, Account, judge, judge_constant, judge_drift
 from phasecast.analysis.wording import Clock
 from phasecast.base.arrays import Array, centre_and_spread
@@ -47,8 +48,15 @@ def analyze(
     `notes` says why. The result does not depend on `n_jobs`.
 
     Several columns are taken as coordinates of one system: the first is diagnosed, and the others help to model it.
+
+    Where the times in the index are uneven, a Lomb-Scargle periodogram looks for periods in their own unit. The verdict
+    is then "periodic" or "undecided", all that needs an even step is None, and `dt` is not used.
     """
     seed, jobs = as_seed(random_state), check_jobs(n_jobs)
+    series = with_times(series)
+    options = {"dt": dt, "delay": delay, "dimension": dimension}
+    if uneven := analyze_uneven(series, [name for name, value in options.items() if value is not None], seed):
+        return uneven
     given, (dt, unit) = as_samples(series), _time_step(series, dt)
     gaps = int(np.isnan(given[:, 0]).sum())
     result = partial(Analysis, samples=len(given), gaps=gaps, dt=dt, time_unit=unit, columns=given.shape[1])

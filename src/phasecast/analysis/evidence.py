@@ -8,6 +8,7 @@ import numpy as np
 from phasecast.analysis.estimate import SlopeEstimate
 from phasecast.analysis.reconstruction import Reconstruction, typical_stretch
 from phasecast.analysis.surrogates import SurrogateTest
+from phasecast.analysis.uneven.periods import Periods
 
 if TYPE_CHECKING:
     from phasecast.plots.charts import Chart
@@ -17,18 +18,21 @@ _TWINS = "How twin runs of fitted models part, had they never been drawn togethe
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    space: Reconstruction
+    space: Reconstruction | None  # uneven times have `periods` instead
     exponent: SlopeEstimate
     correlation: SlopeEstimate
     test: SurrogateTest
     embedding_notes: dict[str, str]
     handling: tuple[str, ...] = ()  # a sentence for each way in which the data was changed or passed over
+    periods: Periods | None = None
 
-    def charts(self, dt: float, unit: str) -> list["Chart"]:
+    def charts(self, dt: float | None, unit: str) -> list["Chart"]:
         """A chart for each curve that could be computed."""
         from phasecast.plots import analysis as draw
 
         space, exponent, correlation, test = self.space, self.exponent, self.correlation, self.test
+        if space is None or dt is None:
+            return self.periods.charts() if self.periods else []
         cycles = min(max(3 * space.theiler, 600), 4000) if space.theiler else len(space.signal)
         charts = [
             draw.attractor(typical_stretch(space.signal, max(cycles, 10_000)), space.delay, space.stride, space.smooth),

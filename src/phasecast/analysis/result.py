@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from phasecast.analysis.evidence import Evidence
+from phasecast.analysis.uneven.account import period_row
 from phasecast.analysis.verdict import Account, Verdict
 from phasecast.analysis.wording import Clock, counted, rounded
 from phasecast.plots.notebook import html_summary
@@ -24,7 +25,7 @@ class Analysis:
     account: Account
     samples: int
     gaps: int
-    dt: float
+    dt: float | None  # None at uneven times
     time_unit: str
     evidence: Evidence
     delay: int | None = None  # in samples
@@ -46,6 +47,21 @@ class Analysis:
     def period(self) -> float | None:
         """The main period of a periodic signal."""
         return self.account.period
+
+    @property
+    def other_periods(self) -> list[float]:
+        """At uneven times, the further periods that are no harmonics of the main one, the strongest first."""
+        return self.evidence.periods.others if self.evidence.periods else []
+
+    @property
+    def aliases(self) -> list[float]:
+        """At uneven times, the periods that would fit nearly as well in place of the main one."""
+        return self.evidence.periods.aliases if self.evidence.periods else []
+
+    @property
+    def false_alarm_p(self) -> float | None:
+        """At uneven times, the chance that white or red noise gives a period as good as the best one."""
+        return self.evidence.periods.line.local_p if self.evidence.periods else None
 
     @property
     def lyapunov(self) -> float | None:
@@ -73,10 +89,13 @@ class Analysis:
 
     @property
     def intervals(self) -> dict[str, tuple[float, float] | None]:
-        """The 95% intervals of the exponent, the correlation dimension and the horizon."""
+        """The 95% intervals of the exponent, the correlation dimension, the horizon and an uneven series' period."""
         rates = self.evidence.exponent.interval
         horizons = rates and (self._growth / rates[1], self._growth / rates[0])
-        return {"lyapunov": rates, "correlation_dimension": self.evidence.correlation.interval, "horizon": horizons}
+        found = {"lyapunov": rates, "correlation_dimension": self.evidence.correlation.interval, "horizon": horizons}
+        if periods := self.evidence.periods:
+            found["period"] = periods.interval if self.period else None
+        return found
 
     @property
     def notes(self) -> dict[str, str]:
@@ -93,7 +112,7 @@ class Analysis:
         """The verdict in one sentence."""
         if self.account.finding:
             return self.account.finding
-        horizon = Clock(self.dt, self.time_unit).duration(self.horizon or 0)
+        horizon = Clock(self.dt or 1.0, self.time_unit).duration(self.horizon or 0)
         return f"The signal is chaotic, and predictable for about {horizon}."
 
     def rows(self) -> list[tuple[str, str, str]]:
@@ -106,7 +125,7 @@ class Analysis:
             "nonlinearity_p": ("Nonlinearity test, p", ""),
             "horizon": ("Predictability horizon", f" {self.time_unit}s"),
         }
-        rows = []
+        rows = [period_row(self.evidence.periods)] if self.evidence.periods else []
         for name, (label, unit) in quantities.items():
             value, interval = getattr(self, name), self.intervals.get(name)
             text = "none" if value is None else f"{value if isinstance(value, int) else rounded(value)}{unit}"
@@ -117,6 +136,7 @@ class Analysis:
     def to_dict(self) -> dict[str, Any]:
         """The results as plain values, ready for JSON."""
         names = ["verdict", "finding", "reason", *self.notes, "period", "intervals", "notes", "footnote"]
+        names += ["other_periods", "aliases", "false_alarm_p"]
         return {name: getattr(self, name) for name in [*names, "dt", "time_unit", "samples", "gaps", "wild"]}
 
     def __repr__(self) -> str:
@@ -138,7 +158,7 @@ class Analysis:
         return html_summary(self.finding, [self.reason, self.footnote], ["", "Value", "Note"], self.rows())
 
     def charts(self) -> list["Chart"]:
-        """The attractor, a recurrence plot, and the curve behind each estimate."""
+        """The attractor, a recurrence plot, and the curve behind each estimate; at uneven times, the period's."""
         return self.evidence.charts(self.dt, self.time_unit)
 
     def plot(self) -> "Figure":

@@ -5,13 +5,15 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullFormatter
 from scipy.spatial.distance import cdist
 
-from phasecast.base.arrays import Array
+from phasecast.base.arrays import Array, spread_evenly
 from phasecast.plots.charts import Chart
 from phasecast.plots.style import COLOURS, GREY
 
 Range = tuple[float, float] | None
 _RECURRENCE_POINTS = 700
 _RECURRENCE_RATE = 0.05
+_PERIOD_BINS = 1200  # more than a chart has pixels
+_FOLDED_POINTS = 5000
 
 
 def attractor(signal: Array, delay: int, stride: int, smooth: bool) -> Chart:
@@ -114,3 +116,39 @@ def surrogates(error: float, surrogate_errors: Array) -> Chart:
 
     caption = "Surrogates are noise with the signal's values and spectrum. A nonlinear signal lies to their left."
     return Chart("Nonlinearity test", caption, draw)
+
+
+def periodogram(periods: Array, power: Array, marks: dict[str, list[float]], unit: str) -> Chart:
+    def draw(axes: Axes) -> None:
+        # The periods are those of evenly spaced frequencies, so most crowd at the left. Each bin shows its highest.
+        starts = np.unique(np.geomspace(1, len(power), _PERIOD_BINS).astype(np.int64)) - 1
+        heights = 100 * np.maximum.reduceat(power, starts)
+        axes.semilogx(periods[starts], heights, linewidth=0.8)
+        for (label, marked), colour, marker in zip(marks.items(), COLOURS[1:], "vxd", strict=False):
+            if marked:
+                axes.plot(marked, np.full(len(marked), 1.07 * heights.max()), marker, color=colour, label=label)
+        axes.set(xlabel=f"period, in {unit}s", ylabel="variance explained, %", ylim=(0, 1.3 * heights.max() or 1))
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter(NullFormatter())
+        axes.legend(frameon=False, fontsize="small", ncols=3, loc="upper right", borderaxespad=0.1)
+
+    caption = (
+        "How well a sinusoid of each period fits the signal without its trend. A rhythm in the times repeats a true "
+        "peak at its aliases, and red noise raises the long periods."
+    )
+    return Chart("Lomb-Scargle periodogram", caption, draw)
+
+
+def folded(phases: Array, values: Array, curve: Array, period: str, established: bool) -> Chart:
+    def draw(axes: Axes) -> None:
+        shown = spread_evenly(np.arange(len(phases)), _FOLDED_POINTS)
+        size, many = (2, True) if len(shown) > 300 else (5, False)
+        for cycle in (0, 1):
+            axes.plot(cycle + phases[shown], values[shown], ".", color=COLOURS[0], markersize=size, rasterized=many)
+            axes.plot(cycle + np.linspace(0, 1, len(curve)), curve, color=COLOURS[1], linewidth=1.2)
+        axes.set(xlabel=f"phase, in cycles of {period}", ylabel="signal", xlim=(0, 2))
+
+    caption = "The samples by their phase, twice over, with the fitted wave. The trend and other periods are taken out."
+    if established:
+        return Chart("Folded at the period", caption, draw)
+    return Chart("Folded at the best candidate", f"{caption} Noise also shows a wave at its best period.", draw)

@@ -1,0 +1,150 @@
+"""Take waves out of a signal one by one, for as long as noise cannot explain the next."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from phasecast.analysis.uneven.fitting import Fit, Wave, fit_waves
+from phasecast.analysis.uneven.noise import Noise
+from phasecast.analysis.uneven.periodogram import OVERSAMPLING, Periodogram, highest_peaks
+from phasecast.analysis.uneven.significance import gain_over_neighbours, log_false_alarm
+from phasecast.base.arrays import Array
+
+SIGNIFICANCE = 0.01  # the probabilities are approximate, and this keeps the measured rates well under 5%
+MIN_CYCLES = 3  # a trend or a slow swell can pass for fewer
+_ROUNDS = 6
+_PEAKS = 6  # of each periodogram that are fitted
+_COMBS = (3, 8)  # harmonics whose powers are added up to find a sharp shape
+_MAX_HARMONICS, _FIRST_HARMONICS = 24, 4
+_SAMPLES_PER_HARMONIC = 5
+_FAINT = 0.01  # of the strongest harmonic's power; other lines leak this much
+_ABOVE_NOISE = 5.0  # a harmonic's sum of squares in variances of the noise, which gives 2 on average
+_RELATIVES = (1 / 2, 1 / 3, 1 / 4, 2, 3)  # the highest peak may be a harmonic, and a comb may have twice the period
+_RIVAL = math.log(100)  # an alias is named unless its false-alarm probability is 100 times higher
+_FAR_BEHIND = 0.25  # of the best candidate's height, below which another is not worth a fit
+_WINDOW_PEAKS = 3
+
+
+@dataclass(frozen=True)
+class Line:
+    """The grounds for one wave: false-alarm probabilities, and other frequencies that fit nearly as well."""
+
+    p: float
+    local_p: float  # against the noise at neighbouring frequencies
+    cycles: int  # that hold a sample
+    aliases: tuple[float, ...] = ()
+
+    @property
+    def certain(self) -> bool:
+        return self.local_p < SIGNIFICANCE and self.cycles >= MIN_CYCLES
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """The joint fit, and a line for each of its waves. If none is significant, the one wave is the best there was."""
+
+    fit: Fit
+    lines: tuple[Line, ...]
+    frequencies: Array
+    power: Array
+
+
+def search_waves(times: Array, values: Array, highest: float) -> Search:
+    """The periodic waves, of up to `highest` cycles, in standardised values at rising times from 0 to 1."""
+    periodogram = Periodogram(times, highest)
+    rhythms = periodogram.frequencies[highest_peaks(periodogram.window(), _WINDOW_PEAKS)]
+    fit = fit_waves(times, values, (), Noise(), 0)
+    power = periodogram.power(fit.residual)
+    fit = fit.with_waves()
+    lines: list[Line] = []
+    while len(lines) < _ROUNDS and fit.freedom > _SAMPLES_PER_HARMONIC:
+        better, line = _next_wave(fit, periodogram, rhythms, highest)
+        if line.p < SIGNIFICANCE or not lines:
+            fit, lines = better, [*lines, line]
+        if line.p >= SIGNIFICANCE:
+            break
+    return Search(fit, tuple(lines), periodogram.frequencies, power)
+
+
+def _next_wave(fit: Fit, periodogram: Periodogram, rhythms: Array, highest: float) -> tuple[Fit, Line]:
+    tried: dict[Fit, float] = {}
+
+    def best_with(frequencies: list[float]) -> Fit:
+        for frequency in frequencies:
+            known = (each.waves[-1] for each in tried)
+            if 0.5 < frequency <= highest and all(abs(frequency - w.frequency) > 0.2 / w.harmonics for w in known):
+                candidate = _with_shape(fit, frequency)
+                tried[candidate] = log_false_alarm(fit, candidate, highest)
+        return min(tried, key=tried.__getitem__)
+
+    best = best_with(_candidates(fit, periodogram) or [1.0])
+    if tried[best] < 0:
+        found = best.waves[-1].frequency
+        best = best_with([abs(found + sign * rhythm) for rhythm in rhythms for sign in (1, -1)])
+        best = best_with([best.waves[-1].frequency * ratio for ratio in _RELATIVES])
+    rivals = [each.waves[-1].frequency for each in sorted(tried, key=tried.__getitem__) if tried[each] < tried[best] + _RIVAL]
+    best = best.with_waves(*best.waves, steps=4)
+    frequency = best.waves[-1].frequency
+    aliases: list[float] = []
+    for rival in rivals:
+        if not any(is_harmonic(rival, other) or is_harmonic(other, rival) for other in (frequency, *aliases)):
+            aliases.append(rival)
+    p = local_p = math.exp(min(log_false_alarm(fit, best, highest), 0))
+    if p < SIGNIFICANCE:
+        local_p = math.exp(min(log_false_alarm(fit, best, highest, gain_over_neighbours(fit, best)), 0))
+    cycles = min(int(frequency), len(np.unique(np.floor(frequency * fit.times))))
+    return best, Line(p, local_p, cycles, tuple(aliases))
+
+
+def is_harmonic(frequency: float, fundamental: float) -> bool:
+    """Whether the record cannot tell a frequency from a low multiple of another, or from that itself."""
+    order = round(frequency / fundamental)
+    return 1 <= order <= 2 * _MAX_HARMONICS and abs(frequency - order * fundamental) < 0.3
+
+
+def _candidates(fit: Fit, periodogram: Periodogram) -> list[float]:
+    """Peaks of what the fit leaves. Whitening shows a fast wave under slow noise, but may hide a slow one."""
+    signals = [fit.residual]
+    if fit.noise.memory:
+        signals.append(fit.noise.whitened(fit.times, fit.residual[:, None])[:, 0])
+    found, cost = [], np.log(np.maximum(periodogram.frequencies, 1))
+    for signal in signals:
+        heights = -fit.freedom / 2 * np.log(1.001 - periodogram.power(signal))
+        peaks = highest_peaks(heights - cost, _PEAKS)
+        found += [*periodogram.frequencies[peaks[heights[peaks] > _FAR_BEHIND * heights.max()]]]
+        for teeth in (teeth for teeth in _COMBS if teeth <= _most_harmonics(fit)):
+            # The last tooth runs over the grid, so that the fundamental is found as finely as it needs.
+            last = np.arange(1, len(heights) + 1)
+            sums = sum(heights[np.maximum((last * k + teeth // 2) // teeth - 1, 0)] for k in range(1, teeth + 1))
+            sums[: MIN_CYCLES * teeth * OVERSAMPLING] = 0
+            found += [*periodogram.frequencies[highest_peaks(sums - cost, 2)] / teeth]
+    return [frequency for frequency in found if frequency > 0.5]
+
+
+def _most_harmonics(fit: Fit) -> int:
+    return max(min(fit.freedom // _SAMPLES_PER_HARMONIC, _MAX_HARMONICS), 1)
+
+
+def _with_shape(fit: Fit, frequency: float) -> Fit:
+    """The fit with a further wave near this frequency, of as many harmonics as it needs."""
+    harmonics = _harmonics(fit, frequency)
+    better = fit.with_waves(*fit.waves, Wave(frequency, harmonics))
+    # A sharper frequency and noise that no longer has to cover the wave can both change the count.
+    rest = replace(fit, noise=better.noise)
+    frequency = better.waves[-1].frequency
+    needed = _harmonics(rest, frequency)
+    return better if needed == harmonics else better.with_waves(*better.waves[:-1], Wave(frequency, needed))
+
+
+def _harmonics(fit: Fit, frequency: float) -> int:
+    """The harmonics up to the first two in a row that are faint. Beyond such a gap lies another line."""
+    most = _most_harmonics(fit) if frequency >= MIN_CYCLES else 1
+    for count in sorted({min(_FIRST_HARMONICS, most), most}):
+        gains, total = fit.gains(Wave(frequency, count))
+        variance = (total - gains.sum()) / (fit.freedom - 2 * count)
+        faint = np.append(gains < max(_FAINT * gains.max(), _ABOVE_NOISE * variance), [True, True])
+        needed = int((faint[:-1] & faint[1:]).argmax())
+        if needed < count - 1:
+            break
+    return max(needed, 1)

@@ -9,6 +9,7 @@ from phasecast.analysis.uneven.noise import Noise, likeliest_noise
 from phasecast.base.arrays import Array
 
 _RIDGE = 1e-10  # of the largest column's sum of squares: on a lattice, two harmonics can be one and the same
+_RESOLUTION = 16  # samples to a cycle, beyond which they tell nothing new of its shape
 _MAX_STEP = 0.3  # in cycles of a wave's last harmonic, which keeps a frequency on its own peak
 
 
@@ -43,6 +44,14 @@ class Fit:
         """The number of samples less that of the line's and the waves' parameters."""
         return len(self.times) - 2 - sum(2 * wave.harmonics + 1 for wave in self.waves)
 
+    def count_for(self, wave: Wave) -> float:
+        """The number of samples, where those too close in time for a wave to tell apart count as one."""
+        return 1 + float(np.minimum(np.diff(self.times) * (_RESOLUTION * wave.frequency * wave.harmonics), 1).sum())
+
+    def whitened(self, *columns: Array) -> Array:
+        """The columns, as rows, in a basis in which this fit's noise is white."""
+        return self.noise.whitened(self.times, np.column_stack(columns)).T
+
     def curve(self, position: int, times: Array) -> Array:
         """The values of one wave."""
         return self.waves[position].columns(times) @ self.weights[position]
@@ -53,10 +62,10 @@ class Fit:
 
     def gains(self, wave: Wave) -> tuple[Array, float]:
         """What each harmonic of a further wave in turn takes off the whitened sum of squares, and that sum."""
-        columns = np.column_stack([_design(self.times, (*self.waves, wave)), self.residual])
-        whitened = self.noise.whitened(self.times, columns)
-        products = whitened.T @ whitened
-        parts = linalg.solve_triangular(np.linalg.cholesky(_steadied(products[:-1, :-1])), products[-1, :-1], lower=True)
+        whitened = self.whitened(_design(self.times, (*self.waves, wave)), self.residual)
+        products = whitened @ whitened.T
+        factor = np.linalg.cholesky(_steadied(products[:-1, :-1]))
+        parts = linalg.solve_triangular(factor, products[-1, :-1], lower=True)
         return (parts[-2 * wave.harmonics :] ** 2).reshape(-1, 2).sum(axis=1), float(products[-1, -1])
 
 

@@ -1,6 +1,7 @@
-"""The noise against which a period is judged: an Ornstein-Uhlenbeck process plus white noise.
+"""The noise against which a period is judged: a correlated process plus white noise.
 
-The family runs from white noise to a random walk. A Kalman filter gives its exact likelihood at any times.
+The process is Ornstein-Uhlenbeck's, which runs from white noise to a random walk, or its smooth relative, the Matérn
+process of order 3/2. A Kalman filter on the value and its rate gives the exact likelihood of either at any times.
 """
 
 import math
@@ -12,9 +13,10 @@ from phasecast.base.arrays import Array
 from phasecast.numerics.jit import kernel
 
 _WHITE_RATIOS = 3.0 ** np.arange(-12, 4)
-_MEMORY_FACTOR = 3.0  # between the time constants that are tried; finer steps changed no rate of the benchmark
+_MEMORY_FACTOR = 3.0  # between the time constants that are tried; the likelihood is flat enough for coarse steps
 _LONGEST = 3.0  # in lengths of the record: a random walk, as far as the record can tell
-_RESCALE = 16  # variances that can be multiplied without underflow, which saves a logarithm for each
+_FORGOTTEN = 50.0  # time constants; longer intervals would only bring slow subnormal numbers
+_RESCALE = 32  # variances that can be multiplied without underflow, which saves a logarithm for each
 _EXACT = 1e-14  # of the variance: what is left below this is rounding error
 
 
@@ -24,63 +26,85 @@ class Noise:
 
     memory: float = 0.0
     white: float = 0.0
+    smooth: bool = False
 
     def whitened(self, times: Array, columns: Array) -> Array:
         """The columns in a basis in which this noise is white."""
         if not self.memory:
             return columns
-        return _innovations(_decays(times, self.memory), np.ascontiguousarray(columns), self.white)
+        decays, turns = _transitions(times, self.memory)
+        return _innovations(decays, turns * self.smooth, np.ascontiguousarray(columns), self.white)
 
 
 def likeliest_noise(times: Array, residual: Array) -> tuple[Noise, float]:
     """The noise that fits best, and its deviance: -2 times the log-likelihood, up to a constant."""
-    count = len(times)
-    best, least = Noise(), count * math.log(residual @ residual / count + _EXACT)
-    shortest = np.quantile(np.diff(times), 0.1, method="lower")
-    for memory in _LONGEST / _MEMORY_FACTOR ** np.arange(math.log(_LONGEST / shortest, _MEMORY_FACTOR) + 1):
-        squares, logs = _likelihood_sums(_decays(times, memory), residual, _WHITE_RATIOS)
-        deviances = count * np.log(squares / count + _EXACT * np.exp(-logs / count)) + logs
-        if deviances.min() < least:
-            best, least = Noise(float(memory), float(_WHITE_RATIOS[deviances.argmin()])), float(deviances.min())
-    return best, least
+    count, ratios = len(times), len(_WHITE_RATIOS)
+    shortest = np.partition(np.diff(times), count // 10)[count // 10]
+    memories = _LONGEST / _MEMORY_FACTOR ** np.arange(math.log(_LONGEST / shortest, _MEMORY_FACTOR) + 1)
+    whites, smooths = np.tile(_WHITE_RATIOS, 2), np.repeat([0.0, 1.0], ratios)
+    sums = np.array([_likelihood_sums(*_transitions(times, each), residual, whites, smooths) for each in memories])
+    deviances = count * np.log(sums[:, 0] * np.exp(sums[:, 1] / count) / count + _EXACT)
+    row, column = np.unravel_index(deviances.argmin(), deviances.shape)
+    if (plain := count * math.log(residual @ residual / count + _EXACT)) <= deviances[row, column]:
+        return Noise(), plain
+    return Noise(float(memories[row]), float(whites[column]), bool(smooths[column])), float(deviances[row, column])
 
 
-def _decays(times: Array, memory: float) -> Array:
-    """How much of the state is left from the previous sample. The floor keeps subnormal numbers out of the filter."""
-    decays = np.zeros(len(times))
-    decays[1:] = np.exp(np.maximum((times[:-1] - times[1:]) / memory, -50.0))
-    return decays
+def _transitions(times: Array, memory: float) -> tuple[Array, Array]:
+    """How much of the state is left from the previous sample, and how far its value and its rate have mixed."""
+    steps = np.full(len(times), _FORGOTTEN)
+    np.minimum((times[1:] - times[:-1]) / memory, _FORGOTTEN, out=steps[1:])
+    decays = np.exp(-steps)
+    return decays, decays * steps
+
+
+@kernel(inline=True)
+def _advanced(decay: float, turn: float, value: float, rate: float) -> tuple[float, float]:
+    mixed = turn * (value + rate)
+    return decay * value + mixed, decay * rate - mixed
+
+
+@kernel(inline=True)
+def _known(decay: float, turn: float, value: float, both: float, rate: float) -> tuple[float, float, float]:
+    """Advance the part of the state's covariance that earlier samples explain. The whole of it is the identity."""
+    (a, c), (b, d) = _advanced(decay, turn, value, both), _advanced(decay, turn, both, rate)
+    value, both = _advanced(decay, turn, a, b)
+    return value, both, _advanced(decay, turn, c, d)[1]
 
 
 @kernel
-def _innovations(decays: Array, columns: Array, white: float) -> Array:
-    result, states, variance = np.empty_like(columns), np.zeros(columns.shape[1]), 1.0
+def _innovations(decays: Array, turns: Array, columns: Array, white: float) -> Array:
+    result, values, rates = np.empty_like(columns), np.zeros(columns.shape[1]), np.zeros(columns.shape[1])
+    a = b = c = 0.0
     for i in range(len(decays)):
-        variance = 1 + decays[i] ** 2 * (variance - 1)
-        gain, scale = variance / (variance + white), 1 / math.sqrt(variance + white)
-        for j in range(len(states)):
-            surprise = columns[i, j] - decays[i] * states[j]
-            states[j] = decays[i] * states[j] + gain * surprise
-            result[i, j] = scale * surprise
-        variance = gain * white
+        a, b, c = _known(decays[i], turns[i], a, b, c)
+        precision = 1 / (1 - a + white)
+        gain, rate_gain, scale = (1 - a) * precision, -b * precision, math.sqrt(precision)
+        for j in range(len(values)):
+            value, rate = _advanced(decays[i], turns[i], values[j], rates[j])
+            surprise = columns[i, j] - value
+            values[j], rates[j], result[i, j] = value + gain * surprise, rate + rate_gain * surprise, scale * surprise
+        a, b, c = a + gain * (1 - a), b - gain * b, c - rate_gain * b
     return result
 
 
 @kernel
-def _likelihood_sums(decays: Array, values: Array, whites: Array) -> tuple[Array, Array]:
-    """For each ratio of white noise, the sum of the squared innovations and the covariance's log-determinant."""
+def _likelihood_sums(decays: Array, turns: Array, signal: Array, whites: Array, smooths: Array) -> tuple[Array, Array]:
+    """For each noise, the sum of the squared innovations and the covariance's log-determinant."""
     count = len(whites)
-    states, squares, logs = np.zeros(count), np.zeros(count), np.zeros(count)
-    variances, products = np.ones(count), np.ones(count)
+    values, rates, squares, logs = np.zeros(count), np.zeros(count), np.zeros(count), np.zeros(count)
+    aa, bb, cc, products = np.zeros(count), np.zeros(count), np.zeros(count), np.ones(count)
     for i in range(len(decays)):
-        decay, value = decays[i], values[i]
+        decay, turn, sample = decays[i], turns[i], signal[i]
         for j in range(count):
-            variance = 1 + decay * decay * (variances[j] - 1)
-            precision, surprise = 1 / (variance + whites[j]), value - decay * states[j]
-            states[j] = decay * states[j] + variance * precision * surprise
-            variances[j] = variance * precision * whites[j]
+            a, b, c = _known(decay, turn * smooths[j], aa[j], bb[j], cc[j])
+            value, rate = _advanced(decay, turn * smooths[j], values[j], rates[j])
+            precision, surprise = 1 / (1 - a + whites[j]), sample - value
+            gain, rate_gain = (1 - a) * precision, -b * precision
+            values[j], rates[j] = value + gain * surprise, rate + rate_gain * surprise
+            aa[j], bb[j], cc[j] = a + gain * (1 - a), b - gain * b, c - rate_gain * b
             squares[j] += precision * surprise * surprise
-            products[j] *= variance + whites[j]
+            products[j] *= 1 - a + whites[j]
         if i % _RESCALE == _RESCALE - 1 or i == len(decays) - 1:
             for j in range(count):
                 logs[j] += math.log(products[j])

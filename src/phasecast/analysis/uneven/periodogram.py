@@ -1,12 +1,13 @@
 """The floating-mean Lomb-Scargle periodogram (Zechmeister and Kürster 2009), by non-uniform Fourier transforms."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from phasecast.base.arrays import Array
+from phasecast.base.arrays import Array, Indices
 from phasecast.numerics.jit import kernel
 
 OVERSAMPLING = 5  # frequencies to the width of a peak, so that the grid misses at most 3% of its height
@@ -25,8 +26,11 @@ class Periodogram:
         self._cells = times * (self._size / OVERSAMPLING) + _REACH  # a shift in time changes no power
         blur = (self.frequencies * (OVERSAMPLING * np.pi / self._size)) ** 2 / _SHARPNESS
         self._gain = np.exp(blur) * (math.sqrt(_SHARPNESS / math.pi) / len(times))
-        ones = np.ones(len(times))
-        self._once, self._twice = self._means(self._cells, ones), self._means(2 * self._cells, ones)
+        self._once = self._means(self._cells, np.ones(len(times)))
+
+    @cached_property
+    def _twice(self) -> NDArray[np.complex128]:
+        return self._means(2 * self._cells, np.ones(len(self._cells)))
 
     def window(self) -> Array:
         """How alike the samples' phases are at each frequency, from 0 to 1. Its peaks make aliases."""
@@ -69,7 +73,18 @@ def _explained(signal: NDArray[np.complex128], once: NDArray[np.complex128], twi
     return power
 
 
-def highest_peaks(heights: Array, count: int) -> NDArray[np.int64]:
+@kernel
+def comb_sums(heights: Array, teeth: int) -> Array:
+    """For each frequency, the sum of the heights at the first `teeth` multiples of that frequency over `teeth`."""
+    sums = np.zeros(len(heights))
+    for tooth in range(1, teeth + 1):
+        ratio = tooth / teeth
+        for k in range(len(heights)):
+            sums[k] += heights[max(int((k + 1) * ratio + 0.5) - 1, 0)]
+    return sums
+
+
+def highest_peaks(heights: Array, count: int) -> Indices:
     """The positions of up to `count` local maxima, the highest first. The last position can be one."""
     rising = np.diff(heights) > 0
     peaks = np.flatnonzero(rising & ~np.append(rising[1:], False)) + 1

@@ -9,6 +9,7 @@ from scipy import stats
 
 from phasecast.analysis.uneven.record import Record
 from phasecast.analysis.uneven.search import Line, Search, is_harmonic
+from phasecast.base.arrays import Array
 
 if TYPE_CHECKING:
     from phasecast.plots.charts import Chart
@@ -31,7 +32,7 @@ class Periods:
         """The share of the variance in each wave, as far as the whole fit explains it."""
         fit = self.search.fit
         explained = max(1 - float(fit.residual.var()), 0.0)
-        return [min(float(fit.curve(i, fit.times).var()), explained) for i in range(len(fit.waves))]
+        return [min(float(self._whole(i, fit.times).var()), explained) for i in range(len(fit.waves))]
 
     @cached_property
     def certain(self) -> list[int]:
@@ -80,6 +81,12 @@ class Periods:
         """The shortest period that was tried."""
         return self.record.span / float(self.search.frequencies[-1])
 
+    def _whole(self, position: int, times: Array) -> Array:
+        """A wave with those of its harmonics that were found apart from it."""
+        fit, frequency = self.search.fit, self.search.fit.waves[position].frequency
+        own = [i for i, wave in enumerate(fit.waves) if i == position or is_harmonic(wave.frequency, frequency)]
+        return np.sum([fit.curve(i, times) for i in own], axis=0)
+
     def _period(self, position: int) -> float:
         return self.record.span / self.search.fit.waves[position].frequency
 
@@ -89,10 +96,9 @@ class Periods:
 
         record, fit, found = self.record, self.search.fit, bool(self.certain)
         wave = fit.waves[self.main]
-        own = [i for i, other in enumerate(fit.waves) if is_harmonic(other.frequency, wave.frequency)]
         phases, grid = fit.times * wave.frequency % 1, np.linspace(0, 1, _CURVE_POINTS)
-        values = fit.residual + sum(fit.curve(i, fit.times) for i in own)
-        curve = fit.curve(self.main, grid / wave.frequency)
+        values = fit.residual + self._whole(self.main, fit.times)
+        curve = self._whole(self.main, (wave.frequency // 2 + grid) / wave.frequency)
         if wave.harmonics > 1:
             ring = np.sort(np.concatenate([phases - 1, phases, phases + 1]))
             after = np.searchsorted(ring, grid)

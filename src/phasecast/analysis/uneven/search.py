@@ -7,8 +7,8 @@ import numpy as np
 
 from phasecast.analysis.uneven.fitting import Fit, Wave, fit_waves
 from phasecast.analysis.uneven.noise import Noise
-from phasecast.analysis.uneven.periodogram import OVERSAMPLING, Periodogram, highest_peaks
-from phasecast.analysis.uneven.significance import gain_over_neighbours, log_false_alarm
+from phasecast.analysis.uneven.periodogram import OVERSAMPLING, Periodogram, comb_sums, highest_peaks
+from phasecast.analysis.uneven.significance import alternation_p, gain_over_neighbours, gain_over_shuffled, log_false_alarm
 from phasecast.base.arrays import Array
 
 SIGNIFICANCE = 0.01  # the probabilities are approximate, and this keeps the measured rates well under 5%
@@ -23,7 +23,8 @@ _ABOVE_NOISE = 5.0  # a harmonic's sum of squares in variances of the noise, whi
 _RELATIVES = (1 / 2, 1 / 3, 1 / 4, 2, 3)  # the highest peak may be a harmonic, and a comb may have twice the period
 _RIVAL = math.log(100)  # an alias is named unless its false-alarm probability is 100 times higher
 _FAR_BEHIND = 0.25  # of the best candidate's height, below which another is not worth a fit
-_WINDOW_PEAKS = 3
+_WINDOW_PEAKS = 3  # such as a day, a year and half a day
+_ALTERNATES, _MAY_ALTERNATE = 0.001, 0.03  # the p-values at which twice the period is taken, and at which it is named
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,10 @@ def search_waves(times: Array, values: Array, highest: float) -> Search:
     fit = fit.with_waves()
     lines: list[Line] = []
     while len(lines) < _ROUNDS and fit.freedom > _SAMPLES_PER_HARMONIC:
-        better, line = _next_wave(fit, periodogram, rhythms, highest)
+        better, aliases = _next_wave(fit, periodogram, rhythms, highest)
+        line = _judged(fit, better, lines, aliases, highest)
+        if line.certain:
+            better, line = _doubled_if_alternating(better, line)
         if line.p < SIGNIFICANCE or not lines:
             fit, lines = better, [*lines, line]
         if line.p >= SIGNIFICANCE:
@@ -67,7 +71,7 @@ def search_waves(times: Array, values: Array, highest: float) -> Search:
     return Search(fit, tuple(lines), periodogram.frequencies, power)
 
 
-def _next_wave(fit: Fit, periodogram: Periodogram, rhythms: Array, highest: float) -> tuple[Fit, Line]:
+def _next_wave(fit: Fit, periodogram: Periodogram, rhythms: Array, highest: float) -> tuple[Fit, tuple[float, ...]]:
     tried: dict[Fit, float] = {}
 
     def best_with(frequencies: list[float]) -> Fit:
@@ -90,11 +94,34 @@ def _next_wave(fit: Fit, periodogram: Periodogram, rhythms: Array, highest: floa
     for rival in rivals:
         if not any(is_harmonic(rival, other) or is_harmonic(other, rival) for other in (frequency, *aliases)):
             aliases.append(rival)
-    p = local_p = math.exp(min(log_false_alarm(fit, best, highest), 0))
-    if p < SIGNIFICANCE:
-        local_p = math.exp(min(log_false_alarm(fit, best, highest, gain_over_neighbours(fit, best)), 0))
-    cycles = min(int(frequency), len(np.unique(np.floor(frequency * fit.times))))
-    return best, Line(p, local_p, cycles, tuple(aliases))
+    return best, tuple(aliases)
+
+
+def _judged(before: Fit, after: Fit, lines: list[Line], aliases: tuple[float, ...], highest: float) -> Line:
+    """The grounds for the last wave of `after`. `lines` has those for the others."""
+    wave = after.waves[-1]
+    log_p = local = log_false_alarm(before, after, highest)
+    if log_p < math.log(SIGNIFICANCE):
+        if not all(line.certain for line in lines):
+            # Doubtful waves may be part of the noise, and taking them out would leave the next one standing alone.
+            kept = [each for each, line in zip(after.waves, lines, strict=False) if line.certain]
+            before, after = before.with_waves(*kept, steps=0), after.with_waves(*kept, wave, steps=0)
+            before, after = (each.with_waves(*each.waves, steps=0) for each in (before, after))
+        log_p = max(log_p, log_false_alarm(before, after, highest, gain_over_shuffled(after)))
+        local = log_false_alarm(before, after, highest, gain_over_neighbours(before, after))
+    cycles = min(int(wave.frequency), len(np.unique(np.floor(wave.frequency * after.times))))
+    return Line(math.exp(min(log_p, 0)), math.exp(min(max(log_p, local), 0)), cycles, aliases)
+
+
+def _doubled_if_alternating(fit: Fit, line: Line) -> tuple[Fit, Line]:
+    """Unequal eclipses have most of their power at half the period, and few samples can leave the true one behind."""
+    *others, wave = fit.waves
+    if wave.harmonics == 1 or wave.frequency < 2 * MIN_CYCLES or (p := alternation_p(fit)) > _MAY_ALTERNATE:
+        return fit, line
+    if p > _ALTERNATES or fit.freedom - 2 * wave.harmonics < _SAMPLES_PER_HARMONIC:
+        return fit, replace(line, aliases=(*line.aliases, wave.frequency / 2))
+    doubled = fit.with_waves(*others, Wave(wave.frequency / 2, 2 * wave.harmonics))
+    return doubled, replace(line, aliases=tuple(alias / 2 for alias in line.aliases))
 
 
 def is_harmonic(frequency: float, fundamental: float) -> bool:
@@ -107,23 +134,23 @@ def _candidates(fit: Fit, periodogram: Periodogram) -> list[float]:
     """Peaks of what the fit leaves. Whitening shows a fast wave under slow noise, but may hide a slow one."""
     signals = [fit.residual]
     if fit.noise.memory:
-        signals.append(fit.noise.whitened(fit.times, fit.residual[:, None])[:, 0])
+        signals.append(fit.whitened(fit.residual)[0])
     found, cost = [], np.log(np.maximum(periodogram.frequencies, 1))
     for signal in signals:
         heights = -fit.freedom / 2 * np.log(1.001 - periodogram.power(signal))
         peaks = highest_peaks(heights - cost, _PEAKS)
         found += [*periodogram.frequencies[peaks[heights[peaks] > _FAR_BEHIND * heights.max()]]]
-        for teeth in (teeth for teeth in _COMBS if teeth <= _most_harmonics(fit)):
+        for teeth in (teeth for teeth in _COMBS if teeth <= fit.freedom / _SAMPLES_PER_HARMONIC):
             # The last tooth runs over the grid, so that the fundamental is found as finely as it needs.
-            last = np.arange(1, len(heights) + 1)
-            sums = sum(heights[np.maximum((last * k + teeth // 2) // teeth - 1, 0)] for k in range(1, teeth + 1))
+            sums = comb_sums(heights, teeth)
             sums[: MIN_CYCLES * teeth * OVERSAMPLING] = 0
             found += [*periodogram.frequencies[highest_peaks(sums - cost, 2)] / teeth]
     return [frequency for frequency in found if frequency > 0.5]
 
 
-def _most_harmonics(fit: Fit) -> int:
-    return max(min(fit.freedom // _SAMPLES_PER_HARMONIC, _MAX_HARMONICS), 1)
+def _most_harmonics(fit: Fit, frequency: float) -> int:
+    freedom = fit.freedom - len(fit.times) + fit.count_for(Wave(frequency, _FIRST_HARMONICS))
+    return max(min(int(freedom / _SAMPLES_PER_HARMONIC), _MAX_HARMONICS), 1) if frequency >= MIN_CYCLES else 1
 
 
 def _with_shape(fit: Fit, frequency: float) -> Fit:
@@ -139,7 +166,7 @@ def _with_shape(fit: Fit, frequency: float) -> Fit:
 
 def _harmonics(fit: Fit, frequency: float) -> int:
     """The harmonics up to the first two in a row that are faint. Beyond such a gap lies another line."""
-    most = _most_harmonics(fit) if frequency >= MIN_CYCLES else 1
+    most = _most_harmonics(fit, frequency)
     for count in sorted({min(_FIRST_HARMONICS, most), most}):
         gains, total = fit.gains(Wave(frequency, count))
         variance = (total - gains.sum()) / (fit.freedom - 2 * count)

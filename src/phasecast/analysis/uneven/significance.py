@@ -9,6 +9,8 @@ from phasecast.analysis.uneven.fitting import Fit, Wave
 
 _SIDE = np.arange(1, 7) + 0.25  # cycles from a line to the frequencies at which the noise beside it is measured
 _RAISED = 2.5  # times the noise model's level; by chance one side of a true line in twenty is higher
+_LEVELS = 64  # of a wave, which stand for all its values
+_LEVEL_FREEDOM = 12  # two for each frequency of a side
 
 
 def log_false_alarm(before: Fit, after: Fit, highest: float, gain: float | None = None) -> float:
@@ -18,9 +20,12 @@ def log_false_alarm(before: Fit, after: Fit, highest: float, gain: float | None 
     trials is Baluev's (2008), but each octave has an equal part of the risk: a search for very short periods then
     costs the long ones little. `gain` replaces the fall in the deviance.
     """
-    wave, count = after.waves[-1], len(after.times)
+    wave = after.waves[-1]
+    count = after.count_for(wave)
+    if (half := (after.freedom - len(after.times) + count) / 2) < 0.5:
+        return math.inf
     gain = max(before.deviance - after.deviance if gain is None else gain, 1e-9)
-    explained, half, terms = -math.expm1(-gain / count), after.freedom / 2, np.arange(wave.harmonics)
+    explained, terms = -math.expm1(-gain / count), np.arange(wave.harmonics)
     # The tail of the beta distribution as a finite sum, since it is often too small for a float.
     counts = special.gammaln(half + terms) - special.gammaln(half) - special.gammaln(terms + 1)
     single = -half * gain / count + np.logaddexp.reduce(counts + terms * math.log(explained))
@@ -34,12 +39,41 @@ def gain_over_neighbours(before: Fit, after: Fit) -> float:
 
     Noise that is smooth or lies in a narrow band is stronger there than the noise model allows.
     """
-    wave, count = after.waves[-1], len(after.times)
+    wave = after.waves[-1]
     line = wave.frequency * (1 + int(np.abs(after.weights[-1].view(np.complex128)).argmax()))
-    left, taken = after.noise.whitened(after.times, np.column_stack([after.residual, after.curve(-1, after.times)])).T
+    left, taken = after.whitened(after.residual, after.curve(-1, after.times))
     variance = left @ left / after.freedom + 1e-300
     sides = [side for side in (line + _SIDE, line - _SIDE[line - _SIDE > 0.5]) if len(side)]
     powers = [np.median([after.gains(Wave(frequency))[0][0] for frequency in side]) for side in sides]
     level = max(powers) / (2 * math.log(2) * variance)
     gain = before.deviance - after.deviance
-    return gain if level < _RAISED else min(gain, count * math.log1p(taken @ taken / (level * variance * count)))
+    if level < _RAISED:
+        return gain
+    # The level is itself uncertain, as the denominator of an F ratio is.
+    return min(gain, _LEVEL_FREEDOM * math.log1p(taken @ taken / (level * variance * _LEVEL_FREEDOM)))
+
+
+def gain_over_shuffled(fit: Fit) -> float:
+    """The fall in the deviance that the last wave brings, over noise that takes the wave's own values in any order.
+
+    Normal noise seldom has a few large values, so against it any wave that passes through them would seem significant.
+    """
+    left, taken = fit.whitened(fit.residual, fit.curve(-1, fit.times))
+    counts, edges = np.histogram(taken, _LEVELS)
+    width = max(float(left.std()), float(edges[1] - edges[0]))
+    levels = ((edges[1:] + edges[:-1]) / 2)[counts > 0]
+    shuffled = np.full(len(left), -np.inf)
+    for level, share in zip(levels, counts[counts > 0] / len(left), strict=True):
+        shuffled = np.logaddexp(shuffled, math.log(share) - ((left + taken - level) / width) ** 2 / 2)
+    return float(-2 * shuffled.sum() - left @ left / width**2)
+
+
+def alternation_p(fit: Fit) -> float:
+    """The chance that noise makes the odd and the even cycles of the last wave differ in size as much as they do."""
+    curve = fit.curve(-1, fit.times)
+    curve -= np.median(curve)
+    phases = fit.waves[-1].frequency * fit.times
+    signs = 1 - 2 * (np.round(phases - phases[np.abs(curve).argmax()]) % 2)  # each cycle is centred on the extreme
+    whitened = fit.whitened(np.ones(len(curve)), curve, signs * curve, fit.residual)
+    difference, rest = np.linalg.qr(whitened.T, mode="r")[2:, 3] ** 2
+    return float(special.fdtrc(1, fit.freedom - 1, (fit.freedom - 1) * difference / (rest + 1e-300)))

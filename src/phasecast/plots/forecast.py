@@ -43,12 +43,13 @@ def _forecast_chart(
     return Chart(f"Forecast of {signal_name(forecast.name)}", caption, draw)
 
 
-def series_chart(series: pd.Series) -> Chart:
-    """The latest samples of a signal."""
+def series_chart(series: pd.Series, joined: bool = True) -> Chart:
+    """The latest samples of a signal. Lines between samples at uneven times would show a course that was not seen."""
     shown = series.iloc[-_SHOWN:]
 
     def draw(axes: Axes) -> None:
-        axes.plot(_axis(shown.index), shown, linewidth=0.7, rasterized=len(shown) > _DENSE)
+        style = "-" if joined else "."
+        axes.plot(_axis(shown.index), shown, style, linewidth=0.7, markersize=4, rasterized=len(shown) > _DENSE)
         _label(axes, shown)
 
     return Chart("The signal", "All of it." if len(shown) == len(series) else f"Its last {_SHOWN:,} samples.", draw)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from phasecast.analysis import Analysis, analyze
 from phasecast.base.errors import InputError
-from phasecast.base.series import Series, with_times
+from phasecast.base.series import Series, in_time_order, with_times
 from phasecast.forecast.backtesting import Backtest
 from phasecast.forecast.fitted import Fitted
 from phasecast.forecast.leaderboard import leaderboard
@@ -27,7 +27,10 @@ def analysis_page(analysis: Analysis, series: Series, source: str = "") -> str:
     """The HTML page of an analysis of `series`. `source` names the file that it came from."""
     frame = _as_frame(series)
     estimates, evidence = _analysis_sections(analysis, "Estimates", [analysis.footnote])
-    sections = [estimates, evidence, replace(_data_section(frame), charts=[series_chart(frame.iloc[:, 0])], wide=True)]
+    even = analysis.dt is not None
+    frame = frame if even else in_time_order(frame, "the series")
+    data = _data_section(frame) if even else _uneven_data_section(frame)
+    sections = [estimates, evidence, replace(data, charts=[series_chart(frame.iloc[:, 0], joined=even)], wide=True)]
     return render(_title("Analysis", frame, source), analysis.finding, [analysis.reason], sections)
 
 
@@ -149,3 +152,9 @@ def _analysis_sections(analysis: Analysis, heading: str, paragraphs: list[str]) 
 
 def _data_section(frame: pd.DataFrame) -> Section:
     return Section("The data", [f"{describe_series(frame)}.", *frame.attrs.get("notes", [])])
+
+
+def _uneven_data_section(frame: pd.DataFrame) -> Section:
+    names, (first, last) = ", ".join(map(repr, frame.columns)), frame.index[[0, -1]].astype(str)
+    summary = f"{names}: {len(frame):,} rows at uneven times from {first} to {last}."
+    return Section("The data", [summary, *frame.attrs.get("notes", [])])

@@ -12,7 +12,7 @@ import numpy as np
 from phasecast.base.arrays import Array
 from phasecast.numerics.jit import kernel
 
-_WHITE_RATIOS = 3.0 ** np.arange(-12, 4)
+_WHITE_RATIOS = 4.0 ** np.arange(-13, 3)  # from none that matters to so much that the rest is hardly seen
 _MEMORY_FACTOR = 3.0  # between the time constants that are tried; the likelihood is flat enough for coarse steps
 _LONGEST = 3.0  # in lengths of the record: a random walk, as far as the record can tell
 _FORGOTTEN = 50.0  # time constants; longer intervals would only bring slow subnormal numbers

@@ -8,7 +8,13 @@ import numpy as np
 from phasecast.analysis.uneven.fitting import Fit, Wave, fit_waves
 from phasecast.analysis.uneven.noise import Noise
 from phasecast.analysis.uneven.periodogram import OVERSAMPLING, Periodogram, comb_sums, highest_peaks
-from phasecast.analysis.uneven.significance import alternation_p, gain_over_neighbours, gain_over_shuffled, log_false_alarm
+from phasecast.analysis.uneven.significance import (
+    alternation_p,
+    gain_over_neighbours,
+    gain_over_shuffled,
+    log_false_alarm,
+    log_pulse_false_alarm,
+)
 from phasecast.base.arrays import Array
 
 SIGNIFICANCE = 0.01  # the probabilities are approximate, and this keeps the measured rates well under 5%
@@ -87,7 +93,10 @@ def _next_wave(fit: Fit, periodogram: Periodogram, rhythms: Array, highest: floa
         found = best.waves[-1].frequency
         best = best_with([abs(found + sign * rhythm) for rhythm in rhythms for sign in (1, -1)])
         best = best_with([best.waves[-1].frequency * ratio for ratio in _RELATIVES])
-    rivals = [each.waves[-1].frequency for each in sorted(tried, key=tried.__getitem__) if tried[each] < tried[best] + _RIVAL]
+    ranked = sorted(tried, key=tried.__getitem__)
+    rivals = {each.waves[-1].frequency: each for each in ranked if tried[each] <= tried[best] + _RIVAL}
+    # Any multiple of a period fits as well as the period, so it must fit clearly better to be taken.
+    best = rivals[max(rival for rival in rivals if is_harmonic(rival, best.waves[-1].frequency))]
     best = best.with_waves(*best.waves, steps=4)
     frequency = best.waves[-1].frequency
     aliases: list[float] = []
@@ -107,7 +116,8 @@ def _judged(before: Fit, after: Fit, lines: list[Line], aliases: tuple[float, ..
             kept = [each for each, line in zip(after.waves, lines, strict=False) if line.certain]
             before, after = before.with_waves(*kept, steps=0), after.with_waves(*kept, wave, steps=0)
             before, after = (each.with_waves(*each.waves, steps=0) for each in (before, after))
-        log_p = max(log_p, log_false_alarm(before, after, highest, gain_over_shuffled(after)))
+        shuffled = log_false_alarm(before, after, highest, gain_over_shuffled(after))
+        log_p = max(log_p, min(shuffled, log_pulse_false_alarm(after, highest)) if wave.harmonics > 2 else shuffled)
         local = log_false_alarm(before, after, highest, gain_over_neighbours(before, after))
     cycles = min(int(wave.frequency), len(np.unique(np.floor(wave.frequency * after.times))))
     return Line(math.exp(min(log_p, 0)), math.exp(min(max(log_p, local), 0)), cycles, aliases)

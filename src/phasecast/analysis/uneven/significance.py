@@ -3,13 +3,15 @@
 import math
 
 import numpy as np
-from scipy import special
+from scipy import special, stats
 
 from phasecast.analysis.uneven.fitting import Fit, Wave
 
 _SIDE = np.arange(1, 7) + 0.25  # cycles from a line to the frequencies at which the noise beside it is measured
 _RAISED = 2.5  # times the noise model's level; by chance one side of a true line in twenty is higher
+_MOSTLY_SMOOTH = 0.1  # a ratio of white noise under which the spectrum is too steep to trust its model
 _LEVELS = 64  # of a wave, which stand for all its values
+_PULSE_REACH = 0.15  # in cycles from its top
 _LEVEL_FREEDOM = 12  # two for each frequency of a side
 
 
@@ -47,7 +49,7 @@ def gain_over_neighbours(before: Fit, after: Fit) -> float:
     powers = [np.median([after.gains(Wave(frequency))[0][0] for frequency in side]) for side in sides]
     level = max(powers) / (2 * math.log(2) * variance)
     gain = before.deviance - after.deviance
-    if level < _RAISED:
+    if level < _RAISED and not (after.noise.smooth and after.noise.white < _MOSTLY_SMOOTH):
         return gain
     # The level is itself uncertain, as the denominator of an F ratio is.
     return min(gain, _LEVEL_FREEDOM * math.log1p(taken @ taken / (level * variance * _LEVEL_FREEDOM)))
@@ -68,6 +70,26 @@ def gain_over_shuffled(fit: Fit) -> float:
     return float(-2 * shuffled.sum() - left @ left / width**2)
 
 
+def log_pulse_false_alarm(fit: Fit, highest: float) -> float:
+    """`log_false_alarm` for a narrow pulse, by ranks: the chance that so many of the extreme samples fall within it.
+
+    A pulse needs many harmonics, but it has only a place and a width.
+    """
+    curve, frequency, count = fit.curve(-1, fit.times), fit.waves[-1].frequency, len(fit.times)
+    curve -= np.median(curve)
+    top = int(np.abs(curve).argmax())
+    cycles = frequency * (fit.times - fit.times[top])
+    distances = np.abs(cycles - np.round(cycles))
+    inside = (curve / curve[top] > 0.5) & (distances < _PULSE_REACH)
+    size, heights = int(inside.sum()), (curve + fit.residual) / curve[top]
+    hits = inside & (heights > np.partition(heights, -size - 1)[-size - 1])
+    # Samples of one and the same pulse may share its noise.
+    independent = len(np.unique(np.round(cycles[hits]))) / max(hits.sum(), 1)
+    single = stats.hypergeom.logpmf(np.arange(hits.sum(), size + 1), count, size, size)
+    trials = frequency * math.log(highest) * count * size**2
+    return float(independent * np.logaddexp.reduce(single) + math.log(trials))
+
+
 def alternation_p(fit: Fit) -> float:
     """The chance that noise makes the odd and the even cycles of the last wave differ in size as much as they do."""
     curve = fit.curve(-1, fit.times)
@@ -75,5 +97,8 @@ def alternation_p(fit: Fit) -> float:
     phases = fit.waves[-1].frequency * fit.times
     signs = 1 - 2 * (np.round(phases - phases[np.abs(curve).argmax()]) % 2)  # each cycle is centred on the extreme
     whitened = fit.whitened(np.ones(len(curve)), curve, signs * curve, fit.residual)
-    difference, rest = np.linalg.qr(whitened.T, mode="r")[2:, 3] ** 2
-    return float(special.fdtrc(1, fit.freedom - 1, (fit.freedom - 1) * difference / (rest + 1e-300)))
+    basis, sizes = np.linalg.qr(whitened.T)
+    squares = (basis[:, 3] * sizes[3, 3]) ** 2
+    # A sharp shape is fitted worst just where its cycles would differ, so the errors there count most.
+    variance = max(squares.sum(), len(squares) * squares @ basis[:, 2] ** 2) / (fit.freedom - 1)
+    return float(special.fdtrc(1, fit.freedom - 1, sizes[2, 3] ** 2 / (variance + 1e-300)))

@@ -1,4 +1,4 @@
-"""`analyze` at uneven times: false periods in noise, true periods found, and the periodogram's speed beside astropy's."""
+"""`analyze` at uneven times: false periods in noise, true periods found, and speed beside astropy's."""
 
 import argparse
 import time

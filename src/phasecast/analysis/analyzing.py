@@ -15,14 +15,14 @@ from phasecast.analysis.reconstruction import Reconstruction, checked_signal, re
 from phasecast.analysis.result import Analysis
 from phasecast.analysis.spectrum import describe_spectrum, drifts
 from phasecast.analysis.surrogates import SurrogateTest, surrogate_test
-from phasecast.analysis.uneven.analyzing import analyze_uneven
+from phasecast.analysis.uneven.analyzing import analyze_by_times
 from phasecast.analysis.verdict import CONSTANT, DRIFT, Account, judge, judge_constant, judge_drift
 from phasecast.analysis.wording import Clock
 from phasecast.base.arrays import Array, centre_and_spread
 from phasecast.base.checks import check_real
 from phasecast.base.parallel import check_jobs, one_blas_thread
 from phasecast.base.seeds import Seed, as_seed
-from phasecast.base.series import Series, as_samples, unpack, with_times
+from phasecast.base.series import Series, as_samples, in_time_order, unpack, with_times
 from phasecast.phase_space.signal import MIN_SAMPLES
 
 _MAX_COLUMNS = 6
@@ -54,9 +54,16 @@ def analyze(
     """
     seed, jobs = as_seed(random_state), check_jobs(n_jobs)
     series = with_times(series)
-    options = {"dt": dt, "delay": delay, "dimension": dimension}
-    if uneven := analyze_uneven(series, [name for name, value in options.items() if value is not None], seed):
-        return uneven
+    on_grid = partial(_analyze_even, series, dt, delay, dimension, seed, jobs)
+    if not isinstance(series, pd.Series | pd.DataFrame) or series.empty:
+        return on_grid()
+    given = [name for name, value in (("dt", dt), ("delay", delay), ("dimension", dimension)) if value is not None]
+    return analyze_by_times(in_time_order(series, "the series"), on_grid, given, seed)
+
+
+def _analyze_even(
+    series: Series, dt: float | None, delay: int | None, dimension: int | None, seed: int, jobs: int
+) -> Analysis:
     given, (dt, unit) = as_samples(series), _time_step(series, dt)
     gaps = int(np.isnan(given[:, 0]).sum())
     result = partial(Analysis, samples=len(given), gaps=gaps, dt=dt, time_unit=unit, columns=given.shape[1])

@@ -18,7 +18,7 @@ class Clock:
 
 def rounded(value: float, digits: int = 3) -> str:
     value = float(f"{value:.{digits}g}")
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:g}"
+    return f"{value:,.12g}" if 1000 <= abs(value) < 1e9 else f"{value:.{max(digits, 6)}g}"
 
 
 def counted(number: int, noun: str) -> str:

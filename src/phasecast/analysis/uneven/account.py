@@ -8,10 +8,8 @@ from phasecast.analysis.verdict import Account
 from phasecast.analysis.wording import Clock, counted, rounded
 
 NEEDS_STEP = "It needs an even step, and the times are uneven."
-_UNJUDGED = (
-    "Chaos cannot be judged: its tests compare samples a fixed step apart, and interpolated ones would feign order."
-)
-_LEAST_P = 1e-6  # the approximation was not checked further out
+_UNJUDGED = "cannot be judged: the tests need samples a fixed step apart, and interpolated ones would look ordered."
+_LEAST_P = 1e-6  # the probability is approximate, so a smaller figure would claim too much
 _DIGITS = 3, 9  # the fewest and the most with which a period is printed
 
 
@@ -22,10 +20,11 @@ def judge_periods(periods: Periods) -> Account:
     if periods.certain:
         return _periodic(periods, clock)
     if line.p >= SIGNIFICANCE:
+        often = "more often than not" if line.p > 0.5 else f"with a probability of {line.p:.2g}"
         finding = "No period stands out from noise at these uneven times."
         reason = (
-            f"The best candidate in the Lomb-Scargle periodogram is {about}, but white or red noise gives one as good "
-            f"with a probability of {line.p:.2g}. A weak cycle may need more samples to show."
+            f"The best candidate in the Lomb-Scargle periodogram is {about}, but noise gives one as good {often}. "
+            "A weak cycle may need more samples to show."
         )
     elif line.cycles < MIN_CYCLES:
         finding = "The signal changes too slowly for this record to show a period."
@@ -39,7 +38,7 @@ def judge_periods(periods: Periods) -> Account:
             "The Lomb-Scargle periodogram has a peak there, but it does not stand clear of the periods beside it. "
             "A cycle that changes its timing or its size looks like this, as does smooth noise."
         )
-    return Account("undecided", f"{reason} {_UNJUDGED}", NEEDS_STEP, finding)
+    return Account("undecided", f"{reason} Chaos {_UNJUDGED}", NEEDS_STEP, finding)
 
 
 def _periodic(periods: Periods, clock: Clock) -> Account:
@@ -60,13 +59,15 @@ def _periodic(periods: Periods, clock: Clock) -> Account:
         )
     if periods.others:
         sentences.append(f"What is left also repeats every {listed(periods.others, digits, 'and')} {clock.unit}s.")
-    return Account("periodic", " ".join([*sentences, _UNJUDGED]), NEEDS_STEP, f"{finding}.", periods.best)
+    sentences.append(f"Whether the rest is noise or chaos {_UNJUDGED}")
+    return Account("periodic", " ".join(sentences), NEEDS_STEP, f"{finding}.", periods.best)
 
 
 def period_digits(periods: Periods) -> int:
-    """As many digits as tell the ends of the main period's interval apart."""
+    """As many digits as tell the ends of the main period's interval apart, and the period from its aliases."""
     low, high = periods.interval
-    needed = math.floor(math.log10(high)) - math.floor(math.log10(max(high - low, 1e-12 * high) / 2)) + 1
+    finest = max(min([(high - low) / 2, *(abs(alias - periods.best) for alias in periods.aliases)]), 1e-12 * high)
+    needed = math.floor(math.log10(high)) - math.floor(math.log10(finest)) + 1
     return min(max(needed, _DIGITS[0]), _DIGITS[1])
 
 

@@ -1,5 +1,7 @@
 """`analyze` for a series at uneven times."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -11,32 +13,63 @@ from phasecast.analysis.uneven.account import NEEDS_STEP, describe_band, judge_p
 from phasecast.analysis.uneven.band import MOST_CYCLES, highest_frequency
 from phasecast.analysis.uneven.periodogram import Periodogram
 from phasecast.analysis.uneven.periods import Periods
-from phasecast.analysis.uneven.record import Indexed, Record, is_uneven, jittered_steps, read_record
+from phasecast.analysis.uneven.record import Indexed, Record, read_record
+from phasecast.analysis.uneven.sampling import MIN_TIMES, Steps, even_steps
 from phasecast.analysis.uneven.search import search_waves
 from phasecast.analysis.wording import counted
-from phasecast.base.errors import InputError
-from phasecast.base.series import Series, in_time_order
+from phasecast.phase_space.signal import MIN_SAMPLES
 
+# The shares of the samples that may be wild. More than the first may be eclipses, so they go only if no period shows.
+_FEW_WILD, _MANY_WILD = 0.01, 0.1
 _FOLDS = 4  # times the rate of a jittered grid, up to which a first look is taken
 _HIDDEN = "The times lie near an even grid, but their offsets from it show a period shorter than two of its steps."
+_SPARSE = "The times lie on an even grid, but most of it is empty, so they were taken as uneven."
 
 
-def analyze_uneven(series: Series, unused: list[str], seed: int) -> Analysis | None:
-    """The analysis of a series with its times in the index, or None if the methods for an even step suit it.
+def analyze_by_times(series: Indexed, on_grid: Callable[[], Analysis], options: list[str], seed: int) -> Analysis:
+    """The analysis that suits the times of a series in time order.
 
-    `unused` names the options that were given and need an even step.
+    `on_grid` gives the one for an even step, and `options` names what was given for that alone.
     """
-    if not isinstance(series, Indexed) or series.empty:
+    steps = even_steps(series.index)
+    if steps is None or (MIN_TIMES <= len(series) < MIN_SAMPLES and (steps.jittered or steps.count >= len(series))):
+        return _as_analysis(series, _find_periods(series, seed), options)
+    even = on_grid()
+    if even.verdict == "chaotic":
+        return even
+    if steps.jittered and (periods := _hidden_by_grid(series, steps, seed)):
+        return _as_analysis(series, periods, options, _HIDDEN)
+    sparse = even.gaps > even.samples / 2 and even.time_unit != "sample" and "dt" not in options
+    if sparse and even.verdict != "periodic" and (periods := _find_periods(series, seed)).certain:
+        return _as_analysis(series, periods, options, _SPARSE)
+    return even
+
+
+def _find_periods(series: Indexed, seed: int) -> Periods:
+    periods = _searched(read_record(series, seed, _FEW_WILD))
+    if not periods.certain and (tamer := read_record(series, seed, _MANY_WILD)).wild > periods.record.wild:
+        return second if (second := _searched(tamer)).certain else periods
+    return periods
+
+
+def _searched(record: Record) -> Periods:
+    highest, on_lattice = highest_frequency(record.times)
+    return Periods(record, search_waves(record.times, record.values, highest), on_lattice)
+
+
+def _hidden_by_grid(series: Indexed, steps: Steps, seed: int) -> Periods | None:
+    """A main period under two steps of a jittered grid, which the even methods take for its alias."""
+    record = read_record(series, seed, _FEW_WILD)
+    periodogram = Periodogram(record.times, min(_FOLDS * steps.count, MOST_CYCLES))
+    if periodogram.frequencies[np.argmax(periodogram.power(record.values))] <= steps.count / 2:
         return None
-    series = in_time_order(series, "the series")
-    if is_uneven(series):
-        periods, handling = _find_periods(read_record(series, seed)), []
-    elif hidden := _hidden_by_grid(series, seed):
-        periods, handling = hidden, [_HIDDEN]
-    else:
-        return None
+    periods = _searched(record)
+    return periods if periods.certain and periods.best < 2 * record.span / steps.count else None
+
+
+def _as_analysis(series: Indexed, periods: Periods, unused: list[str], *remarks: str) -> Analysis:
     record, columns = periods.record, pd.DataFrame(series).shape[1]
-    handling += [*record.handling, describe_band(periods)]
+    handling = [*remarks, *record.handling, describe_band(periods)]
     if columns > 1:
         handling.append(f"{counted(columns - 1, 'column')} went unused.")
     if unused:
@@ -45,23 +78,3 @@ def analyze_uneven(series: Series, unused: list[str], seed: int) -> Analysis | N
     evidence = Evidence(None, none, none, SurrogateTest(None, NEEDS_STEP), notes, tuple(handling), periods)
     account = judge_periods(periods)
     return Analysis(account, len(series), record.gaps, None, record.unit, evidence, wild=record.wild, columns=columns)
-
-
-def _find_periods(record: Record) -> Periods:
-    highest, on_lattice = highest_frequency(record.times, record.least_step)
-    return Periods(record, search_waves(record.times, record.values, highest), on_lattice)
-
-
-def _hidden_by_grid(series: Indexed, seed: int) -> Periods | None:
-    """A main period under two steps of a jittered grid, which the even methods would take for its alias."""
-    try:
-        if not (steps := jittered_steps(series)):
-            return None
-        record = read_record(series, seed)
-    except InputError:  # the even methods word their own refusal
-        return None
-    periodogram = Periodogram(record.times, min(_FOLDS * steps, MOST_CYCLES))
-    if periodogram.frequencies[np.argmax(periodogram.power(record.values))] <= steps / 2:
-        return None
-    periods = _find_periods(record)
-    return periods if periods.certain and periods.best < 2 * record.span / steps else None

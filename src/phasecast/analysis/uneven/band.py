@@ -5,18 +5,19 @@ import numpy as np
 from phasecast.analysis.uneven.periodogram import Periodogram
 from phasecast.base.arrays import Array
 
-# Uneven times have no Nyquist frequency, so the cost of the search sets the limit. The figures are cycles in the record.
+# Uneven times have no Nyquist frequency, so the cost of the search sets the limit. It is counted in cycles.
 _PER_SAMPLE, _USUAL = 500, 50_000  # periods of a few hours in some years of nightly data
-_PER_INTERVAL, MOST_CYCLES = 3, 400_000  # a long or clustered record gets periods down to a third of its median interval
+_PER_INTERVAL, MOST_CYCLES = (
+    3,
+    400_000,
+)  # a long or clustered record gets periods down to a third of its median interval
 ON_LATTICE = 0.01  # RMS offset in steps, below which times are a lattice's but for the rounding of their digits
 _ALIKE = 0.9  # the least height of a lattice's peak in the window, on a grid that may miss its top
 _TRIED = 20  # peaks of the window
 
 
-def highest_frequency(times: Array, least_step: float = 0.0) -> tuple[float, bool]:
+def highest_frequency(times: Array) -> tuple[float, bool]:
     """The end of the search, and whether that is the Nyquist frequency of a lattice on which the times lie."""
-    if least_step:
-        return min(0.5 / least_step, MOST_CYCLES), True
     usual = float(np.median(np.diff(times)))
     highest = min(max(min(_PER_SAMPLE * len(times), _USUAL), _PER_INTERVAL / usual), MOST_CYCLES)
     sampling = Periodogram(times, 2 * highest)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import stats
 
+from phasecast.analysis.uneven.fitting import Wave
 from phasecast.analysis.uneven.record import Record
 from phasecast.analysis.uneven.search import Line, Search, is_harmonic
 from phasecast.base.arrays import Array
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from phasecast.plots.charts import Chart
 
 _MAX_ALIASES = 3
+_LATER_HARMONICS = 6  # beyond twice those of a wave; a higher multiple is more likely a coincidence
 _CURVE_POINTS = 400
 _BARE = 0.04  # in cycles from the nearest sample, beyond which nothing holds a curve of several harmonics
 
@@ -40,7 +42,7 @@ class Periods:
         waves = self.search.fit.waves
         kept: list[int] = []
         for i in sorted(range(len(waves)), key=lambda i: -self.shares[i]):
-            repeated = any(is_harmonic(waves[i].frequency, waves[j].frequency) for j in kept)
+            repeated = any(_continues(waves[i], waves[j]) for j in kept if j < i)
             kept += [i] * (self.search.lines[i].certain and not repeated)
         return kept
 
@@ -73,7 +75,7 @@ class Periods:
     def aliases(self) -> list[float]:
         """Periods that fit nearly as well as the main one in its place. A further true period is none."""
         found = [wave.frequency for wave in self.search.fit.waves]
-        rivals = [rival for rival in self.line.aliases if not any(is_harmonic(rival, each) for each in found)]
+        rivals = [rival for rival in self.line.aliases if not any(is_harmonic(rival, each, 1) for each in found)]
         return [self.record.span / rival for rival in rivals[:_MAX_ALIASES]] if self.certain else []
 
     @property
@@ -82,9 +84,9 @@ class Periods:
         return self.record.span / float(self.search.frequencies[-1])
 
     def _whole(self, position: int, times: Array) -> Array:
-        """A wave with those of its harmonics that were found apart from it."""
-        fit, frequency = self.search.fit, self.search.fit.waves[position].frequency
-        own = [i for i, wave in enumerate(fit.waves) if i == position or is_harmonic(wave.frequency, frequency)]
+        """A wave with those of its harmonics that were found after it. One found before is a period of its own."""
+        fit = self.search.fit
+        own = [i for i in range(position, len(fit.waves)) if _continues(fit.waves[i], fit.waves[position])]
         return np.sum([fit.curve(i, times) for i in own], axis=0)
 
     def _period(self, position: int) -> float:
@@ -109,3 +111,7 @@ class Periods:
             draw.periodogram(record.span / self.search.frequencies, self.search.power, marks, record.unit),
             draw.folded(phases, values, curve, f"{self.best:.6g} {record.unit}s", found),
         ]
+
+
+def _continues(wave: Wave, earlier: Wave) -> bool:
+    return is_harmonic(wave.frequency, earlier.frequency, 2 * earlier.harmonics + _LATER_HARMONICS)

@@ -19,16 +19,19 @@ from phasecast.base.arrays import Array
 
 SIGNIFICANCE = 0.01  # the probabilities are approximate, and this keeps the measured rates well under 5%
 MIN_CYCLES = 3  # a trend or a slow swell can pass for fewer
-_ROUNDS = 6
-_PEAKS = 6  # of each periodogram that are fitted
+_SLOWEST = 0.5  # cycles; the straight line stands for anything slower
+_ROUNDS = 6  # a tide has about as many strong lines
+_PEAKS = 6  # of each periodogram that are fitted: a line, its nearest aliases and a harmonic
 _COMBS = (3, 8)  # harmonics whose powers are added up to find a sharp shape
-_MAX_HARMONICS, _FIRST_HARMONICS = 24, 4
-_SAMPLES_PER_HARMONIC = 5
+_MAX_HARMONICS = 24  # enough for a dip of a twenty-fifth of the cycle
+_FIRST_HARMONICS = 4  # a cheap first look, which settles most shapes
+_SAMPLES_PER_HARMONIC = 5  # with fewer, a wave of any period can be bent through the samples
 _FAINT = 0.01  # of the strongest harmonic's power; other lines leak this much
 _ABOVE_NOISE = 5.0  # a harmonic's sum of squares in variances of the noise, which gives 2 on average
 _RELATIVES = (1 / 2, 1 / 3, 1 / 4, 2, 3)  # the highest peak may be a harmonic, and a comb may have twice the period
 _RIVAL = math.log(100)  # an alias is named unless its false-alarm probability is 100 times higher
 _FAR_BEHIND = 0.25  # of the best candidate's height, below which another is not worth a fit
+_UNRESOLVED = 0.4  # cycles in the record, within which two frequencies are one
 _WINDOW_PEAKS = 3  # such as a day, a year and half a day
 _ALTERNATES, _MAY_ALTERNATE = 0.001, 0.03  # the p-values at which twice the period is taken, and at which it is named
 
@@ -65,9 +68,14 @@ def search_waves(times: Array, values: Array, highest: float) -> Search:
     power = periodogram.power(fit.residual)
     fit = fit.with_waves()
     lines: list[Line] = []
-    while len(lines) < _ROUNDS and fit.freedom > _SAMPLES_PER_HARMONIC:
+    while len(lines) < _ROUNDS and fit.freedom >= _SAMPLES_PER_HARMONIC:
         better, aliases = _next_wave(fit, periodogram, rhythms, highest)
         line = _judged(fit, better, lines, aliases, highest)
+        if not line.certain and line.cycles >= MIN_CYCLES and better.waves[-1].harmonics > 1:
+            # Few samples may establish a sinusoid, but not the further parameters of a shape.
+            plain = better.with_waves(*better.waves[:-1], Wave(better.waves[-1].frequency))
+            if (plain_line := _judged(fit, plain, lines, aliases, highest)).certain:
+                better, line = plain, plain_line
         if line.certain:
             better, line = _doubled_if_alternating(better, line)
         if line.p < SIGNIFICANCE or not lines:
@@ -83,7 +91,8 @@ def _next_wave(fit: Fit, periodogram: Periodogram, rhythms: Array, highest: floa
     def best_with(frequencies: list[float]) -> Fit:
         for frequency in frequencies:
             known = (each.waves[-1] for each in tried)
-            if 0.5 < frequency <= highest and all(abs(frequency - w.frequency) > 0.2 / w.harmonics for w in known):
+            new = all(abs(frequency - wave.frequency) * wave.harmonics > _UNRESOLVED for wave in known)
+            if new and _SLOWEST < frequency <= highest:
                 candidate = _with_shape(fit, frequency)
                 tried[candidate] = log_false_alarm(fit, candidate, highest)
         return min(tried, key=tried.__getitem__)
@@ -134,10 +143,10 @@ def _doubled_if_alternating(fit: Fit, line: Line) -> tuple[Fit, Line]:
     return doubled, replace(line, aliases=tuple(alias / 2 for alias in line.aliases))
 
 
-def is_harmonic(frequency: float, fundamental: float) -> bool:
+def is_harmonic(frequency: float, fundamental: float, most: int = 2 * _MAX_HARMONICS) -> bool:
     """Whether the record cannot tell a frequency from a low multiple of another, or from that itself."""
     order = round(frequency / fundamental)
-    return 1 <= order <= 2 * _MAX_HARMONICS and abs(frequency - order * fundamental) < 0.3
+    return 1 <= order <= most and abs(frequency - order * fundamental) < _UNRESOLVED
 
 
 def _candidates(fit: Fit, periodogram: Periodogram) -> list[float]:
@@ -155,12 +164,18 @@ def _candidates(fit: Fit, periodogram: Periodogram) -> list[float]:
             sums = comb_sums(heights, teeth)
             sums[: MIN_CYCLES * teeth * OVERSAMPLING] = 0
             found += [*periodogram.frequencies[highest_peaks(sums - cost, 2)] / teeth]
-    return [frequency for frequency in found if frequency > 0.5]
+    return [frequency for frequency in found if frequency > _SLOWEST and not _is_taken(fit, frequency)]
 
 
 def _most_harmonics(fit: Fit, frequency: float) -> int:
     freedom = fit.freedom - len(fit.times) + fit.count_for(Wave(frequency, _FIRST_HARMONICS))
-    return max(min(int(freedom / _SAMPLES_PER_HARMONIC), _MAX_HARMONICS), 1) if frequency >= MIN_CYCLES else 1
+    most = min(int(freedom / _SAMPLES_PER_HARMONIC), _MAX_HARMONICS) if frequency >= MIN_CYCLES else 1
+    # Two waves could share a line in any proportion, as a weekly one would share the daily line.
+    return next((order - 1 for order in range(2, most + 1) if _is_taken(fit, order * frequency)), max(most, 1))
+
+
+def _is_taken(fit: Fit, frequency: float) -> bool:
+    return any(is_harmonic(frequency, wave.frequency, wave.harmonics) for wave in fit.waves)
 
 
 def _with_shape(fit: Fit, frequency: float) -> Fit:

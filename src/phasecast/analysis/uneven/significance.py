@@ -10,6 +10,7 @@ from phasecast.analysis.uneven.fitting import Fit, Wave
 _SIDE = np.arange(1, 7) + 0.25  # cycles from a line to the frequencies at which the noise beside it is measured
 _RAISED = 2.5  # times the noise model's level; by chance one side of a true line in twenty is higher
 _MOSTLY_SMOOTH = 0.1  # a ratio of white noise under which the spectrum is too steep to trust its model
+_CORNER = 0.3  # of the frequency at which the spectrum bends; below this it is flat
 _LEVELS = 64  # of a wave, which stand for all its values
 _PULSE_REACH = 0.15  # in cycles from its top
 _LEVEL_FREEDOM = 12  # two for each frequency of a side
@@ -49,10 +50,12 @@ def gain_over_neighbours(before: Fit, after: Fit) -> float:
     powers = [np.median([after.gains(Wave(frequency))[0][0] for frequency in side]) for side in sides]
     level = max(powers) / (2 * math.log(2) * variance)
     gain = before.deviance - after.deviance
-    if level < _RAISED and not (after.noise.smooth and after.noise.white < _MOSTLY_SMOOTH):
+    noise, freedom = after.noise, _LEVEL_FREEDOM * wave.harmonics
+    steep = noise.smooth and noise.white < _MOSTLY_SMOOTH and 2 * math.pi * noise.memory * line > _CORNER
+    if level < _RAISED and not steep:
         return gain
     # The level is itself uncertain, as the denominator of an F ratio is.
-    return min(gain, _LEVEL_FREEDOM * math.log1p(taken @ taken / (level * variance * _LEVEL_FREEDOM)))
+    return min(gain, freedom * math.log1p(taken @ taken / (level * variance * freedom)))
 
 
 def gain_over_shuffled(fit: Fit) -> float:

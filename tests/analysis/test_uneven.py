@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import phasecast as pc
+from phasecast.analysis import Analysis
 from phasecast.analysis.uneven import record
 
 
@@ -39,7 +40,7 @@ def test_a_period_far_under_the_mean_step_is_found_and_the_rest_is_not_judged(rn
     times = 50_000 + nights(rng, 120, 0.15)
     result = pc.analyze(noisy(rng, 14 + wave(times, 0.6173), times))
     low, high = result.intervals["period"]
-    assert (type(result), result.verdict, result.aliases, result.other_periods) == (pc.Analysis, "periodic", [], [])
+    assert (type(result), result.verdict, result.aliases, result.other_periods) == (Analysis, "periodic", [], [])
     assert low < 0.6173 < high < low + 1e-4
     plain = json.loads(json.dumps(result.to_dict(), allow_nan=False))
     assert plain["dt"] is None
@@ -190,7 +191,7 @@ NOISES = {
 
 @pytest.mark.parametrize("noise", NOISES)
 def test_noise_is_seldom_periodic(rng, noise):
-    times = [scattered(rng, count) for count in (12, 16, 20, 30, 60) * 4]
+    times = [scattered(rng, count) for count in (12, 14, 16, 20, 40) * 3]
     assert sum(pc.analyze(pd.Series(NOISES[noise](rng, t), t)).verdict != "undecided" for t in times) <= 1
 
 

@@ -10,6 +10,7 @@ from phasecast.analysis.wording import Clock, counted, rounded
 NEEDS_STEP = "It needs an even step, and the times are uneven."
 _UNJUDGED = "cannot be judged: the tests need samples a fixed step apart, and interpolated ones would look ordered."
 _LEAST_P = 1e-6  # the probability is approximate, so a smaller figure would claim too much
+_SHARP = 3  # harmonics, from which a wave may be a dip or a pulse
 _DIGITS = 3, 9  # the fewest and the most with which a period is printed
 
 
@@ -55,8 +56,10 @@ def _periodic(periods: Periods, clock: Clock) -> Account:
         finding += f" or its alias, {rounded(periods.aliases[0], digits)}"
         sentences.append(
             f"At these times {listed(periods.aliases, digits, 'or')} {clock.unit}s would fit nearly as well. "
-            "Samples outside the usual rhythm, such as at other hours or in other seasons, would tell which is true."
+            "More samples, above all at other hours or in other seasons, would tell which is true."
         )
+    if harmonics >= _SHARP:
+        sentences.append("If a cycle holds two like events, such as two eclipses, the true period is twice as long.")
     if periods.others:
         sentences.append(f"What is left also repeats every {listed(periods.others, digits, 'and')} {clock.unit}s.")
     sentences.append(f"Whether the rest is noise or chaos {_UNJUDGED}")

@@ -76,7 +76,7 @@ def fit_waves(times: Array, values: Array, waves: tuple[Wave, ...], noise: Noise
         design = _design(times, waves)
         whitened = noise.whitened(times, np.column_stack([design, values]))
         products = whitened.T @ whitened
-        solution = np.linalg.solve(_steadied(products[:-1, :-1]), products[-1, :-1])
+        solution = np.linalg.solve(_steadied(products[:-1, :-1]), products[-1, :-1]).astype(np.float64)
         ends = np.cumsum([2, *(2 * wave.harmonics for wave in waves)])
         weights = np.split(solution, ends)[1:-1]
         if step == steps or not waves:

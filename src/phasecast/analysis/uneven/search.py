@@ -11,9 +11,8 @@ from phasecast.analysis.uneven.periodogram import OVERSAMPLING, Periodogram, com
 from phasecast.analysis.uneven.significance import (
     alternation_p,
     gain_over_neighbours,
-    gain_over_shuffled,
     log_false_alarm,
-    log_pulse_false_alarm,
+    log_shuffled_false_alarm,
 )
 from phasecast.base.arrays import Array
 
@@ -33,7 +32,7 @@ _RIVAL = math.log(100)  # an alias is named unless its false-alarm probability i
 _FAR_BEHIND = 0.25  # of the best candidate's height, below which another is not worth a fit
 _UNRESOLVED = 0.4  # cycles in the record, within which two frequencies are one
 _WINDOW_PEAKS = 3  # such as a day, a year and half a day
-_ALTERNATES, _MAY_ALTERNATE = 0.001, 0.03  # the p-values at which twice the period is taken, and at which it is named
+_ALTERNATES, _MAY_ALTERNATE = 0.001, 0.1  # the p-values at which twice the period is taken, and at which it is named
 
 
 @dataclass(frozen=True)
@@ -125,8 +124,7 @@ def _judged(before: Fit, after: Fit, lines: list[Line], aliases: tuple[float, ..
             kept = [each for each, line in zip(after.waves, lines, strict=False) if line.certain]
             before, after = before.with_waves(*kept, steps=0), after.with_waves(*kept, wave, steps=0)
             before, after = (each.with_waves(*each.waves, steps=0) for each in (before, after))
-        shuffled = log_false_alarm(before, after, highest, gain_over_shuffled(after))
-        log_p = max(log_p, min(shuffled, log_pulse_false_alarm(after, highest)) if wave.harmonics > 2 else shuffled)
+        log_p = max(log_p, log_shuffled_false_alarm(before, after, highest))
         local = log_false_alarm(before, after, highest, gain_over_neighbours(before, after))
     cycles = min(int(wave.frequency), len(np.unique(np.floor(wave.frequency * after.times))))
     return Line(math.exp(min(log_p, 0)), math.exp(min(max(log_p, local), 0)), cycles, aliases)

@@ -8,7 +8,7 @@ from scipy import special, stats
 from phasecast.analysis.uneven.fitting import Fit, Wave
 
 _SIDE = np.arange(1, 7) + 0.25  # cycles from a line to the frequencies at which the noise beside it is measured
-_RAISED = 2.5  # times the noise model's level; by chance one side of a true line in twenty is higher
+_RAISED = 2.5  # times the noise model's level, which the median of a side seldom passes by chance
 _MOSTLY_SMOOTH = 0.1  # a ratio of white noise under which the spectrum is too steep to trust its model
 _CORNER = 0.3  # of the frequency at which the spectrum bends; below this it is flat
 _LEVELS = 64  # of a wave, which stand for all its values
@@ -58,11 +58,21 @@ def gain_over_neighbours(before: Fit, after: Fit) -> float:
     return min(gain, freedom * math.log1p(taken @ taken / (level * variance * freedom)))
 
 
-def gain_over_shuffled(fit: Fit) -> float:
-    """The fall in the deviance that the last wave brings, over noise that takes the wave's own values in any order.
+def log_shuffled_false_alarm(before: Fit, after: Fit, highest: float) -> float:
+    """`log_false_alarm` against noise that takes the signal's own values in any order, where that is a risk.
 
-    Normal noise seldom has a few large values, so against it any wave that passes through them would seem significant.
+    Normal noise seldom has a few large values or many equal ones, so any wave through them would seem significant.
     """
+    harmonics, values = after.waves[-1].harmonics, before.residual
+    tied = len(np.unique(after.values)) < len(values) / 2
+    if harmonics == 1 and not tied and stats.kurtosis(values) < 0:
+        return -math.inf
+    shuffled = log_false_alarm(before, after, highest, _gain_over_shuffled(after))
+    return min(shuffled, _log_pulse_false_alarm(after, highest)) if harmonics > 2 else shuffled
+
+
+def _gain_over_shuffled(fit: Fit) -> float:
+    """The fall in the deviance that the last wave brings, over a random draw from its values for each sample."""
     left, taken = fit.whitened(fit.residual, fit.curve(-1, fit.times))
     counts, edges = np.histogram(taken, _LEVELS)
     width = max(float(left.std()), float(edges[1] - edges[0]))
@@ -73,7 +83,7 @@ def gain_over_shuffled(fit: Fit) -> float:
     return float(-2 * shuffled.sum() - left @ left / width**2)
 
 
-def log_pulse_false_alarm(fit: Fit, highest: float) -> float:
+def _log_pulse_false_alarm(fit: Fit, highest: float) -> float:
     """`log_false_alarm` for a narrow pulse, by ranks: the chance that so many of the extreme samples fall within it.
 
     A pulse needs many harmonics, but it has only a place and a width.

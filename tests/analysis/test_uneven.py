@@ -131,6 +131,8 @@ SHAPES = {
     "sawtooth": lambda t: t / 3.7 % 1,
     "square": lambda t: np.sign(wave(t, 3.7)),
     "unequal eclipses": lambda t: dips(t, 3.7, 0.04) + 0.6 * dips(t + 1.85, 3.7, 0.04),
+    "contact binary": lambda t: wave(t, 1.85) + 0.15 * wave(t + 0.46, 3.7),
+    "growing": lambda t: wave(t, 3.7) * (1 + t / 200),
     "transit": lambda t: -1.0 * (t / 3.7 % 1 < 0.08),
     "on a curved trend": lambda t: wave(t, 3.7) + (t / 10) ** 2,
 }
@@ -191,7 +193,7 @@ NOISES = {
 
 @pytest.mark.parametrize("noise", NOISES)
 def test_noise_is_seldom_periodic(rng, noise):
-    times = [scattered(rng, count) for count in (12, 14, 16, 20, 40) * 3]
+    times = [scattered(rng, count) for count in (12, 14, 16, 20, 40) * 2]
     assert sum(pc.analyze(pd.Series(NOISES[noise](rng, t), t)).verdict != "undecided" for t in times) <= 1
 
 

@@ -3,7 +3,7 @@
 import math
 
 from phasecast.analysis.uneven.periods import Periods
-from phasecast.analysis.uneven.search import MIN_CYCLES, SIGNIFICANCE
+from phasecast.analysis.uneven.significance import MIN_CYCLES, SIGNIFICANCE
 from phasecast.analysis.verdict import Account
 from phasecast.analysis.wording import Clock, counted, rounded
 

@@ -8,6 +8,8 @@ from scipy import linalg
 from phasecast.analysis.uneven.noise import Noise, likeliest_noise
 from phasecast.base.arrays import Array
 
+UNRESOLVED = 0.4  # cycles in the record, within which two frequencies are one
+_LOW_MULTIPLE = 24  # higher ones lie so close that any frequency is near one
 _RIDGE = 1e-10  # of the largest column's sum of squares: on a lattice, two harmonics can be one and the same
 _RESOLUTION = 16  # samples to a cycle, beyond which they tell nothing new of its shape
 _MAX_STEP = 0.3  # in cycles of a wave's last harmonic, which keeps a frequency on its own peak
@@ -24,6 +26,12 @@ class Wave:
         """The cosine and the sine of each harmonic in turn."""
         turns = np.exp(2j * np.pi * self.frequency * times)
         return np.cumprod(np.broadcast_to(turns[:, None], (len(times), self.harmonics)), axis=1).view(np.float64)
+
+
+def is_harmonic(frequency: float, fundamental: float, most: int = _LOW_MULTIPLE) -> bool:
+    """Whether the record cannot tell a frequency from a low multiple of another, or from that itself."""
+    order = round(frequency / fundamental)
+    return 1 <= order <= most and abs(frequency - order * fundamental) < UNRESOLVED
 
 
 @dataclass(frozen=True, eq=False)

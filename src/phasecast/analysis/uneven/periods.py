@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import stats
 
-from phasecast.analysis.uneven.fitting import Wave
+from phasecast.analysis.uneven.fitting import Wave, is_harmonic
 from phasecast.analysis.uneven.record import Record
-from phasecast.analysis.uneven.search import Line, Search, is_harmonic
+from phasecast.analysis.uneven.search import Search
+from phasecast.analysis.uneven.significance import Line
 from phasecast.base.arrays import Array
 
 if TYPE_CHECKING:

@@ -1,12 +1,15 @@
 """The chance that noise would give a wave as good as one that the search found."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import special, stats
 
 from phasecast.analysis.uneven.fitting import Fit, Wave
 
+SIGNIFICANCE = 0.01  # the probabilities are approximate, and this keeps the measured rates well under 5%
+MIN_CYCLES = 3  # a trend or a slow swell can pass for fewer
 _SIDE = np.arange(1, 7) + 0.25  # cycles from a line to the frequencies at which the noise beside it is measured
 _RAISED = 2.5  # times the noise model's level, which the median of a side seldom passes by chance
 _MOSTLY_SMOOTH = 0.1  # a ratio of white noise under which the spectrum is too steep to trust its model
@@ -14,6 +17,37 @@ _CORNER = 0.3  # of the frequency at which the spectrum bends; below this it is 
 _LEVELS = 64  # of a wave, which stand for all its values
 _PULSE_REACH = 0.15  # in cycles from its top
 _LEVEL_FREEDOM = 12  # two for each frequency of a side
+
+
+@dataclass(frozen=True)
+class Line:
+    """The grounds for one wave: false-alarm probabilities, and other frequencies that fit nearly as well."""
+
+    p: float
+    local_p: float  # against the noise at neighbouring frequencies
+    cycles: int  # that hold a sample
+    aliases: tuple[float, ...] = ()
+    steady: bool = True  # false if it changes much in size or timing through the record
+
+    @property
+    def certain(self) -> bool:
+        return self.local_p < SIGNIFICANCE and self.cycles >= MIN_CYCLES
+
+
+def judge_line(before: Fit, after: Fit, lines: list[Line], aliases: tuple[float, ...], highest: float) -> Line:
+    """The grounds for the last wave of `after`. `lines` has those for the others."""
+    wave = after.waves[-1]
+    log_p = local = log_false_alarm(before, after, highest)
+    if log_p < math.log(SIGNIFICANCE):
+        if not all(line.certain for line in lines):
+            # Doubtful waves may be part of the noise, and taking them out would leave the next one standing alone.
+            kept = [each for each, line in zip(after.waves, lines, strict=False) if line.certain]
+            before, after = before.with_waves(*kept, steps=0), after.with_waves(*kept, wave, steps=0)
+            before, after = (each.with_waves(*each.waves, steps=0) for each in (before, after))
+        log_p = max(log_p, _log_shuffled_false_alarm(before, after, highest))
+        local = log_false_alarm(before, after, highest, _gain_over_neighbours(before, after))
+    cycles = min(int(wave.frequency), len(np.unique(np.floor(wave.frequency * after.times))))
+    return Line(math.exp(min(log_p, 0)), math.exp(min(max(log_p, local), 0)), cycles, aliases)
 
 
 def log_false_alarm(before: Fit, after: Fit, highest: float, gain: float | None = None) -> float:
@@ -37,7 +71,7 @@ def log_false_alarm(before: Fit, after: Fit, highest: float, gain: float | None 
     return float(single + math.log(peaks * shapes))
 
 
-def gain_over_neighbours(before: Fit, after: Fit) -> float:
+def _gain_over_neighbours(before: Fit, after: Fit) -> float:
     """The fall in the deviance that the last wave brings, if the noise is as strong as at the frequencies beside it.
 
     Noise that is smooth or lies in a narrow band is stronger there than the noise model allows.
@@ -58,7 +92,7 @@ def gain_over_neighbours(before: Fit, after: Fit) -> float:
     return min(gain, freedom * math.log1p(taken @ taken / (level * variance * freedom)))
 
 
-def log_shuffled_false_alarm(before: Fit, after: Fit, highest: float) -> float:
+def _log_shuffled_false_alarm(before: Fit, after: Fit, highest: float) -> float:
     """`log_false_alarm` against noise that takes the signal's own values in any order, where that is a risk.
 
     Normal noise seldom has a few large values or many equal ones, so any wave through them would seem significant.

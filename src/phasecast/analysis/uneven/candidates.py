@@ -45,7 +45,7 @@ def next_wave(fit: Fit, periodogram: Periodogram, rhythms: Array, highest: float
     rivals = {each.waves[-1].frequency: each for each in ranked if tried[each] <= tried[best] + _RIVAL}
     # Any multiple of a period fits as well as the period, so it must fit clearly better to be taken.
     best = rivals[max(rival for rival in rivals if is_harmonic(rival, best.waves[-1].frequency))]
-    best = best.with_waves(*best.waves, steps=4)
+    best = best.settled()
     frequency = best.waves[-1].frequency
     aliases: list[float] = []
     for rival in rivals:

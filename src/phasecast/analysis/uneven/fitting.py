@@ -11,6 +11,7 @@ from phasecast.base.arrays import Array
 UNRESOLVED = 0.4  # cycles in the record, within which two frequencies are one
 _LOW_MULTIPLE = 24  # higher ones lie so close that any frequency is near one
 _RIDGE = 1e-10  # of the largest column's sum of squares: on a lattice, two harmonics can be one and the same
+_MAX_REFITS = 5  # two or three are usual
 _RESOLUTION = 16  # samples to a cycle, beyond which they tell nothing new of its shape
 _MAX_STEP = 0.3  # in cycles of a wave's last harmonic, which keeps a frequency on its own peak
 
@@ -67,6 +68,15 @@ class Fit:
     def with_waves(self, *waves: Wave, steps: int = 2) -> "Fit":
         """The fit of these waves instead, from this one's noise."""
         return fit_waves(self.times, self.values, waves, self.noise, steps)
+
+    def settled(self) -> "Fit":
+        """Refit the waves and the noise in turn. Whatever this left undone would count as the next wave's gain."""
+        fit = self
+        for _ in range(_MAX_REFITS):
+            previous, fit = fit, fit.with_waves(*fit.waves)
+            if fit.noise == previous.noise:
+                break
+        return fit
 
     def gains(self, wave: Wave) -> tuple[Array, float]:
         """What each harmonic of a further wave in turn takes off the whitened sum of squares, and that sum."""

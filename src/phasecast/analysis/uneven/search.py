@@ -14,6 +14,7 @@ _SIDEBAND = 1.0  # cycles from a wave, within which another is no period of its 
 _UNSTEADY = 0.2  # of a wave's variance; a sideband so strong means that the wave all but dies out or slips
 _WINDOW_PEAKS = 3  # such as a day, a year and half a day
 _ALTERNATES, _MAY_ALTERNATE = 0.001, 0.1  # the p-values at which twice the period is taken, and at which it is named
+_FEW = 100  # samples; among more, eclipses that differ would show it clearly
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,7 @@ def search_waves(times: Array, values: Array, highest: float) -> Search:
     rhythms = periodogram.frequencies[highest_peaks(periodogram.window(), _WINDOW_PEAKS)]
     fit = fit_waves(times, values, (), Noise(), 0)
     power = periodogram.power(fit.residual)
-    fit = fit.with_waves()
+    fit = fit.settled()
     lines: list[Line] = []
     while len(lines) < _ROUNDS and fit.freedom >= SAMPLES_PER_HARMONIC:
         better, line = _shaped(fit, *next_wave(fit, periodogram, rhythms, highest), lines, highest)
@@ -60,7 +61,7 @@ def _shaped(fit: Fit, better: Fit, aliases: tuple[float, ...], lines: list[Line]
     line, wave = judge_line(fit, better, lines, aliases, highest), better.waves[-1]
     if not line.certain and line.cycles >= MIN_CYCLES and wave.harmonics > 1:
         # Few samples may establish a sinusoid, but not the further parameters of a shape.
-        plain = better.with_waves(*better.waves[:-1], Wave(wave.frequency))
+        plain = better.with_waves(*better.waves[:-1], Wave(wave.frequency)).settled()
         plain_line = judge_line(fit, plain, lines, aliases, highest)
         return (plain, plain_line) if plain_line.certain else (better, line)
     # Unequal eclipses have most of their power at half the period, and few samples can leave the true one behind.
@@ -68,7 +69,8 @@ def _shaped(fit: Fit, better: Fit, aliases: tuple[float, ...], lines: list[Line]
         return better, line
     if p < _ALTERNATES and (doubled := _doubled(better, [*lines, line], len(lines), 2 * wave.harmonics)):
         return doubled[0], doubled[1][-1]
-    return better, replace(line, aliases=(*aliases, wave.frequency / 2))
+    doubtful = p < _ALTERNATES or (wave.harmonics > 2 and better.freedom < _FEW)
+    return better, replace(line, aliases=(*aliases, wave.frequency / 2)) if doubtful else line
 
 
 def _doubled(fit: Fit, lines: list[Line], position: int, harmonics: int) -> tuple[Fit, list[Line]] | None:
@@ -78,7 +80,7 @@ def _doubled(fit: Fit, lines: list[Line], position: int, harmonics: int) -> tupl
         return None
     waves[position] = Wave(wave.frequency / 2, harmonics)
     lines[position] = replace(lines[position], aliases=tuple(alias / 2 for alias in lines[position].aliases))
-    return fit.with_waves(*waves), lines
+    return fit.with_waves(*waves).settled(), lines
 
 
 def _reviewed(fit: Fit, lines: list[Line], highest: float) -> tuple[Line, ...]:

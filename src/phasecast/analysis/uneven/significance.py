@@ -42,8 +42,8 @@ def judge_line(before: Fit, after: Fit, lines: list[Line], aliases: tuple[float,
         if not all(line.certain for line in lines):
             # Doubtful waves may be part of the noise, and taking them out would leave the next one standing alone.
             kept = [each for each, line in zip(after.waves, lines, strict=False) if line.certain]
-            before, after = before.with_waves(*kept, steps=0), after.with_waves(*kept, wave, steps=0)
-            before, after = (each.with_waves(*each.waves, steps=0) for each in (before, after))
+            before = before.with_waves(*kept).settled()
+            after = after.with_waves(*kept, wave, steps=0).with_waves(*kept, wave, steps=0)
         log_p = max(log_p, _log_shuffled_false_alarm(before, after, highest))
         local = log_false_alarm(before, after, highest, _gain_over_neighbours(before, after))
     cycles = min(int(wave.frequency), len(np.unique(np.floor(wave.frequency * after.times))))

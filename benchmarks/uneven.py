@@ -153,7 +153,7 @@ def compare_speed(samples, cycles):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["noise", "periods", "speed"])
-    parser.add_argument("--seeds", type=int, default=100, help="how many series of each family and size")
+    parser.add_argument("--seeds", type=int, default=50, help="how many series of each family and size")
     parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.seeds)

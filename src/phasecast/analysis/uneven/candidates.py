@@ -42,16 +42,25 @@ def next_wave(fit: Fit, periodogram: Periodogram, rhythms: Array, highest: float
         best = best_with([abs(found + sign * rhythm) for rhythm in rhythms for sign in (1, -1)])
         best = best_with([best.waves[-1].frequency * ratio for ratio in _RELATIVES])
     ranked = sorted(tried, key=tried.__getitem__)
-    rivals = {each.waves[-1].frequency: each for each in ranked if tried[each] <= tried[best] + _RIVAL}
-    # Any multiple of a period fits as well as the period, so it must fit clearly better to be taken.
-    best = rivals[max(rival for rival in rivals if is_harmonic(rival, best.waves[-1].frequency))]
-    best = best.settled()
+    rivals = [each.waves[-1].frequency for each in ranked if tried[each] <= tried[best] + _RIVAL]
+    best = _shortest(fit, best.settled(), highest)
     frequency = best.waves[-1].frequency
     aliases: list[float] = []
     for rival in rivals:
         if not any(is_harmonic(rival, other) or is_harmonic(other, rival) for other in (frequency, *aliases)):
             aliases.append(rival)
     return best, tuple(aliases)
+
+
+def _shortest(fit: Fit, best: Fit, highest: float) -> Fit:
+    """Any multiple of a period fits as well as the period, so it must fit clearly better to be kept."""
+    *others, wave = best.waves
+    for parts in (2, 3):
+        if parts <= wave.harmonics and parts * wave.frequency <= highest:
+            shorter = best.with_waves(*others, Wave(parts * wave.frequency, wave.harmonics // parts)).settled()
+            if log_false_alarm(fit, shorter, highest) < min(log_false_alarm(fit, best, highest) + _RIVAL, 0):
+                return _shortest(fit, shorter, highest)
+    return best
 
 
 def _candidates(fit: Fit, periodogram: Periodogram) -> list[float]:

@@ -163,7 +163,7 @@ def main():
         tabulate(SIGNALS, outcome, ["right", "alias", "wrong"], seeds)
     else:
         print("| samples | frequencies | phasecast, ms | astropy | astropy, fasper | analyze | MiB | difference |")
-        for samples, cycles in ((20, 50), (500, 2000), (500, 50_000), (10_000, 50_000), (1_000_000, 200_000)):
+        for samples, cycles in ((20, 50), (500, 2000), (10_000, 50_000), (1_000_000, 200_000)):
             compare_speed(samples, cycles)
 
 

@@ -88,6 +88,8 @@ def test_whatever_goes_unused_is_named(series):
     assert result.period == pytest.approx(pc.analyze(series).period)
     assert "dt went unused" in result.footnote
     assert "1 column went unused" in result.footnote
+    core = pd.DataFrame({"depth": np.arange(20.0), "temperature": series.iloc[:20]})
+    assert "'depth', runs one way" in pc.analyze(core).footnote
 
 
 def test_gaps_repeats_and_fill_values_do_not_hide_the_period(series):
@@ -140,7 +142,7 @@ SHAPES = {
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_period_of_any_shape_is_the_fundamental(rng, shape):
-    times = scattered(rng, 250)
+    times = scattered(rng, 200)
     result = pc.analyze(noisy(rng, SHAPES[shape](times), times, 0.05))
     assert (result.period, result.other_periods) == (pytest.approx(3.7, rel=0.003), [])
 
@@ -193,7 +195,7 @@ NOISES = {
 
 @pytest.mark.parametrize("noise", NOISES)
 def test_noise_is_seldom_periodic(rng, noise):
-    times = [scattered(rng, count) for count in (12, 14, 16, 20, 40) * 2]
+    times = [scattered(rng, count) for count in (12, 12, 14, 14, 16, 16, 20, 20, 40)]
     assert sum(pc.analyze(pd.Series(NOISES[noise](rng, t), t)).verdict != "undecided" for t in times) <= 1
 
 

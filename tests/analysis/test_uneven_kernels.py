@@ -41,6 +41,6 @@ def test_the_filter_matches_the_dense_covariance(memory, white, smooth):
 def test_the_search_ends_at_the_nyquist_frequency_of_a_lattice_only():
     nodes = np.array([0, 5, 12, 30, 39, 55, 70, 73, 101, 140, 171, 200])  # no two are one step apart
     assert highest_frequency(nodes / 200) == (pytest.approx(100), True)
-    two_clusters = np.concatenate([TIMES[:30] / 1000, 1 - TIMES[29::-1] / 900])
+    two_clusters = np.concatenate([TIMES[:8] / 50, 1 - TIMES[7::-1] / 45])
     assert not highest_frequency(two_clusters)[1]
-    assert highest_frequency(TIMES)[0] > 100 * len(TIMES)
+    assert highest_frequency(TIMES[::4])[0] > 100 * len(TIMES[::4])

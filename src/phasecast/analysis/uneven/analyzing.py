@@ -68,10 +68,13 @@ def _hidden_by_grid(series: Indexed, steps: Steps, seed: int) -> Periods | None:
 
 
 def _as_analysis(series: Indexed, periods: Periods, unused: list[str], *remarks: str) -> Analysis:
-    record, columns = periods.record, pd.DataFrame(series).shape[1]
+    record, frame = periods.record, pd.DataFrame(series)
+    first, columns = frame.iloc[:, 0].dropna(), frame.shape[1]
     handling = [*remarks, *record.handling, describe_band(periods)]
     if columns > 1:
         handling.append(f"{counted(columns - 1, 'column')} went unused.")
+        if first.is_monotonic_increasing or first.is_monotonic_decreasing:
+            handling.append(f"The first, {first.name!r}, runs one way like an axis. Choose another (--column).")
     if unused:
         handling.append(f"Uneven times have no step, so {' and '.join(unused)} went unused.")
     none, notes = SlopeEstimate(None, NEEDS_STEP), dict.fromkeys(("delay", "dimension"), NEEDS_STEP)

@@ -1,4 +1,5 @@
 import datetime
+import json
 
 import numpy as np
 import openpyxl
@@ -142,6 +143,13 @@ def test_uneven_times_come_back_as_they_are(save):
         read_series(path, "x")
     before_present = save(text("Age (yr BP),x", ages, wave(80)[::-1]))
     assert_series(read_series(before_present, uneven=True), -ages[::-1])
+
+
+def test_the_command_finds_a_period_that_nightly_times_hide(save, cli):
+    rng = np.random.default_rng(0)
+    nights = (np.arange(200) + rng.uniform(-0.1, 0.1, 200)).round(4)
+    run = cli("analyze", save(text("mjd,mag", nights, np.sin(2 * np.pi * nights / 0.6173))), "--json")
+    assert json.loads(run.out)["period"] == pytest.approx(0.6173, abs=1e-3)
 
 
 def test_no_advice_erases_a_short_period(save):

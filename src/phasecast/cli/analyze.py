@@ -23,6 +23,8 @@ def analyze(
 ) -> None:
     """Say whether a signal is chaotic, and how far ahead it can be predicted.
 
+    Where the times are uneven, look for periods instead.
+
     Parameters
     ----------
     file

@@ -29,8 +29,8 @@ def analysis_page(analysis: Analysis, series: Series, source: str = "") -> str:
     estimates, evidence = _analysis_sections(analysis, "Estimates", [analysis.footnote])
     even = analysis.dt is not None
     frame = frame if even else in_time_order(frame, "the series")
-    data = _data_section(frame) if even else _uneven_data_section(frame)
-    sections = [estimates, evidence, replace(data, charts=[series_chart(frame.iloc[:, 0], joined=even)], wide=True)]
+    chart = series_chart(frame.iloc[:, 0], joined=even)
+    sections = [estimates, evidence, replace(_data_section(frame), charts=[chart], wide=True)]
     return render(_title("Analysis", frame, source), analysis.finding, [analysis.reason], sections)
 
 
@@ -152,9 +152,3 @@ def _analysis_sections(analysis: Analysis, heading: str, paragraphs: list[str]) 
 
 def _data_section(frame: pd.DataFrame) -> Section:
     return Section("The data", [f"{describe_series(frame)}.", *frame.attrs.get("notes", [])])
-
-
-def _uneven_data_section(frame: pd.DataFrame) -> Section:
-    names, (first, last) = ", ".join(map(repr, frame.columns)), frame.index[[0, -1]].astype(str)
-    summary = f"{names}: {len(frame):,} rows at uneven times from {first} to {last}."
-    return Section("The data", [summary, *frame.attrs.get("notes", [])])

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from phasecast.base.arrays import Mask
-from phasecast.base.errors import InputError, UnevenTimesError
+from phasecast.base.errors import InputError
 from phasecast.base.placing import grid_labels
 from phasecast.base.series import place_rows
 from phasecast.tables.settings import StatedStep
@@ -96,7 +96,7 @@ def _check_steps(count: float, step: Any, rows: int) -> None:
 
 
 def on_even_grid(frame: pd.DataFrame, stated: StatedStep | None, uneven: bool, notes: list[str]) -> pd.DataFrame:
-    """A row for each step, with NaN where the file has none. Jittered times give way to even ones."""
+    """A row for each step, with NaN where the file has none. Jitter is evened out, unless times may be `uneven`."""
     if len(frame) < 2:
         return frame
     if stated and (beat := _on_the_beat(frame.index, stated)) is not None:
@@ -104,13 +104,15 @@ def on_even_grid(frame: pd.DataFrame, stated: StatedStep | None, uneven: bool, n
         return frame.set_axis(beat)
     try:
         positions, timeline = place_rows(frame)
-    except InputError as error:
+    except InputError:
         if len(measured := frame.dropna(how="all")) < len(frame):  # a logger's events have times of their own
             return on_even_grid(measured, stated, uneven, notes)
-        if uneven and isinstance(error, UnevenTimesError):
+        if uneven:
             return frame
         raise
     labels = grid_labels(frame.index, positions, timeline)
+    if uneven and not labels[positions].equals(frame.index):
+        return frame
     if len(labels) > len(frame):
         frame = frame.set_axis(positions).reindex(range(len(labels)))
     frame = frame.set_axis(labels)

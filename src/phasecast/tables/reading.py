@@ -66,7 +66,7 @@ def read_series(
     sheet
         The sheet of a workbook in which several hold data.
     uneven
-        Return times that have no even step as they are, for `analyze`. Otherwise they raise an `UnevenTimesError`.
+        Return uneven, jittered or repeated times as they are, for `analyze`.
     """
     with _naming(path):
         rows = _Rows(path, None, columns, time, Missing.of(missing), date_format, decimal, sheet)
@@ -111,7 +111,8 @@ def describe_series(frame: pd.DataFrame) -> str:
     names = ", ".join(f"{name!r} in {units[name]}" if name in units else repr(name) for name in frame.columns)
     step = "uneven" if len(frame) > 1 else "unknown"
     with suppress(InputError):
-        step = place(frame.index)[1].describe_step() if len(frame) > 1 else step
+        positions, timeline = place(frame.index)
+        step, gaps = timeline.describe_step() if len(frame) > 1 else step, gaps + positions[-1] + 1 - len(frame)
     untimed = isinstance(frame.index, pd.RangeIndex) and frame.index.name is None
     first, last = frame.index[[0, -1]].astype(str)
     span = "" if untimed else f" from {first} to {last}"

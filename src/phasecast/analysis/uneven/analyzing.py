@@ -32,7 +32,8 @@ def analyze_by_times(series: Indexed, on_grid: Callable[[], Analysis], options: 
     `on_grid` gives the one for an even step, and `options` names what was given for that alone.
     """
     steps = even_steps(series.index)
-    if steps is None or (MIN_TIMES <= len(series) < MIN_SAMPLES and (steps.jittered or steps.count >= len(series))):
+    known = len(series) if isinstance(series.index, pd.RangeIndex) else pd.DataFrame(series).iloc[:, 0].count()
+    if steps is None or (MIN_TIMES <= known < MIN_SAMPLES and (steps.jittered or steps.count >= known)):
         return _as_analysis(series, _find_periods(series, seed), options)
     even = on_grid()
     if even.verdict == "chaotic":

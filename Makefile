@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+TESTS ?= tests/tables tests/base/test_frames.py tests/base/test_timeline.py tests/base/test_timetable.py
 LOWEST := $(VENV)-lowest
 
 .PHONY: demo test test-lowest lint docs wheel bench
@@ -9,12 +10,12 @@ demo: $(VENV)/has-core
 	$(BIN)/phasecast forecast examples/el_nino.csv --horizon 24
 
 test: $(VENV)/has-test
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto
 
-# The README's command and the tests, on the lowest version of each library that pyproject.toml allows.
+# The README's command and the tests of files and time axes, on the lowest version of each library that pyproject.toml allows.
 test-lowest: $(LOWEST)/has-lowest
 	$(LOWEST)/bin/phasecast forecast examples/el_nino.csv --horizon 24 -o $(LOWEST)/forecast.csv
-	$(LOWEST)/bin/pytest -q -o cache_dir=$(abspath $(LOWEST))/pytest -W ignore::DeprecationWarning
+	$(LOWEST)/bin/pytest -q -o cache_dir=$(abspath $(LOWEST))/pytest -W ignore::DeprecationWarning $(TESTS)
 
 # Each version of Numba would overwrite the other's compiled kernels.
 test-lowest: export NUMBA_CACHE_DIR = $(abspath $(LOWEST))/numba

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import settings
 
 from phasecast.cli import main
-from phasecast.tables.text import EXACT_FLOATS
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -21,7 +20,7 @@ class Run:
     def table(self):
         """The CSV on standard output, to the last digit."""
         assert self.status == 0, self.err
-        return pd.read_csv(io.StringIO(self.out), **EXACT_FLOATS)
+        return pd.read_csv(io.StringIO(self.out))
 
     def refused(self, *words):
         """Whether the command exited with 2, wrote no data, and ended on one message that holds all the words."""

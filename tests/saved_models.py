@@ -26,6 +26,7 @@ def fitted_models():
     days = pd.date_range("2020-01-01", periods=200)
     weekly = np.exp(0.01 * STEPS[:200] + 0.1 * (STEPS[:200] % 7 == 0) + 0.01 * pc.systems.white_noise(200))
     yield "trend", pc.AutoForecaster(5, models=["trend"]).fit(pd.Series(weekly + 9 * (days.day == 20), days))
+    yield "timetable", pc.LinearForecaster(2).fit(pd.Series(cycle(172), days[days.day_of_week < 6]))
     slow = np.sin(np.arange(6000) / 150) + 0.3 * pc.systems.white_noise(6000)
     yield "multiscale", pc.AutoForecaster(700, models=["linear"]).fit(slow)
     yield "memory", pc.ConceptorMemory(60).fit(WAVES)

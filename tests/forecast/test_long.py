@@ -52,8 +52,11 @@ def test_the_band_of_a_stable_driven_system_does_not_jump():
 
 def test_the_band_of_chaos_reaches_its_spread_before_the_forecast_is_lost():
     series = pc.systems.henon(700)[:, 0]
-    lower, upper = pc.AutoForecaster(5, budget=0.3).fit(series[:400]).predict_interval(300)
-    assert np.mean((lower <= series[400:]) & (series[400:] <= upper)) > 0.9
+    model = pc.AutoForecaster(5, budget=0.3).fit(series[:400])
+    widths = np.ptp(model.predict_interval(300), axis=0) / series.std()
+    lost = np.argmax(np.abs(model.predict(300) - series[400:]) > series.std())
+    # Rounding decides the very step at which the forecast is lost.
+    assert widths[20] < 0.1 < 4 < widths[lost + 5 :].min()
 
 
 def test_a_model_on_a_log_scale_takes_covariates_in_one_run(monkeypatch):

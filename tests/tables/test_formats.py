@@ -124,7 +124,7 @@ def test_parquet_with_arrow_times(tmp_path):
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     h5py.File(tmp_path / "a.h5", "w").close()
     monkeypatch.setattr(sources, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match=r'pip install "phasecast\[hdf5\]"'):
+    with pytest.raises(InputError, match=r'phasecast\[hdf5\].*pip install ".\[hdf5\]"'):
         read_series(tmp_path / "a.h5")
 
 

@@ -3,6 +3,7 @@ import gzip
 import io
 import sys
 import zipfile
+from compression import zstd
 
 import numpy as np
 import pandas as pd
@@ -68,6 +69,7 @@ FORMS = {
     "french months": "date;level\n" + rows("{day:%d} mars 2021;{value}"),
     "a footnote under a column": PLAIN + ",the last is provisional\n",
     "quick bzip2": bz2.compress(PLAIN.encode(), 1),
+    "zstandard": zstd.compress(PLAIN.encode()),
     "gzip": gzip.compress(PLAIN.encode()),
     "bzip2": bz2.compress(PLAIN.encode()),
 }

@@ -238,7 +238,6 @@ def test_a_signal_that_is_sampled_in_every_third_row(save):
     assert_series(read_series(save(text("date,gdp,jobs", months.date, quarterly, wave(60))), "gdp"), months[2::3])
 
 
-@pytest.mark.skipif(pd.__version__ < "3", reason="older versions parse dates to nanoseconds")
 def test_dates_before_1677(save):
     path = save(text("date,x", [f"{day}/01/1600" for day in range(13, 30)], wave(17)))
     assert [str(day)[:10] for day in read_series(path).index[[0, -1]]] == ["1600-01-13", "1600-01-29"]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from phasecast.base.errors import ShortHistoryWarning
+from phasecast.base.errors import ShortHistoryWarning, install_hint
 from phasecast.forecast.auto import AutoForecaster
 from phasecast.forecast.contract import Forecaster
 from phasecast.forecast.models.linear import LinearForecaster
@@ -16,7 +16,7 @@ from phasecast.forecast.models.trend import TrendForecaster
 try:
     from sktime.forecasting.base import BaseForecaster, ForecastingHorizon
 except ImportError as error:
-    raise ImportError('SktimeForecaster needs sktime. Install it with: pip install "phasecast[sktime]"') from error
+    raise ImportError(f"SktimeForecaster needs sktime. {install_hint('sktime')}") from error
 
 
 class SktimeForecaster(BaseForecaster):
@@ -59,13 +59,13 @@ class SktimeForecaster(BaseForecaster):
         super().__init__()
         self.set_tags(**{"capability:exogenous": model is None or model.takes_exog})
 
-    def _fit(self, y: pd.DataFrame, X: pd.DataFrame | None = None, fh: Any = None) -> "SktimeForecaster":
+    def _fit(self, y: pd.DataFrame, X: pd.DataFrame | None = None, fh: Any = None) -> SktimeForecaster:
         horizon = None if fh is None else max(int(max(fh.to_relative(self.cutoff))), 1)
         self.chosen_ = AutoForecaster(horizon) if self.model is None else self.model
         self.seen_, self.seen_exog_ = y, X if self.chosen_.takes_exog else None
         return self._refit()
 
-    def _refit(self) -> "SktimeForecaster":
+    def _refit(self) -> SktimeForecaster:
         model, count = self.chosen_, len(self.seen_.dropna())
         if count < model.min_samples:
             warnings.warn(
@@ -79,7 +79,7 @@ class SktimeForecaster(BaseForecaster):
         self.model_ = clone(model).fit(self.seen_.rename_axis("time"), self.seen_exog_ if model.takes_exog else None)
         return self
 
-    def _update(self, y: pd.DataFrame, X: pd.DataFrame | None = None, update_params: bool = True) -> "SktimeForecaster":
+    def _update(self, y: pd.DataFrame, X: pd.DataFrame | None = None, update_params: bool = True) -> SktimeForecaster:
         # sktime may revise samples that it has passed before, so the model continues a history rather than its origin.
         self.seen_ = y.combine_first(self.seen_)[self.seen_.columns]
         if X is not None and self.seen_exog_ is not None:

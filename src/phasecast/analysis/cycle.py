@@ -34,7 +34,7 @@ def backtest_cycle(signal: Array, spectrum: Spectrum) -> Cycle:
     tapered = np.nan_to_num(centred[: late[0]]) * np.hanning(late[0])
     cycle = _continued(tapered, _refined(tapered, spectrum.lines[:_MAX_LINES]), len(signal))
     # The taper and any gaps lower all amplitudes alike.
-    cycle *= cycle[early] @ centred[early] / max(cycle[early] @ cycle[early], 1e-300)
+    cycle *= cycle[early] @ centred[early] / np.maximum(cycle[early] @ cycle[early], 1e-300)
     rest = centred - cycle
     correlated = autocorrelation(rest[: late[0]], late[0] // 2) > 1 / np.e
     share = 1 - rest[late].var() / max(centred[late].var(), 1e-12)

@@ -30,7 +30,7 @@ class SlopeEstimate:
     recurrent: bool = field(default=True, repr=False)  # whether states have neighbours in distant parts of the record
     doubt: str | None = field(default=None, repr=False)  # why neighbours that part at this rate may not be chaos
 
-    def withheld(self, note: str) -> "SlopeEstimate":
+    def withheld(self, note: str) -> SlopeEstimate:
         """The same curves, without a value."""
         return replace(self, value=None, interval=None, fit_range=None, note=note)
 

@@ -26,7 +26,7 @@ class Evidence:
     handling: tuple[str, ...] = ()  # a sentence for each way in which the data was changed or passed over
     periods: Periods | None = None
 
-    def charts(self, dt: float | None, unit: str) -> list["Chart"]:
+    def charts(self, dt: float | None, unit: str) -> list[Chart]:
         """A chart for each curve that could be computed."""
         from phasecast.plots import analysis as draw
 

@@ -157,11 +157,11 @@ class Analysis:
     def _repr_html_(self) -> str:
         return html_summary(self.finding, [self.reason, self.footnote], ["", "Value", "Note"], self.rows())
 
-    def charts(self) -> list["Chart"]:
+    def charts(self) -> list[Chart]:
         """The attractor, a recurrence plot, and the curve behind each estimate; at uneven times, the period's."""
         return self.evidence.charts(self.dt, self.time_unit)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """The charts as one matplotlib figure."""
         from phasecast.plots.charts import as_figure
 

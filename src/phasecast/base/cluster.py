@@ -6,11 +6,9 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
-from phasecast.base.errors import InputError
-
-Result = TypeVar("Result")
+from phasecast.base.errors import InputError, install_hint
 
 _SCHEDULER_TIMEOUT = 5  # seconds
 _WORKER_TIMEOUT = 30  # seconds: enough for Dask to restart a worker on a busy machine
@@ -33,7 +31,7 @@ def on_cluster(address: str | None) -> Iterator[None]:
     try:
         import distributed
     except ImportError as error:
-        raise InputError('--cluster needs Dask. Install it with: pip install "phasecast[cluster]"') from error
+        raise InputError(f"--cluster needs Dask. {install_hint('cluster')}") from error
     try:
         client = distributed.Client(address, timeout=_SCHEDULER_TIMEOUT)
     except (OSError, ValueError) as error:
@@ -46,7 +44,7 @@ def on_cluster(address: str | None) -> Iterator[None]:
         yield
 
 
-def run_on_cluster(backend: Any, runs: Iterator[Callable[[], Result]]) -> Iterator[Result]:
+def run_on_cluster[Result](backend: Any, runs: Iterator[Callable[[], Result]]) -> Iterator[Result]:
     """The results of `runs` as they finish, without those that Dask gave up because their workers kept dying.
 
     `backend` is joblib's Dask back end, and only lends its client and settings: `joblib.Parallel` would run everything

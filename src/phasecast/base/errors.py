@@ -15,3 +15,7 @@ class ModelFileError(InputError):
 
 class ShortHistoryWarning(UserWarning):
     """A history is too short for the fitted model, so a simpler one has made the forecast."""
+
+
+def install_hint(extra: str) -> str:
+    return f'To get the extra phasecast[{extra}], run this in your clone of phasecast: pip install ".[{extra}]"'

@@ -13,7 +13,7 @@ import json
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -22,12 +22,11 @@ from phasecast.base.files import PathLike, replacing
 
 FORMAT_VERSION = 2
 
-Class = TypeVar("Class", bound=type)
 _classes: dict[str, type] = {}
 _tags: dict[type, str] = {}
 
 
-def storable(tag: str) -> Callable[[Class], Class]:
+def storable[Class: type](tag: str) -> Callable[[Class], Class]:
     """Let a dataclass or an estimator go into model files under `tag`, which outlives renames and moves."""
 
     def register(cls: Class) -> Class:

@@ -10,7 +10,7 @@ from concurrent.futures import BrokenExecutor, Future
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 import scipy.linalg  # noqa: F401  (SciPy's own BLAS must be loaded before the libraries are listed)
@@ -20,9 +20,6 @@ from threadpoolctl import ThreadpoolController
 from phasecast.base.cluster import run_on_cluster
 from phasecast.base.errors import InputError
 from phasecast.base.progress import show_progress, track
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _lock = threading.Lock()
 _limit = ExitStack()
@@ -87,7 +84,9 @@ def check_jobs(n_jobs: object) -> int:
     return int(joblib.effective_n_jobs(n_jobs))
 
 
-def map_threads(function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None) -> list[Result]:
+def map_threads[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
+) -> list[Result]:
     """`function` of each item, in order. Kernels and solvers release the interpreter, so threads run side by side."""
     workers = check_jobs(n_jobs)
     with one_blas_thread():
@@ -96,7 +95,7 @@ def map_threads(function: Callable[[Item], Result], items: Iterable[Item], n_job
         return joblib.Parallel(workers, require="sharedmem")(joblib.delayed(function)(item) for item in items)
 
 
-def map_runs(
+def map_runs[Item, Result](
     function: Callable[[Item], Result],
     items: Sequence[Item],
     n_jobs: int | None,
@@ -140,14 +139,14 @@ def map_runs(
                 report(1)
 
 
-def _run_locally(workers: int, prefer: str, runs: Iterator[Callable[[], Result]]) -> Iterator[Result]:
+def _run_locally[Result](workers: int, prefer: str, runs: Iterator[Callable[[], Result]]) -> Iterator[Result]:
     """The results of `runs` as they finish, until a worker process dies."""
     parallel = joblib.Parallel(workers, prefer=prefer, return_as="generator_unordered", batch_size=1)
     with suppress(BrokenExecutor):
         yield from parallel(joblib.delayed(run)() for run in runs)
 
 
-def _run(function: Callable[[Item], Result], number: int, item: Item) -> tuple[int, Result]:
+def _run[Item, Result](function: Callable[[Item], Result], number: int, item: Item) -> tuple[int, Result]:
     _reuse_freed_memory()
     with one_blas_thread(), show_progress(False):
         return number, function(item)

@@ -39,7 +39,7 @@ class Layout:
             return pd.Series(values, index, name=self.columns[0])
         return pd.DataFrame(values, index, list(self.columns))
 
-    def advanced(self, steps: int) -> "Layout":
+    def advanced(self, steps: int) -> Layout:
         """The layout of the same series with `steps` more samples."""
         return replace(self, timeline=self.timeline.advanced(steps)) if self.timeline else self
 

@@ -65,7 +65,7 @@ class Timeline:
         clock = pd.date_range(latest.tz_localize(None) + int(offsets[0]) * step, periods=len(offsets), freq=step)
         return clock.tz_localize(self.zone, ambiguous=np.ones(len(clock), bool), nonexistent="shift_forward")
 
-    def advanced(self, steps: int) -> "Timeline":
+    def advanced(self, steps: int) -> Timeline:
         """The same axis, `steps` later."""
         return replace(self, last=plain_label(self.labels(steps, 1)[0]))
 
@@ -92,7 +92,7 @@ class Timeline:
         slots = wall_clock(self.labels(0, int(steps[-1]) + 1))
         return steps - np.cumsum(self.timetable.holidays(slots, slots[np.append(0, steps)]))[steps]
 
-    def differs_in_step(self, other: "Timeline") -> bool:
+    def differs_in_step(self, other: Timeline) -> bool:
         """Whether both axes tell a step, and it is not the same. Plain row numbers tell none."""
         axes = self, other
         steps = {(axis.kind, axis.step, axis.stride, axis.timetable) for axis in axes}

@@ -110,15 +110,16 @@ def _opening_times(times: Indices, usual: float) -> Iterator[Timetable]:
     times = (times + MINUTE // 2) // MINUTE * MINUTE if usual >= 4 * MINUTE else times  # stamps can be seconds late
     days = np.unique(times // DAY)
     chances = np.bincount(np.arange(days[0], days[-1] + 1) % 7, minlength=7)
-    closed = ~np.isin(np.arange(7), _usual(days % 7, chances.min()))
+    weeks = int(chances.min())
+    closed = ~np.isin(np.arange(7), _usual(days % 7, weeks))
     weekend = (np.arange(7) + _EPOCH_WEEKDAY) % 7 >= 5
-    if chances.min() < _LEAST_CYCLES:  # only a weekend is believed at first sight
+    if weeks < _LEAST_CYCLES:  # only a weekend is believed at first sight
         closed = weekend & closed[weekend].all() & (chances[weekend].all() or not closed[~weekend].any())
     choices = []
     if len(days) >= _LEAST_CYCLES:
         choices.append((np.flatnonzero(~closed)[:, None] * DAY + _usual(times % DAY, len(days))).ravel())
-    if chances.min() >= _LEAST_CYCLES:
-        choices.append(_usual(times % (7 * DAY), chances.min()))
+    if weeks >= _LEAST_CYCLES:
+        choices.append(_usual(times % (7 * DAY), weeks))
     for slots in choices:
         if len(slots) > 1:
             timetable = Timetable("W", tuple(slots.tolist()))

@@ -53,20 +53,20 @@ class FileOptions:
         options = asdict(self)
         return {"columns": options.pop("column"), **options}
 
-    def including(self, exog: list[str]) -> "FileOptions":
+    def including(self, exog: list[str]) -> FileOptions:
         """These options, with the covariates read after the signals."""
         if exog and (not self.column or set(exog) & set(self.column)):
             raise InputError("With --exog, name the signal with --column, and let it be another column.")
         return replace(self, column=[*self.column, *exog]) if exog and self.column else self
 
-    def read_driven(self, file: str, exog: list[str]) -> "tuple[pd.DataFrame, pd.DataFrame | None]":
+    def read_driven(self, file: str, exog: list[str]) -> tuple[pd.DataFrame, pd.DataFrame | None]:
         """The signals in `file`, and the covariates `exog` if there are any."""
         from phasecast.forecast.long_form import split_covariates
 
         frame = self.including(exog).read(file)
         return split_covariates(frame, list(frame.columns[frame.shape[1] - len(exog) :]))
 
-    def read(self, file: str, uneven: bool = False) -> "pd.DataFrame":
+    def read(self, file: str, uneven: bool = False) -> pd.DataFrame:
         """The series in `file`. Says on standard error what was read."""
         from phasecast.tables import describe_series, read_series
 

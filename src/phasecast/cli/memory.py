@@ -155,7 +155,7 @@ def recognize(
     _write(table.drop(columns="nearest").round({"novelty": 3}), output)
 
 
-def _open(path: Path) -> "ConceptorMemory":
+def _open(path: Path) -> ConceptorMemory:
     from phasecast.conceptor import ConceptorMemory
     from phasecast.loading import load
 
@@ -165,7 +165,7 @@ def _open(path: Path) -> "ConceptorMemory":
     return model
 
 
-def _table(series: object, time: str) -> "pd.DataFrame":
+def _table(series: object, time: str) -> pd.DataFrame:
     """A series of any kind, with its index as the first column."""
     import pandas as pd
 
@@ -175,7 +175,7 @@ def _table(series: object, time: str) -> "pd.DataFrame":
     return frame.rename_axis(frame.index.name or time).reset_index(allow_duplicates=True)
 
 
-def _write(table: "pd.DataFrame", output: Path | None) -> None:
+def _write(table: pd.DataFrame, output: Path | None) -> None:
     from phasecast.tables import write_csv
 
     with data_stream(output) as stream:

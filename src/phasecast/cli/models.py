@@ -47,7 +47,7 @@ class ModelOptions:
 
     jobs: Jobs = -1
 
-    def build(self, horizon: int) -> "Forecaster":
+    def build(self, horizon: int) -> Forecaster:
         """The forecaster, with each of these options that it has."""
         forecaster = getattr(phasecast, f"{self.model.title().replace('-', '')}Forecaster")()
         options: dict[str, object] = {

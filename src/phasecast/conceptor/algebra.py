@@ -39,7 +39,7 @@ class Conceptor:
             raise InputError("A conceptor's eigenvalues must lie between 0 and 1. Make one with Conceptor.from_states.")
 
     @classmethod
-    def from_states(cls, states: Series, aperture: Aperture = "auto") -> "Conceptor":
+    def from_states(cls, states: Series, aperture: Aperture = "auto") -> Conceptor:
         """R (R + aperture⁻² I)⁻¹, where R is the mean of x xᵀ over the rows x of `states`.
 
         A direction passes where the states' amplitude along it is above 1 / aperture. See `best_aperture` for "auto".
@@ -52,13 +52,13 @@ class Conceptor:
         return cls.from_axes(axes, strengths_at(energies, width))
 
     @classmethod
-    def from_correlation(cls, correlation: Array, aperture: float) -> "Conceptor":
+    def from_correlation(cls, correlation: Array, aperture: float) -> Conceptor:
         """From R. The conceptor of a sum of such matrices is the OR of theirs."""
         energies, vectors = np.linalg.eigh(correlation)
         return cls.from_axes(vectors.T, strengths_at(np.maximum(energies, 0), aperture))
 
     @classmethod
-    def from_axes(cls, axes: Array, strengths: Array) -> "Conceptor":
+    def from_axes(cls, axes: Array, strengths: Array) -> Conceptor:
         """From orthonormal rows and the strength along each. All other directions are blocked."""
         return cls((axes.T * strengths) @ axes)
 
@@ -87,15 +87,15 @@ class Conceptor:
         """The eigenvectors, a row for each of `strengths`."""
         return self._spectrum[1]
 
-    def with_aperture(self, factor: float) -> "Conceptor":
+    def with_aperture(self, factor: float) -> Conceptor:
         """The conceptor of the same states at `factor` times the aperture: C (C + factor⁻² (I − C))⁻¹."""
         factor, strengths = check_real("The aperture's factor", factor, at_least=1e-100, at_most=1e100), self.strengths
         return Conceptor.from_axes(self.axes, strengths / (strengths + (1 - strengths) / factor**2))
 
-    def __invert__(self) -> "Conceptor":
+    def __invert__(self) -> Conceptor:
         return Conceptor(np.eye(self.units) - self.matrix)
 
-    def __and__(self, other: "Conceptor") -> "Conceptor":
+    def __and__(self, other: Conceptor) -> Conceptor:
         if not isinstance(other, Conceptor):
             return NotImplemented
         if other.units != self.units:
@@ -106,7 +106,7 @@ class Conceptor:
         strengths, vectors = np.linalg.eigh((both + both.T) / 2)
         return Conceptor.from_axes(vectors.T, np.clip(strengths, 0, 1))
 
-    def __or__(self, other: "Conceptor") -> "Conceptor":
+    def __or__(self, other: Conceptor) -> Conceptor:
         return ~(~self & ~other) if isinstance(other, Conceptor) else NotImplemented
 
     def __repr__(self) -> str:

@@ -32,7 +32,7 @@ class Attractor:
     bounds: Array  # a row of lows and one of highs
 
     @classmethod
-    def traced_by(cls, loop: Loop, limits: Array) -> "Attractor":
+    def traced_by(cls, loop: Loop, limits: Array) -> Attractor:
         """From a loop that stands at the start of its pattern, and whose output is kept within `limits`."""
         outputs, states = loop.trace(_KNOWN_STEPS)
         window = _window(outputs)

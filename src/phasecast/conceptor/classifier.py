@@ -77,7 +77,7 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
     def novelty(self, X: Iterable[Series]) -> Array:
         """How far each series is from the nearest class: about 1 for a typical member, and more for a stranger."""
         vectors = self._encode(X)[1]
-        return np.min([gate.rejected(vectors) / gate.typical for gate in self._gates()[0]], axis=0)
+        return np.stack([gate.rejected(vectors) / gate.typical for gate in self._gates()[0]]).min(axis=0)
 
     def save(self, path: PathLike) -> None:
         """Write the classifier for `phasecast.load`."""

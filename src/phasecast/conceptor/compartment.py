@@ -110,7 +110,7 @@ class Response:
     times: Indices
 
     @classmethod
-    def of(cls, signal: Signal, states: Array, leak: float) -> "Response":
+    def of(cls, signal: Signal, states: Array, leak: float) -> Response:
         return cls(signal, states, signal.settled(min(round(_WASHOUT / leak), 2 * len(signal) // 5)))
 
     def rows(self, count: int) -> Array:

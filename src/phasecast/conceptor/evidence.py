@@ -23,11 +23,11 @@ class Moments:
         require_shapes("a class", covariance=(self.covariance, (len(self.mean),) * 2))
 
     @classmethod
-    def of(cls, vectors: Array) -> "Moments":
+    def of(cls, vectors: Array) -> Moments:
         centred = vectors - vectors.mean(axis=0)
         return cls(len(vectors), vectors.mean(axis=0), centred.T @ centred / len(vectors))
 
-    def joined(self, other: "Moments") -> "Moments":
+    def joined(self, other: Moments) -> Moments:
         share, shift = other.count / (self.count + other.count), other.mean - self.mean
         within = (1 - share) * self.covariance + share * other.covariance
         between = share * (1 - share) * np.outer(shift, shift)

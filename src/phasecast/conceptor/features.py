@@ -37,7 +37,7 @@ class Encoder:
     rhythms: tuple[Reservoir, ...]
 
     @classmethod
-    def suited_to(cls, series: Sequence[Array], seed: int) -> "Encoder":
+    def suited_to(cls, series: Sequence[Array], seed: int) -> Encoder:
         centre, spread = centre_and_spread(np.concatenate(series))
         channels, length = len(centre), float(np.median([len(samples) for samples in series]))
         points = max(min(_COURSE_INPUTS // channels, int(length)), _FEWEST_POINTS)

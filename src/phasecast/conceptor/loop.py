@@ -76,7 +76,7 @@ class Loop:
         self._weights, self._leak, self._axes = _Weights(*map(_aligned, parts)), leak, axes
         self.gate, self.state = _aligned(_NOTHING if gate is None else gate), np.zeros(rank)
 
-    def start(self, state: Array) -> "Loop":
+    def start(self, state: Array) -> Loop:
         self.state[:] = state
         return self
 

@@ -51,7 +51,7 @@ class ManagedStore:
         """A pattern's kind, and the share of the state space that its conceptor spans."""
         return self.patterns[index].kind, len(self.patterns[index].axes) / self.reservoir.units
 
-    def loaded(self, signals: Mapping[str, Signal], n_jobs: int | None) -> "ManagedStore":
+    def loaded(self, signals: Mapping[str, Signal], n_jobs: int | None) -> ManagedStore:
         """With these signals, keyed by the words that name them in a message. Like ones share a regression."""
         readable = {name: _readable(signal, name) for name, signal in signals.items()}
         store, held = self, dict[str, Pattern]()
@@ -66,9 +66,7 @@ class ManagedStore:
                 report(1)
         return replace(store, patterns=(*self.patterns, *(held[name] for name in signals)))
 
-    def _with_family(
-        self, family: Mapping[str, Signal], n_jobs: int | None
-    ) -> "tuple[ManagedStore, dict[str, Pattern]]":
+    def _with_family(self, family: Mapping[str, Signal], n_jobs: int | None) -> tuple[ManagedStore, dict[str, Pattern]]:
         """A shared compartment and the members that it holds, unless those are fewer than half."""
         size = min(_FAMILY_AXES_A_PATTERN * len(family), _MAX_FAMILY_AXES, self.reservoir.units // 2, self.free)
         if len(family) < _SMALLEST_FAMILY or size < 2:
@@ -83,7 +81,7 @@ class ManagedStore:
             return self, {}
         return replace(self, compartments=(*self.compartments, compartment)), members
 
-    def _with(self, signal: Signal, name: str, n_jobs: int | None) -> "tuple[ManagedStore, Pattern]":
+    def _with(self, signal: Signal, name: str, n_jobs: int | None) -> tuple[ManagedStore, Pattern]:
         search = Search(self.reservoir, self.seed)
         for index in self._periodic_compartments():
             if pattern := search.reuse(self.compartments[index], index, signal, _ALREADY_HELD):

@@ -76,7 +76,7 @@ class PublishedStore:
     patterns: tuple[LoadedPattern, ...] = ()
 
     @classmethod
-    def empty(cls, links: Links, channels: int, recipe: Recipe, seed: int) -> "PublishedStore":
+    def empty(cls, links: Links, channels: int, recipe: Recipe, seed: int) -> PublishedStore:
         scales = recipe.spectral_radius, recipe.input_scale, recipe.bias_scale
         reservoir = normal_reservoir(links, channels, *scales, seed)
         weights = np.zeros((reservoir.channels, reservoir.units))
@@ -114,7 +114,7 @@ class PublishedStore:
         variance = max(float(np.mean(np.diag(correlation) - mean**2)), 0.0)
         return LoadedPattern(correlation, variance, states[-1].copy())
 
-    def loaded(self, signals: Mapping[str, Signal], n_jobs: int | None = 1) -> "PublishedStore":
+    def loaded(self, signals: Mapping[str, Signal], n_jobs: int | None = 1) -> PublishedStore:
         """With these signals: several in one regression, which replaces all else, or one by an increment."""
         if len(signals) == 1:
             return self._incremented(*signals.values())
@@ -129,7 +129,7 @@ class PublishedStore:
             patterns=tuple(patterns),
         )
 
-    def _incremented(self, signal: Signal) -> "PublishedStore":
+    def _incremented(self, signal: Signal) -> PublishedStore:
         """Learns what the weights still get wrong, from the part of the states that no pattern has claimed."""
         units, channels = self.reservoir.units, self.reservoir.channels
         weights, free = np.concatenate([self.feedback, self.readout]), ~self._conceptor(self.claimed)

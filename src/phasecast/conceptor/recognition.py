@@ -51,12 +51,12 @@ class Recogniser:
     signatures: tuple[Signature, ...] = ()
 
     @classmethod
-    def empty(cls, channels: int, seed: int) -> "Recogniser":
+    def empty(cls, channels: int, seed: int) -> Recogniser:
         links = recurrent_weights("random", _PROBE_UNITS + 2 * min(channels - 1, 12), random_state=seed)
         probe = normal_reservoir(links, channels, 0.9, 0.5 / np.sqrt(channels), 0.4, seed)
         return cls(tuple(replace(probe, leak=leak) for leak in _PROBE_LEAKS), _APERTURE)
 
-    def knowing(self, signals: Sequence[Signal]) -> "Recogniser":
+    def knowing(self, signals: Sequence[Signal]) -> Recogniser:
         return replace(self, signatures=(*self.signatures, *map(self._signature, signals)))
 
     def _signature(self, signal: Signal) -> Signature:

@@ -98,7 +98,7 @@ class RegimeSearch:
     def _fitted(self, labels: Indices) -> Regimes:
         channels, sizes = self.probe.channels, np.bincount(labels[self.usable & (labels >= 0)])
         moments, readouts, errors = [], [], []
-        for regime in np.flatnonzero(sizes >= min(_FEWEST_STEPS, sizes.max())):
+        for regime in np.flatnonzero(sizes >= min(_FEWEST_STEPS, int(sizes.max()))):
             rows = self.rows[spread_evenly(np.flatnonzero(self.usable & (labels == regime)), _MAX_ROWS)]
             readout, misses = _regress(rows, channels)
             # The steps just after a switch fit no regime, and would blunt the predictor.

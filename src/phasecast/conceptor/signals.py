@@ -28,7 +28,7 @@ class Signal:
     observed: Mask
 
     @classmethod
-    def of(cls, samples: Array, name: str, minimum: int) -> "Signal":
+    def of(cls, samples: Array, name: str, minimum: int) -> Signal:
         """From samples with NaN for gaps, of which `minimum` must be complete."""
         observed = complete_rows(samples)
         if observed.sum() < minimum:
@@ -42,10 +42,10 @@ class Signal:
     def __len__(self) -> int:
         return len(self.values)
 
-    def last(self, count: int) -> "Signal":
+    def last(self, count: int) -> Signal:
         return Signal(self.values[-count:], self.observed[-count:])
 
-    def fullest(self, count: int) -> "Signal":
+    def fullest(self, count: int) -> Signal:
         """The latest stretch of at most `count` samples with the fewest gaps."""
         if len(self) <= count:
             return self
@@ -53,7 +53,7 @@ class Signal:
         end = len(self) - int((totals[count:] - totals[:-count])[::-1].argmax())
         return Signal(self.values[end - count : end], self.observed[end - count : end])
 
-    def scaled(self, centre: Array, spread: Array) -> "Signal":
+    def scaled(self, centre: Array, spread: Array) -> Signal:
         return Signal((self.values - centre) / spread, self.observed)
 
     def settled(self, washout: int) -> Indices:
@@ -71,7 +71,7 @@ class Signal:
         return float(np.sqrt(self.values.var(axis=0).mean())) or float(np.finfo(np.float64).tiny)
 
     @cached_property
-    def spectrum(self) -> "Spectrum":
+    def spectrum(self) -> Spectrum:
         return Spectrum(self.values, len(self))
 
     @property

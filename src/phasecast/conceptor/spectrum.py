@@ -34,6 +34,6 @@ class Spectrum:
         strongest = ndimage.gaussian_filter1d(total, _SMOOTHING, mode="constant").argmax()
         self.period = length / _FEWEST_CYCLES * float(np.exp(-strongest / _BANDS_AN_E_FOLD))
 
-    def distance(self, other: "Spectrum") -> float:
+    def distance(self, other: Spectrum) -> float:
         """The share of the power that lies in other bands: from 0 to 1."""
         return float(np.abs(self.shares - other.shares).sum() / 2)

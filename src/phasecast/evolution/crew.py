@@ -5,13 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
 
 from phasecast.base.parallel import check_jobs, one_blas_thread
 from phasecast.base.progress import track
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Called between pieces of work, with the evaluations just spent. It raises once the fit has been abandoned.
 Pace = Callable[[int], None]
@@ -22,7 +18,7 @@ class Crew:
     pace: Pace
     pool: ThreadPoolExecutor | None = None
 
-    def map(self, function: Callable[[Item, "Crew"], Result], items: Sequence[Item]) -> list[Result]:
+    def map[Item, Result](self, function: Callable[[Item, Crew], Result], items: Sequence[Item]) -> list[Result]:
         """`function` of each item, in order. A call gets the crew that is left for it: all, or its own thread."""
         if self.pool is None or len(items) == 1:
             return [function(item, self) for item in items]

@@ -32,7 +32,7 @@ class Problem:
     targets: Array
     penalty: float = 0.0
 
-    def on(self, rows: Mask | Indices) -> "Problem":
+    def on(self, rows: Mask | Indices) -> Problem:
         return replace(self, inputs=self.inputs[rows], targets=self.targets[rows])
 
 

@@ -28,7 +28,7 @@ def groups_of(grouping: Grouping, architecture: Architecture) -> list[Indices]:
         groups = [np.sort(group) for group in grouping]
         whole = all(group.dtype.kind in "iu" and group.size for group in groups)
         valid = whole and np.array_equal(np.sort(np.concatenate(groups)), positions)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         valid = False
     if not valid:
         raise InputError(

@@ -24,7 +24,7 @@ class LinearPart:
     residual: Array  # divided by `scale`
 
     @classmethod
-    def fit(cls, inputs: Array, targets: Array) -> "LinearPart":
+    def fit(cls, inputs: Array, targets: Array) -> LinearPart:
         """Least squares, with a ridge from generalised cross-validation where the rows are few."""
         rows, width = inputs.shape
         centre, spread = centre_and_spread(inputs)

@@ -67,7 +67,7 @@ class Network:
         )
 
     @classmethod
-    def plain(cls, architecture: Architecture, weights: Array) -> "Network":
+    def plain(cls, architecture: Architecture, weights: Array) -> Network:
         """The network alone: no scaling, no linear part and no bounds."""
         inputs, unbounded = architecture.inputs, np.finfo(np.float64).max * np.array([-1, 1])
         parts = np.zeros(inputs), np.ones(inputs), np.zeros(inputs + 1), *architecture.split(weights)

@@ -145,7 +145,7 @@ class CoevolvedRegressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         write_model(self, path)
 
-    def plot_history(self) -> "Figure":
+    def plot_history(self) -> Figure:
         """Each island's fitness and share of the budget, phase by phase, with the winners marked."""
         from phasecast.plots.coevolution import plot_competition
 

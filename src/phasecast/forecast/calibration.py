@@ -93,7 +93,7 @@ class Calibration:
         ends = ends[ends >= max(predictor.min_history, len(history) // 4)]
         if len(ends) < 3 or not leads:
             return np.zeros((1, 1, len(self.usual_error)))
-        pasts = history[ends[:, None] + np.arange(-min(predictor.context, ends.min()), 0)]
+        pasts = history[ends[:, None] + np.arange(-min(predictor.context, int(ends.min())), 0)]
         futures, known = np.split(history[ends[:, None] + np.arange(leads)], [len(self.usual_error)], axis=2)
         return np.nan_to_num(predictor.steered(pasts, known), posinf=0.0, neginf=0.0) - futures
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from phasecast.forecast.origin import Origin
 
 
-def forecast_figure(origin: "Origin", forecast: list[object], level: float, errors: pd.DataFrame) -> "Figure":
+def forecast_figure(origin: Origin, forecast: list[object], level: float, errors: pd.DataFrame) -> Figure:
     """`forecast` holds the forecast from `origin`, and its lower and upper bounds."""
     from phasecast.plots.charts import as_figure
     from phasecast.plots.forecast import error_chart, forecast_charts
@@ -34,14 +34,14 @@ def forecast_figure(origin: "Origin", forecast: list[object], level: float, erro
     return as_figure([*charts, error_chart(errors)] if len(errors) else charts)
 
 
-def backtest_figure(result: "Backtest") -> "Figure":
+def backtest_figure(result: Backtest) -> Figure:
     from phasecast.plots.charts import as_figure
     from phasecast.plots.forecast import error_chart
 
     return as_figure([error_chart(result.errors)])
 
 
-def backtest_html(result: "Backtest") -> str:
+def backtest_html(result: Backtest) -> str:
     title, *_, coverage, trust = repr(result).splitlines()
     rows = [(name, *map("{:.4g}".format, scores)) for name, scores in result.summary.iterrows()]
     return html_summary(title, [coverage, trust], ["", *result.summary.columns], rows)

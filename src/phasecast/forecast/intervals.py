@@ -35,7 +35,7 @@ class ErrorBands:
         require_shapes("the intervals", widths=(self.widths, (len(self.leads), *shape)), spread=(self.spread, shape))
 
     @classmethod
-    def from_errors(cls, errors: Sequence[Array], data: Recordings, tested_samples: int) -> "ErrorBands":
+    def from_errors(cls, errors: Sequence[Array], data: Recordings, tested_samples: int) -> ErrorBands:
         """From batches of errors (origins, leads, channels) on `tested_samples` samples of `data`, longest first."""
         _, horizon, channels = errors[0].shape
         values = data.values[spread_evenly(np.flatnonzero(data.observed), _SPREAD_SAMPLES), :channels]

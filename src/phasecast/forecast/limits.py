@@ -44,7 +44,7 @@ class Limits:
             raise InputError("The limits must each be a row of lows and a row of highs.")
 
     @classmethod
-    def of(cls, samples: Array, bounds: Bounds = "auto", driven: bool = False) -> "Limits":
+    def of(cls, samples: Array, bounds: Bounds = "auto", driven: bool = False) -> Limits:
         """From the signals, with NaN for gaps."""
         channels = [values[~np.isnan(values)] for values in samples.T]
         envelope = envelope_of(samples, driven)
@@ -52,11 +52,11 @@ class Limits:
             return cls(np.array([_evident_bounds(values) for values in channels]).T, envelope, "data")
         return cls(check_bounds(bounds, len(channels)), envelope, "none" if bounds is None else "given").after(samples)
 
-    def within(self, bounds: tuple[Bound, Bound]) -> "Limits":
+    def within(self, bounds: tuple[Bound, Bound]) -> Limits:
         """These limits with the user's bounds in place of their own."""
         return replace(self, bounds=check_bounds(bounds, self.bounds.shape[1]), source="given")
 
-    def after(self, history: Array) -> "Limits":
+    def after(self, history: Array) -> Limits:
         """These limits, as far as a history bears them out."""
         extremes = np.array([(np.nanmin(values), np.nanmax(values)) for values in history.T]).T
         crossed, left = (np.sign(_OPEN) * extremes > np.sign(_OPEN) * each for each in (self.bounds, self.envelope))
@@ -88,7 +88,7 @@ def check_bounds(bounds: Bounds, channels: int) -> Array:
         table = np.array([np.broadcast_to(np.asarray(side, np.float64), channels) for side in sides])
         if not isinstance(bounds, str) and (table[0] < table[1]).all():
             return table
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise InputError(
         f'bounds must be "auto", None or a pair (low, high) with low below high, not {bounds!r}. '

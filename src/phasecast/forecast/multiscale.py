@@ -105,7 +105,7 @@ class MultiscaleCalibration:
     """The fine model's intervals and then the coarse one's, widened by the `detail` that a block's mean hides."""
 
     fine: Calibration
-    coarse: "Calibration | MultiscaleCalibration"
+    coarse: Calibration | MultiscaleCalibration
     detail: Array
     trust: Trust
 
@@ -114,8 +114,8 @@ class MultiscaleCalibration:
 
     @classmethod
     def of(
-        cls, model: Multiscale, fine: Calibration, coarse: "Calibration | MultiscaleCalibration", data: Recordings
-    ) -> "MultiscaleCalibration":
+        cls, model: Multiscale, fine: Calibration, coarse: Calibration | MultiscaleCalibration, data: Recordings
+    ) -> MultiscaleCalibration:
         values, factor = data.values[data.longest], model.factor
         within = np.sqrt(np.maximum(values.var(axis=0) - block_means(values, factor).var(axis=0), 0))
         near = fine.trust.rmse[: model.fine_leads]

@@ -22,7 +22,7 @@ class Origin:
     layout: Layout
 
     @classmethod
-    def at_end_of(cls, samples: Array, layout: Layout, context: int) -> "Origin":
+    def at_end_of(cls, samples: Array, layout: Layout, context: int) -> Origin:
         """Keeps twice the context before the last complete sample: the older half serves to fill gaps in the newer."""
         complete = complete_rows(samples)
         if not complete.any():
@@ -30,7 +30,7 @@ class Origin:
         end = len(samples) - int(complete[::-1].argmax())
         return cls(samples[max(end - 2 * context, int(complete.argmax())) :].copy(), layout)
 
-    def extended(self, rows: Array | pd.DataFrame, context: int) -> "Origin":
+    def extended(self, rows: Array | pd.DataFrame, context: int) -> Origin:
         """This origin moved on over further rows. Dated ones must follow on, and absent dates become gaps."""
         values, channels, timeline = np.asarray(rows), self.recent.shape[1], self.layout.timeline
         if timeline and isinstance(rows, pd.DataFrame) and not is_unlabelled(rows.index):
@@ -49,7 +49,7 @@ class Origin:
             return self._appended(values, int(steps[-1]), context)
         return self._appended(values, len(values), context)
 
-    def _appended(self, values: Array, steps: int, context: int) -> "Origin":
+    def _appended(self, values: Array, steps: int, context: int) -> Origin:
         return Origin.at_end_of(np.concatenate([self.recent, values]), self.layout.advanced(steps), context)
 
 

@@ -32,7 +32,7 @@ class Recordings:
     zero: Array | None = None  # where each channel's zero lies on this scale, if that is known
 
     @classmethod
-    def join(cls, recordings: Sequence[Array], exog: int = 0, zero: Array | None = None) -> "Recordings":
+    def join(cls, recordings: Sequence[Array], exog: int = 0, zero: Array | None = None) -> Recordings:
         """From arrays with NaN for gaps. The arrays are taken over, and changed."""
         observed = np.concatenate([complete_rows(samples) for samples in recordings])
         for samples in recordings:
@@ -113,7 +113,7 @@ class Recordings:
         number = int(np.diff(self.edges).argmax())
         return slice(self.edges[number], self.edges[number + 1])
 
-    def select(self, keep: Mask) -> "Recordings":
+    def select(self, keep: Mask) -> Recordings:
         """The samples in `keep`. Each unbroken stretch of them becomes a recording."""
         starts = keep.copy()
         starts[1:] &= ~keep[:-1]
@@ -121,7 +121,7 @@ class Recordings:
         edges = np.flatnonzero(np.append(starts[keep], True))
         return Recordings(self.values[keep], self.observed[keep], edges, self.exog, zero=self.zero)
 
-    def averaged(self, factor: int) -> "Recordings":
+    def averaged(self, factor: int) -> Recordings:
         """The means of blocks of `factor` samples. A block is a gap if most of its samples are."""
         parts = []
         for start, end in zip(self.edges[:-1], self.edges[1:], strict=True):
@@ -131,7 +131,7 @@ class Recordings:
                 parts.append(means)
         return Recordings.join(parts, self.exog, self.zero)
 
-    def latest(self, samples: int) -> "Recordings":
+    def latest(self, samples: int) -> Recordings:
         """About `samples` samples: the end of each recording or, of very many, of some spread evenly."""
         if len(self.values) <= samples:
             return self
@@ -143,7 +143,7 @@ class Recordings:
             keep[present[0] : present[-1] + 1] = True
         return self.select(keep)
 
-    def holding_back(self, quarter: int) -> "Recordings":
+    def holding_back(self, quarter: int) -> Recordings:
         return replace(self, held_quarter=quarter)
 
     @cached_property
@@ -162,7 +162,7 @@ class Recordings:
         """How many samples are held back of a typical recording."""
         return max(self.length // 4, 1)
 
-    def head(self) -> "Recordings":
+    def head(self) -> Recordings:
         """All that is not held back."""
         return self.select(~self.held_back)
 

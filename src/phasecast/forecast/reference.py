@@ -29,7 +29,7 @@ class Reference(Recipe):
     is_random_walk: bool = False
 
     @classmethod
-    def of(cls, data: Recordings) -> "Reference":
+    def of(cls, data: Recordings) -> Reference:
         values, period = data.values[data.longest][-MAX_CONTEXT:], data.period
         plain = SeasonallyAdjusted(Structural(), period) if period else Structural()
 

@@ -42,7 +42,7 @@ class ReferenceErrors:
     usual_error: Array  # for each channel, a quantile of the reference's absolute error one step ahead
 
     @classmethod
-    def of(cls, reference: Predictor, own_errors: Array, model_errors: Array, is_drifting: bool) -> "ReferenceErrors":
+    def of(cls, reference: Predictor, own_errors: Array, model_errors: Array, is_drifting: bool) -> ReferenceErrors:
         """From the errors (origins, leads, channels) of the reference and of the forecaster, at the same origins."""
         by_lead = np.nan_to_num([rmse_by_lead(own_errors), rmse_by_lead(model_errors)])
         own, model = np.array([by_lead[:, band].mean(axis=1) for band in lead_bands(by_lead.shape[1])]).T

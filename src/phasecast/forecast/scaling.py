@@ -26,7 +26,7 @@ class Scaling:
         require_shapes("the scaling", **arrays)
 
     @classmethod
-    def of(cls, samples: Array) -> "Scaling":
+    def of(cls, samples: Array) -> Scaling:
         low, high = np.array([(np.nanmin(channel), np.nanmax(channel)) for channel in samples.T]).T
         return cls(*centre_and_spread(samples), low, high, len(samples))
 

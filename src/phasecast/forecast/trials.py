@@ -24,12 +24,12 @@ class Trials:
     futures: Array
 
     @classmethod
-    def of(cls, data: Recordings, count: int, horizon: int, reach: int | None = None) -> "Trials":
+    def of(cls, data: Recordings, count: int, horizon: int, reach: int | None = None) -> Trials:
         """Each origin has, if possible, `reach` held-back samples after it: by default the whole horizon."""
         origins = data.origins(count, reach or horizon, _GAP_FREE_CONTEXT)
         return cls(data, origins, data.futures(origins, horizon))
 
-    def thinned(self, count: int) -> "Trials":
+    def thinned(self, count: int) -> Trials:
         kept = spread_evenly(np.arange(len(self.origins)), count)
         return Trials(self.data, self.origins[kept], self.futures[kept])
 

@@ -32,13 +32,13 @@ class Trust:
             require_shapes("the backtest's errors", season=(np.nan_to_num(self.seasonal_rmse), (len(self.rmse),)))
 
     @classmethod
-    def from_errors(cls, errors: Array, futures: Array, latest: Array, tested_samples: int) -> "Trust":
+    def from_errors(cls, errors: Array, futures: Array, latest: Array, tested_samples: int) -> Trust:
         """From scaled errors and futures (origins, leads, channels), and the samples (origins, 1, channels) before."""
         rmse = np.column_stack([rmse_by_lead(each) for each in (errors, latest - futures, futures)])
         known = ~np.isnan(rmse[:, 0])
         return cls(rmse[: len(known) if known.all() else known.argmin()], tested_samples)
 
-    def with_season(self, period: int | None, rmse: Array | None) -> "Trust":
+    def with_season(self, period: int | None, rmse: Array | None) -> Trust:
         """These errors beside the seasonal mean's, if there is a season."""
         if period is None or rmse is None:
             return self

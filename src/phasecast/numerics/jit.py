@@ -10,13 +10,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, cast, overload
+from typing import Any, cast, overload
 
 import numba
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.cpu import CPUTargetOptions
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 @cache
@@ -68,10 +66,12 @@ class _NoCache(NullCache):
 
 
 @overload
-def kernel(function: Function) -> Function: ...
+def kernel[Function: Callable[..., Any]](function: Function) -> Function: ...
 @overload
-def kernel(*, inline: bool = False, reorder: bool = False, borrow: bool = False) -> Callable[[Function], Function]: ...
-def kernel(
+def kernel[Function: Callable[..., Any]](
+    *, inline: bool = False, reorder: bool = False, borrow: bool = False
+) -> Callable[[Function], Function]: ...
+def kernel[Function: Callable[..., Any]](
     function: Function | None = None, *, inline: bool = False, reorder: bool = False, borrow: bool = False
 ) -> Any:
     """Compile a function on first use and keep the result on disk. Write `@kernel` or `@kernel(...)`.

@@ -26,7 +26,7 @@ class Ridge:
         self.rows = 0
         self._upper = np.zeros((features + targets,) * 2, order="F")
 
-    def add(self, rows: Array) -> "Ridge":
+    def add(self, rows: Array) -> Ridge:
         """Take rows of [X Y]."""
         if rows.ndim != 2 or rows.shape[1] != len(self._upper):
             raise ValueError(f"Expected rows of {len(self._upper)} features and targets, not the shape {rows.shape}.")
@@ -55,7 +55,7 @@ class Ridge:
                 return np.ascontiguousarray(weights)
         return self.path([ridge])[0]
 
-    def solve_with(self, penalty: "Ridge", weight: float) -> Array:
+    def solve_with(self, penalty: Ridge, weight: float) -> Array:
         """W for these errors plus `weight` times those of `penalty`, whose features are independent. Needs "qr"."""
         return self._solve_over(np.sqrt(weight) * penalty._upper[: self.features])
 
@@ -69,7 +69,7 @@ class Ridge:
         squares = self._upper[:, self.features :] ** 2
         return np.cumsum(squares[::-1], axis=0)[::-1][: self.features + 1]
 
-    def leading(self, features: int) -> "Ridge":
+    def leading(self, features: int) -> Ridge:
         """The same regression on the first `features` features alone. Needs "qr"."""
         smaller = Ridge(features, len(self._upper) - self.features)
         smaller.add(np.delete(self._upper, slice(features, self.features), axis=1)).rows = self.rows

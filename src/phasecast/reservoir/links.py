@@ -31,7 +31,7 @@ class Links:
             raise InputError("A link refers to a unit that does not exist.")
 
     @classmethod
-    def from_matrix(cls, matrix: Array | sparse.sparray) -> "Links":
+    def from_matrix(cls, matrix: Array | sparse.sparray) -> Links:
         """From a dense or sparse square matrix, whose row i holds the weights into unit i."""
         rows = sparse.csr_array(matrix, dtype=np.float64)
         if rows.shape[0] != rows.shape[1]:
@@ -54,7 +54,7 @@ class Links:
             return Sparse(weights, np.zeros(1, np.uint32), np.zeros(0, np.uint32), np.zeros(0))
         return Sparse(np.zeros(self.units), self.starts.astype(np.uint32), self.sources.astype(np.uint32), weights)
 
-    def scaled(self, factor: float) -> "Links":
+    def scaled(self, factor: float) -> Links:
         return replace(self, weights=self.weights * factor)
 
     def spectral_radius(self) -> float:

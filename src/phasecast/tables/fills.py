@@ -29,7 +29,7 @@ class Missing:
     settled: bool = False
 
     @classmethod
-    def of(cls, missing: Marker | Iterable[Marker] | None) -> "Missing":
+    def of(cls, missing: Marker | Iterable[Marker] | None) -> Missing:
         if missing is None:
             return cls()
         markers = [missing] if isinstance(missing, str) or not isinstance(missing, Iterable) else list(missing)

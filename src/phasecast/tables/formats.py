@@ -66,7 +66,7 @@ def _recorded(tree: Any) -> Table:
 def read_matlab(data: bytes) -> Table:
     from scipy.io import loadmat
 
-    variables = loadmat(io.BytesIO(data), simplify_cells=True)
+    variables = loadmat(io.BytesIO(data), simplify_cells=True, spmatrix=False)
     if "__function_workspace__" in variables and "None" in variables and len(variables) <= 5:
         raise InputError("It holds a MATLAB object, such as a table. Save its columns as arrays, or use writetable.")
     return TreeTable({name: value for name, value in variables.items() if name != "None" and name[:2] != "__"})

@@ -55,7 +55,7 @@ def resampled(frame: pd.DataFrame, step: Any) -> pd.DataFrame:
     if index.dtype.kind not in "mM":
         try:
             size = float(step)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             size = np.nan
         if not 0 < size < np.inf:
             raise InputError(f"The times are plain numbers, so --resample must be a number above 0, not {step!r}.")

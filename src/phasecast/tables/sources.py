@@ -11,6 +11,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Sequence
+from compression import zstd
 from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
@@ -18,7 +19,7 @@ from typing import IO, Any
 import pandas as pd
 from bs4 import UnicodeDammit
 
-from phasecast.base.errors import InputError
+from phasecast.base.errors import InputError, install_hint
 from phasecast.base.files import PathLike
 from phasecast.tables import formats
 from phasecast.tables.columns import ColumnName
@@ -26,7 +27,7 @@ from phasecast.tables.table import SAMPLE_ROWS, Table, check_size
 from phasecast.tables.text import TextTable, as_lines
 from phasecast.tables.wide import wide_table
 
-_COMPRESSIONS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh[1-9]1AY": bz2, rb"\xfd7zXZ": lzma}
+_COMPRESSIONS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh[1-9]1AY": bz2, rb"\xfd7zXZ": lzma, rb"\(\xb5/\xfd": zstd}
 _ZIP, _OLD_WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _HDF5 = rb"(.{512}|.{1024})?\x89HDF"
 # How each format starts, its reader, and the libraries that the extra of its name installs.
@@ -58,7 +59,7 @@ def open_table(path: PathLike, sheet: str | None, names: Sequence[ColumnName], i
             data = _within_limit(file)
     try:
         data = _unpacked(data)
-    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile) as error:
         raise InputError(f"The archive cannot be opened: {error}.") from error
     found = next((entry for entry in _FORMATS if re.match(entry[1], data[: 2**20], re.S)), None)
     in_workbook = not found and data.startswith((_ZIP, _OLD_WORKBOOK))
@@ -76,10 +77,10 @@ def open_table(path: PathLike, sheet: str | None, names: Sequence[ColumnName], i
 
 def _read_format(data: bytes, name: str, reader: Callable[[bytes], Table], libraries: list[str]) -> Table:
     if lacking := next((library for library in libraries if not find_spec(library)), None):
-        raise InputError(f'Reading {name} needs {lacking}. Install it with: pip install "phasecast[{name.lower()}]"')
+        raise InputError(f"Reading {name} needs {lacking}. {install_hint(name.lower())}")
     try:
         return reader(data)
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # each library has errors of its own for a damaged file
         raise InputError(f"The {name} file cannot be opened: {error}") from error
@@ -129,7 +130,8 @@ def _workbook(data: bytes, sheet: str | None) -> str:
     margin = sheets[filled[0]].start[1] if filled else 0  # type: ignore[index]
     text = io.StringIO()
     clocks = [datetime.time in map(type, column) for column in zip(*rows[:SAMPLE_ROWS], strict=True)][margin:]
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(map(_as_typed, r[margin:], clocks) for r in rows)
+    typed = (map(_as_typed, row[margin:], clocks, strict=True) for row in rows)
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(typed)
     return text.getvalue()
 
 

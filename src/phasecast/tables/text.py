@@ -19,8 +19,6 @@ from phasecast.tables.table import SAMPLE_ROWS, Column, Table, check_size
 _HEAD_BYTES, _HEAD_LINES, _FOOTER_LINES = 2**22, 2000, 50
 _CELLS_A_PIECE = 2**20  # as in pandas: the parser keeps 16 bytes for each
 _GAP_SPELLINGS = sorted({spelling for word in GAP_WORDS for spelling in (word, word.upper(), word.title())} | {"NaN"})
-# Before version 3.1, pandas' default parser loses the last digits.
-EXACT_FLOATS = {"float_precision": "round_trip"} if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1) else {}
 
 
 class TextTable(Table):
@@ -112,7 +110,6 @@ class TextTable(Table):
                 low_memory=False,
                 chunksize=max(_CELLS_A_PIECE // width, 1),
                 **options,
-                **EXACT_FLOATS,
             )
             cells = pd.concat(pieces)
         except pd.errors.ParserError as error:

@@ -65,11 +65,11 @@ class Fit:
         """The values of one wave."""
         return self.waves[position].columns(times) @ self.weights[position]
 
-    def with_waves(self, *waves: Wave, steps: int = 2) -> "Fit":
+    def with_waves(self, *waves: Wave, steps: int = 2) -> Fit:
         """The fit of these waves instead, from this one's noise."""
         return fit_waves(self.times, self.values, waves, self.noise, steps)
 
-    def settled(self) -> "Fit":
+    def settled(self) -> Fit:
         """Refit the waves and the noise in turn. Whatever this left undone would count as the next wave's gain."""
         fit = self
         for _ in range(_MAX_REFITS):

@@ -41,7 +41,7 @@ def likeliest_noise(times: Array, residual: Array) -> tuple[Noise, float]:
     count, ratios = len(times), len(_WHITE_RATIOS)
     shortest = np.partition(np.diff(times), count // 10)[count // 10]
     memories = _LONGEST / _MEMORY_FACTOR ** np.arange(math.log(_LONGEST / shortest, _MEMORY_FACTOR) + 1)
-    whites, smooths = np.tile(_WHITE_RATIOS, 2), np.repeat([0.0, 1.0], ratios)
+    whites, smooths = np.tile(_WHITE_RATIOS, 2).astype(float), np.repeat([0.0, 1.0], ratios)
     sums = np.array([_likelihood_sums(*_transitions(times, each), residual, whites, smooths) for each in memories])
     deviances = count * np.log(sums[:, 0] * np.exp(sums[:, 1] / count) / count + _EXACT)
     row, column = np.unravel_index(deviances.argmin(), deviances.shape)

@@ -93,7 +93,7 @@ class Periods:
     def _period(self, position: int) -> float:
         return self.record.span / self.search.fit.waves[position].frequency
 
-    def charts(self) -> list["Chart"]:
+    def charts(self) -> list[Chart]:
         """The periodogram, and the samples folded at the main period without the trend and the other periods."""
         from phasecast.plots import analysis as draw
 

@@ -1,7 +1,6 @@
 """A series at uneven times as plain arrays."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,7 @@ from phasecast.base.series import numbers
 _ROUNDING = 1e-9  # of their size: values that differ by less are equal, and give no range to judge by
 _MAX_TIMES = 100_000  # enough for a wave of a thousandth of the variance, and few enough to fit in seconds
 
-Indexed: TypeAlias = pd.Series | pd.DataFrame
+type Indexed = pd.Series | pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False)

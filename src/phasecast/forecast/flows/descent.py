@@ -35,7 +35,7 @@ class Descent:
         self.flow, self.power = flow, power
         self.loss, self.damping, self.rounds = np.inf, _FIRST_DAMPING, rounds
 
-    def improve(self, observed: Array, steps: int, tune_filter: bool = False) -> "Descent":
+    def improve(self, observed: Array, steps: int, tune_filter: bool = False) -> Descent:
         """Take up to `steps` steps on `observed`."""
         with np.errstate(all="ignore"):
             fit = self._score(self.flow, observed)

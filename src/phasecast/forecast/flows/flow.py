@@ -56,7 +56,7 @@ class Flow(Predictor):
     @property
     def sees_whole_state(self) -> bool:
         """Whether the last sample alone fixes the state."""
-        return self.states == self.channels and self.noise < 1e-6 * self.disturbance.min()
+        return self.states == self.channels and self.noise < 1e-6 * float(self.disturbance.min())
 
     @property
     def context(self) -> int:
@@ -95,7 +95,7 @@ class Flow(Predictor):
         return self._by_sample.run(np.array([self.filter(history).path[-1] for history in thinned]), horizon)
 
     @cached_property
-    def _by_sample(self) -> "Flow":
+    def _by_sample(self) -> Flow:
         return replace(self, coefficients=self.coefficients / self.stride, stride=1)
 
     def __str__(self) -> str:

@@ -67,7 +67,7 @@ class ReadoutTraining:
         return EchoState(self.reservoir, readout, self.data.limits, self.warm_up, least, float(ridge))
 
     def path(self, ridges: Array) -> list[EchoState]:
-        return list(map(self.predictor, ridges, self.regression.path(ridges)))
+        return list(map(self.predictor, ridges, self.regression.path(ridges), strict=True))
 
 
 def _steps_to_fall(differences: Array, limit: float) -> int:

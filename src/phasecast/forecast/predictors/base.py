@@ -49,6 +49,6 @@ class Predictor(ABC):
         """The error (horizon, channels) that the model itself expects after one history; zero if it cannot say."""
         return np.zeros((horizon, history.shape[1]))
 
-    def for_history(self, length: int) -> "Predictor":
+    def for_history(self, length: int) -> Predictor:
         """The predictor to use on a history of this length: itself, unless it has a stand-in for short ones."""
         return self

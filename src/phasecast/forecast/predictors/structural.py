@@ -39,11 +39,11 @@ class Posterior(NamedTuple):
     samples: int
 
     @classmethod
-    def of(cls, histories: Array) -> "Posterior":
+    def of(cls, histories: Array) -> Posterior:
         return cls.along(without_spikes(histories), [histories.shape[1]])[0]
 
     @classmethod
-    def along(cls, histories: Array, counts: Sequence[int]) -> list["Posterior"]:
+    def along(cls, histories: Array, counts: Sequence[int]) -> list[Posterior]:
         """After each of some rising numbers of samples."""
         filters, posteriors = bank(), []
         states = np.zeros((len(histories), 5, len(filters.white)))

@@ -31,7 +31,7 @@ class Baseline:
     shares: dict[Entry, float]  # of the forecast that stands where the blend does not
 
     @classmethod
-    def of(cls, contest: Contest, reference: Reference) -> "Baseline | None":
+    def of(cls, contest: Contest, reference: Reference) -> Baseline | None:
         """The reference was chosen on all the data, so another plain entry must be clearly better to replace it."""
         plain = [entry for entry in contest.entries if entry.recipe.family in ("last value", "trend")]
         if not plain:

@@ -59,7 +59,7 @@ class Space:
     @classmethod
     def of(
         cls, data: Recordings, traits: Traits, horizon: int, long_histories: bool, seed: int, fixed: dict[str, int]
-    ) -> "Space":
+    ) -> Space:
         context = _MAX_WINDOW_VALUES if long_histories else _SHORT_HISTORY
         longest = max(min(data.length // 4, _MAX_WINDOW_VALUES // data.channels, context), 1)
         leads = max(min(horizon, _MAX_BLOCK_VALUES // data.channels, data.length // 6), 1)
@@ -209,7 +209,7 @@ class Space:
             case Kernel():
                 view = self._vary_view(recipe.view, rng)
                 leads = view.lag or self._vary_leads(recipe.leads, rng)
-                centres = self._centres(recipe.centres * rng.choice([1, 1, 1, 2]))
+                centres = self._centres(recipe.centres * int(rng.choice([1, 1, 1, 2])))
                 return Kernel(view, leads, jog(recipe.width), centres, recipe.clean, int(rng.integers(2**31)))
             case Analogue() if rng.random() < 0.25:
                 return Kernel(recipe.view, self.leads, 0.5, self._centres(300), seed=self.seed)

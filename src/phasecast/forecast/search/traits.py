@@ -23,7 +23,7 @@ class Traits:
     drifting: bool
 
     @classmethod
-    def of(cls, data: Recordings) -> "Traits":
+    def of(cls, data: Recordings) -> Traits:
         values = data.values[data.longest][-8000:, : data.signals]
         values = values[:, values.std(axis=0) > 1e-12]
         if len(values) < 3 * _ORDER or not values.size:

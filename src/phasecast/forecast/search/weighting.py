@@ -29,7 +29,7 @@ class Weighting:
     confidence: float = 1.0  # the weight that is not the baseline's by default
 
     @classmethod
-    def equal(cls, entries: list[Entry]) -> "Weighting":
+    def equal(cls, entries: list[Entry]) -> Weighting:
         return cls(entries, np.ones(1), np.full((1, len(entries)), 1 / len(entries)), len(entries) > 1)
 
     def forecasts(self) -> Array:

@@ -197,6 +197,8 @@ def test_labview(save):
 def test_a_unit_with_a_number(save):
     path = save(text("'tick','flow'\n'0.02 sec','ml/s'", range(60), wave(60)))
     assert_series(read_series(path, "flow"), 0.02 * np.arange(60))
+    path = save(text("tick,flow,site\n0.02 sec,ml/s,name", range(60), wave(60), ["A"] * 60))
+    assert_series(read_series(path, "flow"), 0.02 * np.arange(60))
 
 
 def test_a_header_that_is_short_of_names(save):

@@ -232,9 +232,8 @@ def _is_names(row: list[str]) -> bool:
 def _is_units(row: list[str]) -> bool:
     """Whether a row has only units, such as "0.02 sec", or has some beside numbers, which no row of names has."""
     units = [cell for cell in row if _UNIT.fullmatch(re.sub(r"^[\d.]+ ", "", cell))]
-    return any(units) and (
-        len(units) == len(row) or (kind_of(row[0]) == Kind.TEXT and Kind.NUMBER in map(kind_of, row))
-    )
+    numbered = Kind.NUMBER in map(kind_of, row) and (kind_of(row[0]) == Kind.TEXT or row[0] in units[:-1])
+    return any(units) and (len(units) == len(row) or numbered)
 
 
 def _names(line: str, dialect: Dialect, shape: Shape) -> list[str]:

@@ -216,7 +216,11 @@ class _Rows:
         if frame.index.is_unique and not times.is_unique:
             notes.append("The clock was put back from summer time. All times are on the clock of the last row.")
         frame = on_even_grid(frame, step, uneven, notes) if resample is None else resampled(frame, resample)
-        units = {name: unit for name, s in zip(signals, self._signals, strict=True) if (unit := s.column.unit)}
+        units = {
+            name: unit
+            for name, s in zip(signals, self._signals, strict=True)
+            if (unit := s.column.unit) not in ("", name)
+        }
         frame.attrs = {"notes": notes, "signals": list(signals), "units": units}
         return frame
 

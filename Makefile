@@ -15,7 +15,7 @@ test: $(VENV)/has-test
 # The README's command and the tests of files and time axes, on the lowest version of each library that pyproject.toml allows.
 test-lowest: $(LOWEST)/has-lowest
 	$(LOWEST)/bin/phasecast forecast examples/el_nino.csv --horizon 24 -o $(LOWEST)/forecast.csv
-	$(LOWEST)/bin/pytest -q -o cache_dir=$(abspath $(LOWEST))/pytest -W ignore::DeprecationWarning $(TESTS)
+	$(LOWEST)/bin/pytest -q -o cache_dir=$(abspath $(LOWEST))/pytest $(TESTS)
 
 # Each version of Numba would overwrite the other's compiled kernels.
 test-lowest: export NUMBA_CACHE_DIR = $(abspath $(LOWEST))/numba

@@ -57,7 +57,7 @@ def test_the_figure_and_the_page_show_the_periodogram_and_the_fold(rng, series, 
     titles = [axes.get_title("left") for axes in result.plot().axes]
     assert titles == ["Lomb-Scargle periodogram", f"Folded at the {'period' if found else 'best candidate'}"]
     page = pc.report.analysis_page(result, series.iloc[::-1])
-    assert all(words in page for words in [*titles, result.finding, "step uneven"])
+    assert all(words in page for words in [*titles, result.finding, "60 rows from", "step uneven"])
 
 
 @pytest.mark.parametrize(

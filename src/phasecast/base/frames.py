@@ -51,7 +51,6 @@ def _from_xarray(data: Any) -> pd.Series | pd.DataFrame:
     if len(data.sizes) > (1 if hasattr(data, "data_vars") else 2):
         raise InputError(f"The xarray object has the dimensions {list(data.sizes)}. Select a place in it with .sel.")
     converted = data.reset_coords(drop=True).transpose(time, ...).to_pandas()
-    converted = converted.rename(data.name) if converted.ndim == 1 else converted
     index = converted.index
     if hasattr(index, "calendar"):
         # A climate model's days, which may include a 30 February, are counted. Its months can be dates.

@@ -193,7 +193,7 @@ class _Rows:
     def series(self, members: Indices | slice, resample: Any, start: Any, stop: Any, uneven: bool) -> pd.DataFrame:
         rows = np.arange(len(self._cells)) if isinstance(members, slice) else members
         times = pd.RangeIndex(len(rows)) if self._times is None else self._times[members]
-        notes, step, signals = list(self._table.notes), self._table.step, {}
+        notes, step, signals, units = list(self._table.notes), self._table.step, {}, {}
         if step and self._times is None:
             times = step.times(times, notes)
         if times.hasnans:
@@ -207,6 +207,8 @@ class _Rows:
             name = signal.column.name
             name = f"{name} ({signal.column.position + 1})" if name in signals else name
             signals[name] = self._values(signal, rows, notes)
+            if signal.column.unit not in ("", name):
+                units[name] = signal.column.unit
         frame = in_time_order(pd.DataFrame(signals, running_forward(times), copy=False), "the file")
         if frame.index.name != times.name:
             notes.append(f"{times.name!r} counts back from the present, so the times have a minus sign.")
@@ -216,11 +218,6 @@ class _Rows:
         if frame.index.is_unique and not times.is_unique:
             notes.append("The clock was put back from summer time. All times are on the clock of the last row.")
         frame = on_even_grid(frame, step, uneven, notes) if resample is None else resampled(frame, resample)
-        units = {
-            name: unit
-            for name, s in zip(signals, self._signals, strict=True)
-            if (unit := s.column.unit) not in ("", name)
-        }
         frame.attrs = {"notes": notes, "signals": list(signals), "units": units}
         return frame
 

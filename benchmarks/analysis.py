@@ -84,7 +84,7 @@ def cases(samples, seed):
         x = first_coordinate(name, samples, seed)
         yield "chaos in 8 bits", np.round(255 * (x - x.min()) / np.ptp(x))
         yield "chaos with 2% noise", noisy(x, 0.02)
-        yield "chaos with a wild sample", np.where(t == random.integers(samples), 1000 * x.std(), x)
+        yield "chaos with an outlier", np.where(t == random.integers(samples), 1000 * x.std(), x)
         yield "chaos with 5% gaps", np.where(random.random(samples) < 0.05, np.nan, x)
 
 

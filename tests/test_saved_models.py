@@ -34,7 +34,7 @@ def test_output_does_not_depend_on_the_number_of_blas_threads(path):
 def test_every_storable_class_is_in_a_saved_file():
     headers = "".join(np.load(path)["header"].tobytes().decode() for path in FILES)
     # A conceptor is stored only as part of a user's own objects.
-    assert set(model_file._classes) - set(re.findall(r'"object": "(.*?)"', headers)) <= {"conceptor"}
+    assert set(model_file.RECORD_TYPES) - set(re.findall(r'"object": "(.*?)"', headers)) <= {"conceptor"}
 
 
 def test_every_kind_gives_identical_output_in_a_new_process_and_after_transport(tmp_path):
@@ -60,14 +60,3 @@ def test_a_process_that_has_imported_nothing_else_opens_each_file():
     assert int(subprocess.run([sys.executable, "-c", script, *FILES], capture_output=True, check=True).stdout) == len(
         FILES
     )
-
-
-def test_a_loaded_forecast_needs_no_scikit_learn():
-    script = (
-        "import sys; from phasecast.loading import load_fitted;"
-        "load_fitted(sys.argv[1]).predict(3); print('sklearn' in sys.modules)"
-    )
-    done = subprocess.run(
-        [sys.executable, "-c", script, FOLDER / "version1" / "auto.npz"], capture_output=True, check=True
-    )
-    assert done.stdout.strip() == b"False"

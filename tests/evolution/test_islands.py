@@ -5,11 +5,11 @@ from phasecast import InputError
 from phasecast.evolution import Architecture
 from phasecast.evolution.competition import compete, has_stalled
 from phasecast.evolution.cooperation import CooperativeIsland, _evolve
-from phasecast.evolution.crew import Crew
 from phasecast.evolution.fitness import Problem, linearise, load, new_cache, score
 from phasecast.evolution.gradient import GradientIsland
 from phasecast.evolution.groupings import groups_of
 from phasecast.evolution.island import Island
+from phasecast.evolution.pool import ThreadPool
 from reference import evolution as twin
 
 ARCHITECTURES = [Architecture(3, 4, "logistic"), Architecture(1, 1, "tanh"), Architecture(2, 3, shortcuts=True)]
@@ -166,7 +166,7 @@ class Scripted(Island):
 @pytest.mark.parametrize("adaptive", [False, True])
 def test_each_winner_is_passed_on_and_the_budget_follows_it(adaptive):
     islands = [Scripted(0, [0.5, 0.5, 0.9, 0.9, 0.9]), Scripted(1, [0.9, 0.9, 0.5, 0.5, 0.9]), Scripted(2, [1.0] * 5)]
-    outcome = compete(islands, "abc", 1500, 100, adaptive, Crew(no_pace))
+    outcome = compete(islands, "abc", 1500, 100, adaptive, ThreadPool(no_pace))
     assert outcome.history.winners.tolist() == outcome.weights.tolist() == [0, 0, 1, 1, 1]
     np.testing.assert_allclose(outcome.history.fitness[2], [0.225, 0.125, 0.25])
     by_phase = np.diff(outcome.history.spent, axis=0, prepend=0)
@@ -178,7 +178,7 @@ def test_each_winner_is_passed_on_and_the_budget_follows_it(adaptive):
 
 
 def test_an_adaptive_run_ends_when_nothing_improves():
-    outcome = compete([Scripted(0, [0.5] + [1.0] * 29)], "a", 3000, 100, True, Crew(no_pace))
+    outcome = compete([Scripted(0, [0.5] + [1.0] * 29)], "a", 3000, 100, True, ThreadPool(no_pace))
     assert outcome.history.evaluations[-1] == 1200
 
 

@@ -29,7 +29,7 @@ def test_a_forecast_is_stated_in_the_users_units_and_time(index, end, peak):
 def test_a_page_leads_with_the_forecast_and_then_says_how_it_was_tested():
     series = WAVE + pc.systems.white_noise(126)[:, None]
     page = pc.report.forecast_page(pc.LinearForecaster().fit(series), series, 12)
-    assert re.search(r"<h1>The forecast of level is 1,2[45]\d.*12 months ahead.*</h1>.*On held-back data", page, re.S)
+    assert re.search(r"<h1>The forecast of level is 1,2[45]\d.*12 months ahead.*</h1>.*On validation data", page, re.S)
 
 
 def test_a_backtest_is_stated_in_the_users_units():

@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from phasecast.analysis.cleaning import without_outliers
 from phasecast.analysis.estimate import SlopeEstimate
 from phasecast.analysis.evidence import Evidence
 from phasecast.analysis.handling import describe_handling
 from phasecast.analysis.invariants import find_dimension, find_exponent
-from phasecast.analysis.mending import without_wild
 from phasecast.analysis.reconstruction import Reconstruction, checked_signal, reconstruct
 from phasecast.analysis.result import Analysis
 from phasecast.analysis.spectrum import describe_spectrum, drifts
@@ -71,10 +71,10 @@ def _analyze_even(
     if account := judge_constant(given[:, 0]):
         return result(account, evidence=_without_attractor(signal, CONSTANT))
     samples = _prepared(given)
-    wild = int(np.isnan(samples[:, 0]).sum()) - gaps
+    outliers = int(np.isnan(samples[:, 0]).sum()) - gaps
     if drifts(samples[:, 0]):
         account, evidence = _analyze_drift(samples[:, 0], Clock(dt, unit), seed, jobs)
-        return result(account, evidence=evidence, wild=wild)
+        return result(account, evidence=evidence, wild=outliers)
 
     space = reconstruct(samples, delay, dimension)
     exponent, models = find_exponent(space, dt)
@@ -90,7 +90,7 @@ def _analyze_even(
             dimension, notes["dimension"] = None, _UNPROVEN
     handling = describe_handling(space, test, len(given), models, given.shape[1])
     evidence = Evidence(space, exponent, correlation, test, notes, handling)
-    return result(account, evidence=evidence, delay=delay, dimension=dimension, wild=wild)
+    return result(account, evidence=evidence, delay=delay, dimension=dimension, wild=outliers)
 
 
 @one_blas_thread()
@@ -119,8 +119,8 @@ def estimate_correlation_dimension(
 
 
 def _prepared(given: Array) -> Array:
-    """The first column and the next few that vary, standardised and without wild samples."""
-    first, *others = without_wild(given[:, :_MAX_COLUMNS]).T
+    """The first column and the next few that vary, standardised and without outliers."""
+    first, *others = without_outliers(given[:, :_MAX_COLUMNS]).T
     others = [
         x for x in others if np.count_nonzero(~np.isnan(x)) >= MIN_SAMPLES and centre_and_spread(x[:, None])[1][0]
     ]

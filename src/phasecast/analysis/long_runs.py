@@ -85,4 +85,6 @@ def run_dimension(models: Models) -> SlopeEstimate | None:
 
 
 def _described(models: Models) -> str:
-    return f"{len(models.loops)} fitted models, which forecast held-back data to {models.error:.1g} standard deviations"
+    return (
+        f"{len(models.loops)} fitted models, which forecast validation data to {models.error:.1g} standard deviations"
+    )

@@ -27,7 +27,7 @@ _SETTLING, _TRIAL = 100, 60  # steps
 
 @dataclass(frozen=True)
 class Models:
-    """Closed loops that take `step` samples at a time, the worst one's held-back `error`, and windows to start from."""
+    """Closed loops that take `step` samples at a time, the worst one's validation `error`, and starting windows."""
 
     loops: list[WindowRegression]
     step: int
@@ -133,7 +133,7 @@ def _covering(points: Array) -> Array:
 
 
 def _stays(paths: Array, training: Array, tests: Array) -> bool:
-    """Whether free runs keep to the data, and visit all of it, about as closely as the held-back quarter does."""
+    """Whether free runs keep to the data, and visit all of it, about as closely as the validation quarter does."""
     if np.isnan(paths[:, -1]).any(axis=1).mean() > 0.1:
         return False
     paths = paths[~np.isnan(paths[:, -1, 0])]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phasecast.analysis.mending import with_short_gaps_filled
+from phasecast.analysis.cleaning import with_short_gaps_filled
 from phasecast.base.arrays import Array, run_lengths
 from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError

@@ -149,9 +149,9 @@ class Analysis:
     @property
     def footnote(self) -> str:
         """What was read, and every way in which the data was changed or passed over."""
-        wild = f", leaving out {counted(self.wild, 'wild sample')}" if self.wild else ""
+        outliers = f", leaving out {counted(self.wild, 'outlier')}" if self.wild else ""
         first = f" of the first of {self.columns} columns" if self.columns > 1 else ""
-        read = f"From {self.samples:,} samples{first} with {counted(self.gaps, 'gap')}{wild}."
+        read = f"From {self.samples:,} samples{first} with {counted(self.gaps, 'gap')}{outliers}."
         return " ".join([read, *self.evidence.handling, "Brackets hold 95% intervals."])
 
     def _repr_html_(self) -> str:

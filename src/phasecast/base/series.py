@@ -19,7 +19,7 @@ from phasecast.base.timeline import Timeline
 Series = Any
 
 
-@storable("layout")
+@storable("layout", "kind flat columns timeline")
 @dataclass(frozen=True)
 class Layout:
     """What a series looked like, so that its continuation can look the same."""

@@ -16,7 +16,7 @@ _CALENDAR_UNITS = {"B": "business day", "C": "working day", "W": "week", "M": "m
 _PARTS_OF_MONTH = {2: "half-month", 3: "dekad", 6: "pentad"}
 
 
-@storable("timeline")
+@storable("timeline", "kind last step name zone unit stride day calendar timetable")
 @dataclass(frozen=True)
 class Timeline:
     """A time axis, known by its latest label and its step or timetable."""

@@ -21,7 +21,7 @@ _LONGEST_HOLIDAY = 10 * DAY  # a week and both its weekends
 _CLOSED = 1.2  # the longest interval over the usual one: readings at 7, 14 and 21 o'clock have 1.4
 
 
-@storable("timetable")
+@storable("timetable", "cycle slots")
 @dataclass(frozen=True)
 class Timetable:
     """The `slots` of each week, month or year, as times since its start. The 31st is each month's last day."""

@@ -69,11 +69,12 @@ def forecast(
     from phasecast.base.model_file import write_model
     from phasecast.forecast.fitted import MAX_HORIZON
     from phasecast.forecast.long_form import forecast_table
-    from phasecast.loading import load_fitted
     from phasecast.tables import write_csv
 
     check_count("--horizon", horizon, maximum=MAX_HORIZON)
-    saved = load_fitted(load) if load else None
+    saved = pc.load(load) if load else None
+    if saved is not None and not isinstance(saved, pc.Forecaster):
+        raise InputError(f"{load} holds no forecaster: its model is of the class {type(saved).__name__}.")
     if saved and choice.bounds:
         saved.limits_ = saved.limits_.within(choice.bounds)
     frame, drivers = reading.read_driven(file, exog or [])

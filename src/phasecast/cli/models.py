@@ -31,7 +31,7 @@ ModelName = Literal[
 @dataclass(frozen=True, kw_only=True)
 class ModelOptions:
     model: ModelName = "auto"
-    "The forecaster. auto tries the others on held-back data."
+    "The forecaster. auto tries the others on validation data."
 
     objective: Literal["auto", "error", "valid-time"] = "auto"
     "What auto tunes for: the least error over the horizon, or staying on the truth for longest."

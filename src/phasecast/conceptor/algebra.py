@@ -19,7 +19,7 @@ _TOLERANCE = 1e-6
 _BLOCK_ROWS = 8192
 
 
-@storable("conceptor")
+@storable("conceptor", "matrix")
 @dataclass(frozen=True, eq=False, repr=False)
 class Conceptor:
     """A soft projection: a symmetric matrix whose eigenvalues, its strengths, lie between 0 and 1.

@@ -27,7 +27,7 @@ _LEAST_VARIANCE = 1e-6
 _STEP_OPTIONS = 10.0, 0.1  # aperture and sharing: a class has many more steps than series
 
 
-@storable("ConceptorClassifier")
+@storable("ConceptorClassifier", "encoder columns moments")
 class ConceptorClassifier(ClassifierMixin, BaseEstimator):
     """Classifies whole series, which may differ in length and have several channels.
 

@@ -30,7 +30,7 @@ _MAX_STEADYING_STEPS = 1500
 _STEADYING_RIDGE = 1e-9
 
 
-@storable("compartment")
+@storable("compartment", "centre spread leak axes feedback limits")
 @dataclass(frozen=True, eq=False)
 class Compartment:
     """Orthonormal `axes`, D on them, and how signals enter: as (x − centre) / spread, at the pace `leak`."""
@@ -67,7 +67,7 @@ class Compartment:
         return scaled * self.spread + self.centre
 
 
-@storable("stored pattern")
+@storable("stored pattern", "compartment axes reads start noise kind cost")
 @dataclass(frozen=True, eq=False)
 class Pattern:
     """A conceptor, axesᵀ reads, whose range lies in a compartment, and a state on the pattern to start from.

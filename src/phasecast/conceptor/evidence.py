@@ -10,7 +10,7 @@ from phasecast.base.model_file import require_shapes, storable
 from phasecast.conceptor.algebra import Conceptor
 
 
-@storable("class moments")
+@storable("class moments", "count mean covariance")
 @dataclass(frozen=True, eq=False)
 class Moments:
     """All that is kept of a class: the count, mean and covariance of its vectors."""

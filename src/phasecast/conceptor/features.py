@@ -19,7 +19,7 @@ _DURATION_WEIGHT = 6.0
 _EVENT_LENGTH = 40  # shorter series are whole events, whose duration means something; longer ones may be cut anywhere
 
 
-@storable("series encoder")
+@storable("series encoder", "centre spread points length course rhythms")
 @dataclass(frozen=True, eq=False)
 class Encoder:
     """Gives a series' course and then its rhythm.

@@ -15,7 +15,7 @@ from phasecast.conceptor.attractor import Attractor
 from phasecast.conceptor.compartment import Compartment, Pattern, follow
 from phasecast.conceptor.loop import Loop
 from phasecast.conceptor.signals import Signal, window_errors
-from phasecast.conceptor.storing import ROOMY, Search, within_reach
+from phasecast.conceptor.storing import ROOMY, StorageSearch, within_reach
 from phasecast.reservoir import Reservoir
 
 _ALREADY_HELD = 0.03  # the NRMSE within which a waveform counts as reproduced
@@ -29,7 +29,7 @@ _MAX_NOVELTY = 3.0
 _SEARCHED = 4000
 
 
-@storable("managed store")
+@storable("managed store", "reservoir seed compartments patterns")
 @dataclass(frozen=True, eq=False)
 class ManagedStore:
     """Never changes: loading gives a new store, so a refusal leaves the memory as it was."""
@@ -71,7 +71,7 @@ class ManagedStore:
         size = min(_FAMILY_AXES_A_PATTERN * len(family), _MAX_FAMILY_AXES, self.reservoir.units // 2, self.free)
         if len(family) < _SMALLEST_FAMILY or size < 2:
             return self, {}
-        search, index = Search(self.reservoir, self.seed), len(self.compartments)
+        search, index = StorageSearch(self.reservoir, self.seed), len(self.compartments)
         signals = [signal.fullest(_MAX_FAMILY_SAMPLES) for signal in family.values()]
         compartment, error = search.together(signals, size)
         tolerance = float(np.clip(4 * error, 0.06, 0.25))  # noise in the patterns is no fault of the memory
@@ -82,7 +82,7 @@ class ManagedStore:
         return replace(self, compartments=(*self.compartments, compartment)), members
 
     def _with(self, signal: Signal, name: str, n_jobs: int | None) -> tuple[ManagedStore, Pattern]:
-        search = Search(self.reservoir, self.seed)
+        search = StorageSearch(self.reservoir, self.seed)
         for index in self._periodic_compartments():
             if pattern := search.reuse(self.compartments[index], index, signal, _ALREADY_HELD):
                 return self, pattern
@@ -151,7 +151,7 @@ class ManagedStore:
 
     def recall(self, cue: Signal, steps: int, novelties: Callable[[], Mapping[int, float]]) -> Array:
         """Continues the cue. `novelties` gives its novelty against each pattern, the nearest first."""
-        cue, search = cue.last(_MAX_CUE), Search(self.reservoir, self.seed)
+        cue, search = cue.last(_MAX_CUE), StorageSearch(self.reservoir, self.seed)
         found: list[tuple[float, Pattern, Array, int]] = []  # a distance, a pattern, its start and the steps to skip
         for index in self._periodic_compartments():
             compartment = self.compartments[index]

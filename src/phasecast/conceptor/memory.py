@@ -33,7 +33,7 @@ MIN_PATTERN, MIN_CUE = 100, 50
 _SCALES = 0.9, 0.25, 0.5  # the default reservoir's spectral radius, input weights and biases
 
 
-@storable("ConceptorMemory")
+@storable("ConceptorMemory", "store recogniser layouts")
 class ConceptorMemory(BaseEstimator):
     """Stores oscillating patterns, in any units and with one or several channels, in one reservoir.
 

@@ -22,7 +22,10 @@ _ALREADY_HELD = 0.01  # as a one-step NRMSE, and as a rise in quota
 _BLOCK_STEPS = 4096
 
 
-@storable("published recipe")
+@storable(
+    "published recipe",
+    "spectral_radius input_scale bias_scale aperture washout ridge readout_ridge cue_steps adaptation_steps rate noise",
+)
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
     """The published settings. The ridges weigh against sums of squares, and the scales are standard deviations."""
@@ -49,7 +52,7 @@ class Recipe:
             check_count(name, getattr(self, name), minimum=0)
 
 
-@storable("published pattern")
+@storable("published pattern", "correlation variance start")
 @dataclass(frozen=True, eq=False)
 class LoadedPattern:
     """The mean of x xᵀ over a pattern's states, their mean variance, and the last of them."""
@@ -62,7 +65,7 @@ class LoadedPattern:
         require_shapes("a pattern", correlation=(self.correlation, (len(self.start),) * 2))
 
 
-@storable("published store")
+@storable("published store", "reservoir recipe seed feedback readout claimed patterns")
 @dataclass(frozen=True, eq=False)
 class PublishedStore:
     """`feedback` is d, with D = W_in d. `claimed` sums the correlation matrices, so its conceptor is their OR."""

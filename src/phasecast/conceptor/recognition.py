@@ -25,7 +25,7 @@ _LEAST_LIMIT = 3.0  # a measured signal changes more over time than one stretch 
 _SCALE_WEIGHT, _MAX_SCALE_DISTANCE = 0.5, 4.0
 
 
-@storable("signature")
+@storable("signature", "negations limits centre spread")
 @dataclass(frozen=True, eq=False)
 class Signature:
     """For each window length, NOT of the pattern's conceptor, and the distance beyond which a window is foreign."""
@@ -43,7 +43,7 @@ class Signature:
         return np.linalg.slogdet(self.negations)[1]
 
 
-@storable("recogniser")
+@storable("recogniser", "probes aperture signatures")
 @dataclass(frozen=True, eq=False)
 class Recogniser:
     probes: tuple[Reservoir, ...]

@@ -24,7 +24,7 @@ _MAX_WINDOWS, _MAX_ROWS = 400, 5000
 _FEWEST_STEPS = 100
 
 
-@storable("regimes")
+@storable("regimes", "probe moments readouts errors")
 @dataclass(frozen=True, eq=False)
 class Regimes:
     """Each regime's conceptor on a small reservoir, and a one-step predictor with its typical error.

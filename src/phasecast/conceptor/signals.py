@@ -10,7 +10,7 @@ from scipy import fft
 
 from phasecast.base.arrays import Array, Indices, Mask, bridge_gaps, complete_rows, run_lengths, spread_evenly
 from phasecast.base.errors import InputError
-from phasecast.conceptor.spectrum import Spectrum
+from phasecast.conceptor.spectrum import BandSpectrum
 
 LARGEST = 1e100  # squares must not overflow
 _MAX_DETUNING = 0.12
@@ -71,8 +71,8 @@ class Signal:
         return float(np.sqrt(self.values.var(axis=0).mean())) or float(np.finfo(np.float64).tiny)
 
     @cached_property
-    def spectrum(self) -> Spectrum:
-        return Spectrum(self.values, len(self))
+    def spectrum(self) -> BandSpectrum:
+        return BandSpectrum(self.values, len(self))
 
     @property
     def period(self) -> float:
@@ -84,11 +84,11 @@ class Signal:
 
     def spectral_distance(self, other: Array) -> float:
         """The share of the power that lies in other bands in `other`, which is at least as long: from 0 to 1."""
-        return self.spectrum.distance(Spectrum(other, len(self)))
+        return self.spectrum.distance(BandSpectrum(other, len(self)))
 
     def mismatch(self, other: Array) -> float:
         """One figure for how `other`, which is at least as long, differs in spectrum, main period and levels."""
-        spectrum = Spectrum(other, len(self))
+        spectrum = BandSpectrum(other, len(self))
         detuning = min(abs(np.log(spectrum.period / self.period)), _MAX_DETUNING)
         return float(self.spectrum.distance(spectrum) + detuning + self.level_distance(other) / 2)
 

@@ -10,7 +10,7 @@ _SMOOTHING = 3  # in bands: frequencies within about 6% are alike
 _FEWEST_CYCLES = 3
 
 
-class Spectrum:
+class BandSpectrum:
     """Each channel's share of the power in bands of equal width in log frequency, over segments of `length`.
 
     `drifts` says that over half of the power is too slow for three cycles in a segment. `period` is that of the
@@ -34,6 +34,6 @@ class Spectrum:
         strongest = ndimage.gaussian_filter1d(total, _SMOOTHING, mode="constant").argmax()
         self.period = length / _FEWEST_CYCLES * float(np.exp(-strongest / _BANDS_AN_E_FOLD))
 
-    def distance(self, other: Spectrum) -> float:
+    def distance(self, other: BandSpectrum) -> float:
         """The share of the power that lies in other bands: from 0 to 1."""
         return float(np.abs(self.shares - other.shares).sum() / 2)

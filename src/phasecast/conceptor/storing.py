@@ -52,7 +52,7 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Search:
+class StorageSearch:
     """Tries ways to store patterns in one reservoir, and judges each by letting the network run."""
 
     reservoir: Reservoir

@@ -7,21 +7,21 @@ import numpy as np
 
 from phasecast.base.arrays import Array, Indices
 from phasecast.base.model_file import require_shapes, storable
-from phasecast.evolution.crew import Crew
 from phasecast.evolution.island import Island
+from phasecast.evolution.pool import ThreadPool
 
 _REAL_GAIN = 1e-3  # the share of the fitness that a win must gain to count
 _SHIFT = 0.5  # the part of the contested budget that moves to a winner
 _RESERVED = 0.3  # the part of the budget that stays evenly split, so that a loser can come back
 _PATIENCE = 1 / 3  # of the budget
-_HELD_BACK_GAIN = 0.01  # the share of the held-back error that a phase must gain to count
-_HELD_BACK_PATIENCE = 2  # phases
+_VALIDATION_GAIN = 0.01  # the share of the validation error that a phase must gain to count
+_VALIDATION_PATIENCE = 2  # phases
 
 # A network's error on rows that no island sees.
 Referee = Callable[[Array], float]
 
 
-@storable("island history")
+@storable("island history", "islands fitness spent winners")
 @dataclass(frozen=True, eq=False)
 class History:
     """A row for each phase and a column for each island: its fitness before the exchange, and its total spending."""
@@ -54,25 +54,25 @@ def compete(
     evaluations: int,
     phase_length: int,
     adaptive: bool,
-    crew: Crew,
+    pool: ThreadPool,
     referee: Referee | None = None,
 ) -> Outcome:
     """Spend at most `evaluations`, in phases of `phase_length` an island on average, and at least a cycle.
 
     If `adaptive`, each real win moves budget to the winner, and a third of the budget without one ends the run.
-    With a `referee`, the run also ends once the winners' held-back error has stalled.
+    With a `referee`, the run also ends once the winners' validation error has stalled.
     """
     count = len(islands)
     phase_length = max(phase_length, *(island.cycle_cost for island in islands))
     contested, allowances = np.full(count, 1 / count), np.full(count, 1e-6)  # so that thirds add up to a whole
     fitness, spent, winners = [], [], []
-    held_back: list[float] = []
+    validation_errors: list[float] = []
     winner, record, last_gain, granted = 0, np.inf, 0, 0
     while granted < evaluations and not (adaptive and granted - last_gain > _PATIENCE * evaluations):
         grant = min(count * phase_length, evaluations - granted)
         granted += grant
         allowances[:] += grant * (_RESERVED / count + (1 - _RESERVED) * contested)
-        crew.map(lambda place, hands: islands[place].advance(allowances[place], hands.pace), range(count))
+        pool.map(lambda place, threads: islands[place].advance(allowances[place], threads.pace), range(count))
 
         fitness.append([island.fitness for island in islands])
         spent.append([island.spent for island in islands])
@@ -88,15 +88,15 @@ def compete(
             contested *= 1 - _SHIFT
             contested[winner] += _SHIFT
         if referee:
-            held_back.append(referee(best.weights))
-            if has_stalled(held_back):
+            validation_errors.append(referee(best.weights))
+            if has_stalled(validation_errors):
                 break
-    crew.pace(evaluations - sum(spent[-1]))
+    pool.pace(evaluations - sum(spent[-1]))
     history = History(tuple(names), np.array(fitness), np.array(spent), np.array(winners))
     return Outcome(history, islands[winner].weights, sum(island.computed for island in islands))
 
 
 def has_stalled(errors: Sequence[float]) -> bool:
     """Whether the later half of the phases, and at least two, gained next to nothing on the earlier ones."""
-    recent = max(len(errors) // 2, _HELD_BACK_PATIENCE)
-    return len(errors) > recent and min(errors[-recent:]) >= (1 - _HELD_BACK_GAIN) * min(errors[:-recent])
+    recent = max(len(errors) // 2, _VALIDATION_PATIENCE)
+    return len(errors) > recent and min(errors[-recent:]) >= (1 - _VALIDATION_GAIN) * min(errors[:-recent])

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from phasecast.base.arrays import Array, Indices
-from phasecast.evolution.crew import Pace
 from phasecast.evolution.fitness import Cache, Problem, load, new_cache, score
 from phasecast.evolution.g3pcx import BROOD, CHILDREN, PICKS, breed, replace
 from phasecast.evolution.island import Island
+from phasecast.evolution.pool import Pace
 from phasecast.numerics import kernel
 
 LEAN_STEP_COST = CHILDREN

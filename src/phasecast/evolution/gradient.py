@@ -3,9 +3,9 @@
 import numpy as np
 
 from phasecast.base.arrays import Array, Indices
-from phasecast.evolution.crew import Pace
 from phasecast.evolution.fitness import Problem, linearise, load, new_cache, score
 from phasecast.evolution.island import Island
+from phasecast.evolution.pool import Pace
 from phasecast.numerics import Ridge
 
 _FIRST_DAMPING, _LEAST_DAMPING, _MOST_DAMPING = 1e-2, 1e-15, 1e6  # for each row

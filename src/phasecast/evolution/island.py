@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 
 from phasecast.base.arrays import Array
-from phasecast.evolution.crew import Pace
+from phasecast.evolution.pool import Pace
 
 
 class Island(ABC):
@@ -17,7 +17,7 @@ class Island(ABC):
 
     @abstractmethod
     def advance(self, allowance: float, pace: Pace) -> None:
-        """Search in whole cycles, as long as `spent` stays within `allowance`."""
+        """IslandSearch in whole cycles, as long as `spent` stays within `allowance`."""
 
     @abstractmethod
     def adopt(self, weights: Array, fitness: float) -> None:

@@ -40,7 +40,7 @@ class Architecture:
         return weights[: self.hidden_size].reshape(self.hidden, -1).copy(), np.r_[absent, weights[self.hidden_size :]]
 
 
-@storable("feedforward network")
+@storable("feedforward network", "centre spread linear inner outer bounds output")
 @dataclass(frozen=True, eq=False)
 class Network:
     """With x = [(inputs − centre) / spread, 1], it gives linear · x + clip(output(outer · [x, logistic(inner x)]))."""

@@ -7,16 +7,16 @@ import numpy as np
 from phasecast.base.arrays import Array, Indices, Mask
 from phasecast.base.seeds import as_seed, stream
 from phasecast.evolution.competition import History, Outcome
-from phasecast.evolution.crew import Crew
 from phasecast.evolution.fitness import Problem
 from phasecast.evolution.gradient import GradientIsland
 from phasecast.evolution.linear_part import LinearPart
 from phasecast.evolution.network import Architecture, Network
-from phasecast.evolution.search import Search
+from phasecast.evolution.pool import ThreadPool
+from phasecast.evolution.search import IslandSearch
 
 MIN_ROWS = 10
 _FOLDS = 5
-_ROWS_FOR_ONE_FOLD = 5000  # from here on, one held-back fifth is evidence enough, and is not missed in training
+_ROWS_FOR_ONE_FOLD = 5000  # from here on, one validation fifth is evidence enough, and is not missed in training
 _ROWS_A_WEIGHT, _LEAST_SAMPLE = 35, 1000  # more rows than these change a search little
 _WATCHED_ROWS = 2000
 _SEARCH_SHARE = 0.8  # of the budget; the rest is kept for the descents
@@ -36,15 +36,15 @@ class Training:
     computed: int
 
 
-def train_as_published(inputs: Array, targets: Array, search: Search, output: str, crew: Crew) -> Training:
+def train_as_published(inputs: Array, targets: Array, search: IslandSearch, output: str, pool: ThreadPool) -> Training:
     """The bare network, on the data as given."""
     architecture = Architecture(inputs.shape[1], int(search.hidden), output)
-    outcome = search.run(Problem(architecture, inputs, targets), crew)
+    outcome = search.run(Problem(architecture, inputs, targets), pool)
     return _summary(Network.plain(architecture, outcome.weights), 1.0, [outcome])
 
 
-def train_on_residual(inputs: Array, targets: Array, search: Search, crew: Crew) -> Training:
-    """The linear part, plus a network on its residual that is shrunk by as much as held-back rows demand."""
+def train_on_residual(inputs: Array, targets: Array, search: IslandSearch, pool: ThreadPool) -> Training:
+    """The linear part, plus a network on its residual that is shrunk by as much as validation rows demand."""
     rows, architecture = len(targets), Architecture(inputs.shape[1], int(search.hidden), shortcuts=True)
     # Short runs of rows: neighbours in time are held back together, and sorted rows still cover every fold.
     folds = np.arange(rows) // max(rows // 200, 1) % _FOLDS
@@ -53,21 +53,21 @@ def train_on_residual(inputs: Array, targets: Array, search: Search, crew: Crew)
     problem, held = Problem(architecture, linear.inputs, linear.residual, _PENALTY), folds == _FOLDS // 2
     # Islands without a gradient cross long plateaus, so a stall is no reason to stop them.
     if "gradient" in search.names and rows >= min(sample, _ROWS_FOR_ONE_FOLD) and cycles >= _CYCLES_A_FOLD:
-        training = _sampled(problem, held, search, crew)
+        training = _sampled(problem, held, search, pool)
     elif cycles >= 2 * _FOLDS * _CYCLES_A_FOLD and rows < _ROWS_FOR_ONE_FOLD:
-        training = _cross_validated(problem, folds, search, crew)
+        training = _cross_validated(problem, folds, search, pool)
     else:
-        outcome = search.run(problem.on(~held), crew)
+        outcome = search.run(problem.on(~held), pool)
         training = _summary(_bounded(problem, outcome.weights), _trust(problem, outcome.weights, held), [outcome])
     return replace(training, network=linear.plus(training.network, training.trust))
 
 
-def _cross_validated(problem: Problem, folds: Indices, search: Search, crew: Crew) -> Training:
+def _cross_validated(problem: Problem, folds: Indices, search: IslandSearch, pool: ThreadPool) -> Training:
     """Half of the budget evolves the network on all rows, and the other half five networks that each miss a fold."""
     share, seeds = search.evaluations // (2 * _FOLDS), stream(search.seed, "folds")
     plan = [(folds < 0, replace(search, evaluations=search.evaluations - _FOLDS * share))]
     plan += [(folds == fold, replace(search, evaluations=share, seed=as_seed(seeds))) for fold in range(_FOLDS)]
-    outcomes = crew.map(lambda part, hands: part[1].run(problem.on(~part[0]), hands), plan)
+    outcomes = pool.map(lambda part, threads: part[1].run(problem.on(~part[0]), threads), plan)
     networks = [_bounded(problem, outcome.weights) for outcome in outcomes]
     corrections = np.zeros(len(folds))
     for (held, _), network in zip(plan, networks, strict=True):
@@ -75,8 +75,8 @@ def _cross_validated(problem: Problem, folds: Indices, search: Search, crew: Cre
     return _summary(networks[0], shrinkage(corrections, problem.targets), outcomes)
 
 
-def _sampled(problem: Problem, held: Mask, search: Search, crew: Crew) -> Training:
-    """A search on a sample of the rows finds the basin, and ends when its held-back error stalls.
+def _sampled(problem: Problem, held: Mask, search: IslandSearch, pool: ThreadPool) -> Training:
+    """A search on a sample of the rows finds the basin, and ends when its validation error stalls.
 
     One descent on the rows that are not held back then gives the network that is judged, and one on all the result.
     """
@@ -90,24 +90,24 @@ def _sampled(problem: Problem, held: Mask, search: Search, crew: Crew) -> Traini
         return float(np.sqrt(np.mean((network.predict(watched.inputs) - watched.targets) ** 2)))
 
     budget = int(_SEARCH_SHARE * search.evaluations)
-    outcomes = [replace(search, evaluations=budget).run(problem.on(kept[:sample]), crew, error)]
+    outcomes = [replace(search, evaluations=budget).run(problem.on(kept[:sample]), pool, error)]
     left = budget - int(outcomes[0].history.evaluations[-1])
     # Fitting the noise costs about weights / rows of the variance. A gain near that needs more rows to be seen.
     faint = error(outcomes[0].weights) ** 2 * (1 + _CLEAR_GAIN * net.size / sample) > np.mean(watched.targets**2)
     if faint and len(kept) >= 2 * sample and left >= search.least_budget(net):
-        wider, quiet = problem.on(kept[: _WIDENING * sample]), replace(crew, pace=lambda _: crew.pace(0))
+        wider, quiet = problem.on(kept[: _WIDENING * sample]), replace(pool, pace=lambda _: pool.pace(0))
         outcomes.insert(0, replace(search, evaluations=left).run(wider, quiet, error))
 
     def descend(rows: Problem, start: Array, allowance: float) -> tuple[Array, int, int]:
         island = GradientIsland(rows, random)
-        island.descend(start, allowance, crew.pace)
+        island.descend(start, allowance, pool.pace)
         return island.weights, island.spent, island.computed
 
     found = _summary(blank, 0.0, outcomes)
     allowance = (search.evaluations - found.spent) / 2
     judged, *first = descend(problem.on(~held), outcomes[0].weights, allowance)
     final, *second = descend(problem, judged, allowance)
-    crew.pace(search.evaluations - budget)
+    pool.pace(search.evaluations - budget)
     spent, computed = map(sum, zip((found.spent, found.computed), first, second, strict=True))
     return Training(_bounded(problem, final), found.history, _trust(problem, judged, held), spent, computed)
 

@@ -14,11 +14,11 @@ from phasecast.base.errors import InputError
 from phasecast.base.files import PathLike
 from phasecast.base.model_file import storable, write_model
 from phasecast.base.seeds import Seed, as_seed
-from phasecast.evolution.crew import assemble
 from phasecast.evolution.groupings import Grouping
 from phasecast.evolution.network import OUTPUTS
+from phasecast.evolution.pool import thread_pool
 from phasecast.evolution.recipes import MIN_ROWS, train_as_published, train_on_residual
-from phasecast.evolution.search import DEFAULT_ISLANDS, Search
+from phasecast.evolution.search import DEFAULT_ISLANDS, IslandSearch
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -27,11 +27,11 @@ RECIPES = ("residual", "published")
 _LARGEST = 1e100  # its square is still finite
 
 
-@storable("CoevolvedRegressor")
+@storable("CoevolvedRegressor", "n_features_in columns network history trust evaluations computed")
 class CoevolvedRegressor(RegressorMixin, BaseEstimator):
     """A network with one hidden layer, trained by islands that compete in phases and pass the winner on.
 
-    By default the network learns what linear regression leaves, and counts only as far as held-back rows support it.
+    By default the network learns what linear regression leaves, and counts only as far as validation rows support it.
     `as_published` is the recipe of Nand and Chandra, "Competitive Island Cooperative Neuro-Evolution of Feedforward
     Networks for Time Series Prediction".
 
@@ -93,7 +93,7 @@ class CoevolvedRegressor(RegressorMixin, BaseEstimator):
 
         Scale the targets to [0, 1] for the "logistic" output, or to [−1, 1] for "tanh". `options` go to `__init__`.
         """
-        paper = {"evaluations": 50_000 * len(Search(islands=islands).islands), "phase_length": 5000}
+        paper = {"evaluations": 50_000 * len(IslandSearch(islands=islands).islands), "phase_length": 5000}
         return cls(hidden, islands=islands, output=output, recipe="published", **paper | options)
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -101,7 +101,7 @@ class CoevolvedRegressor(RegressorMixin, BaseEstimator):
         published = check_choice("recipe", self.recipe, RECIPES) == "published"
         check_choice(f"With the {self.recipe} recipe, output", self.output, OUTPUTS if published else ["linear"])
         sizes = self.depth, self.evaluations, self.phase_length, self.population
-        search = Search(self.hidden, self.islands, *sizes, published, as_seed(self.random_state))
+        search = IslandSearch(self.hidden, self.islands, *sizes, published, as_seed(self.random_state))
         fitted: Any = type(self)()  # validation writes the number and names of the features to an estimator
         with _as_input_error():
             X, y = validate_data(fitted, X, y, dtype=np.float64, order="C", y_numeric=True)
@@ -111,11 +111,11 @@ class CoevolvedRegressor(RegressorMixin, BaseEstimator):
         if published:
             _check_scaled(X, y, self.output)
 
-        with assemble(self.n_jobs, self.evaluations) as crew:
+        with thread_pool(self.n_jobs, self.evaluations) as pool:
             if published:
-                training = train_as_published(X, y, search, self.output, crew)
+                training = train_as_published(X, y, search, self.output, pool)
             else:
-                training = train_on_residual(X, y, search, crew)
+                training = train_on_residual(X, y, search, pool)
         self.n_features_in_ = fitted.n_features_in_
         self.feature_names_in_ = getattr(fitted, "feature_names_in_", ())
         self.network_, self.history_, self.trust_ = training.network, training.history, training.trust

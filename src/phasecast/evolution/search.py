@@ -8,13 +8,13 @@ from phasecast.base.errors import InputError
 from phasecast.base.seeds import stream
 from phasecast.evolution.competition import Outcome, Referee, compete
 from phasecast.evolution.cooperation import LEAN_STEP_COST, PUBLISHED_STEP_COST, CooperativeIsland
-from phasecast.evolution.crew import Crew
 from phasecast.evolution.fitness import Problem
 from phasecast.evolution.g3pcx import MAX_POPULATION, MIN_POPULATION
 from phasecast.evolution.gradient import GradientIsland
 from phasecast.evolution.groupings import LEVELS, Grouping, groups_of
 from phasecast.evolution.island import Island
 from phasecast.evolution.network import Architecture
+from phasecast.evolution.pool import ThreadPool
 
 DEFAULT_ISLANDS = ("synapse", "neuron", "gradient")
 MAX_WEIGHTS = 3000
@@ -22,7 +22,7 @@ MAX_ISLANDS = 64
 
 
 @dataclass(frozen=True)
-class Search:
+class IslandSearch:
     """See `CoevolvedRegressor` for the options."""
 
     hidden: int = 5
@@ -64,15 +64,15 @@ class Search:
     def names(self) -> list[str]:
         return [island if isinstance(island, str) else "custom" for island in self.islands]
 
-    def run(self, problem: Problem, crew: Crew, referee: Referee | None = None) -> Outcome:
+    def run(self, problem: Problem, pool: ThreadPool, referee: Referee | None = None) -> Outcome:
         if self.evaluations < (least := self.least_budget(problem.architecture)):
             raise InputError(
                 f"A budget of {self.evaluations:,} evaluations is below one cycle of each island. "
                 f"Raise evaluations to at least {least:,}, or lower hidden or depth."
             )
-        islands = crew.map(lambda place, _: self._build(problem, place), range(len(self.islands)))
+        islands = pool.map(lambda place, _: self._build(problem, place), range(len(self.islands)))
         budget = int(self.evaluations), int(self.phase_length)
-        return compete(islands, self.names, *budget, not self.published, crew, referee)
+        return compete(islands, self.names, *budget, not self.published, pool, referee)
 
     def _build(self, problem: Problem, place: int) -> Island:
         random = stream(self.seed, f"island {place}")

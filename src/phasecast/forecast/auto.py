@@ -6,14 +6,15 @@ from phasecast.base.checks import check_choice
 from phasecast.base.errors import InputError
 from phasecast.base.model_file import storable
 from phasecast.base.seeds import Seed
+from phasecast.forecast.fitted import STORED
 from phasecast.forecast.limits import Bounds
 from phasecast.forecast.search.forecaster import Objective, SearchingForecaster
 from phasecast.forecast.search.space import FAMILIES
 
 
-@storable("AutoForecaster")
+@storable("AutoForecaster", STORED)
 class AutoForecaster(SearchingForecaster):
-    """Reads the series, tries the models that suit it on held-back data, and blends the winners.
+    """Reads the series, tries the models that suit it on validation data, and blends the winners.
 
     Parameters
     ----------

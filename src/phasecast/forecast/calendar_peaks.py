@@ -30,7 +30,7 @@ _CALENDARS: dict[str, tuple[Callable[[pd.Index], pd.Index], Callable[[int], str]
 }
 
 
-@storable("calendar peak")
+@storable("calendar peak", "calendar day channel height error")
 @dataclass(frozen=True, eq=False)
 class CalendarPeak:
     """What one day adds to one channel, in the user's units, and the standard error with which it does."""

@@ -57,7 +57,7 @@ def calibrate(
         late = _joined(parts[:: len(tiers)], slice(shared, None))
         rmse = np.concatenate([rmse, Trust.from_errors(*late, tested).rmse])
     bands = ErrorBands.from_errors([errors for errors, _, _ in parts], whole, tested)
-    # A held-back part in which nothing happens says nothing about the errors when something does.
+    # A validation part in which nothing happens says nothing about the errors when something does.
     every = np.concatenate([futures.reshape(-1, whole.signals) for _, futures, _ in parts])
     quiet = np.nanmax(every, axis=0) == np.nanmin(every, axis=0)
     bands = replace(bands, widths=np.where(quiet, np.maximum(bands.widths, bands.spread), bands.widths))

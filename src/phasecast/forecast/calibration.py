@@ -22,7 +22,7 @@ CHECKED_SAMPLES = _CHECKS * CHECKED_LEADS
 _CHAOTIC_SPANS, _SEASONAL_SPANS = 1.0, 3.0
 
 
-@storable("calibration")
+@storable("calibration", "bands trust checked_leads usual_error usual_step reference")
 @dataclass(frozen=True, eq=False)
 class Calibration:
     bands: ErrorBands

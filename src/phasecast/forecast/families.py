@@ -8,6 +8,7 @@ from typing import ClassVar, Literal
 
 from phasecast.base.model_file import storable
 from phasecast.base.seeds import Seed
+from phasecast.forecast.fitted import STORED
 from phasecast.forecast.limits import Bounds
 from phasecast.forecast.search.forecaster import Objective, SearchingForecaster
 
@@ -38,21 +39,21 @@ class _WindowForecaster(SearchingForecaster):
         self.window = window
 
 
-@storable("DirectForecaster")
+@storable("DirectForecaster", STORED)
 class DirectForecaster(_WindowForecaster):
     """A ridge regression for each lead on the last `window` samples, so that errors are not fed back."""
 
     family = "direct"
 
 
-@storable("KernelForecaster")
+@storable("KernelForecaster", STORED)
 class KernelForecaster(_WindowForecaster):
     """Kernel ridge regression on the last `window` samples: in closed loop for clean data, for all leads otherwise."""
 
     family = "kernel"
 
 
-@storable("AnalogueForecaster")
+@storable("AnalogueForecaster", STORED)
 class AnalogueForecaster(_WindowForecaster):
     """Averages what followed the past stretches that are most like the last `window` samples."""
 
@@ -60,7 +61,7 @@ class AnalogueForecaster(_WindowForecaster):
     takes_exog = False
 
 
-@storable("PolynomialForecaster")
+@storable("PolynomialForecaster", STORED)
 class PolynomialForecaster(SearchingForecaster):
     """A polynomial map of the last `window` samples, in closed loop. It suits clean data of few dimensions."""
 
@@ -87,7 +88,7 @@ class PolynomialForecaster(SearchingForecaster):
         self.window = window
 
 
-@storable("FlowForecaster")
+@storable("FlowForecaster", STORED)
 class FlowForecaster(SearchingForecaster):
     """A polynomial differential equation in `states` variables, of which those beyond the channels are hidden.
 

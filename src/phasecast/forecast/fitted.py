@@ -32,12 +32,15 @@ from phasecast.forecast.notes import (
     training_notes,
 )
 from phasecast.forecast.origin import Origin, align_channels, as_rows
-from phasecast.forecast.outliers import drop_outliers
 from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.scaling import Scaling
 from phasecast.forecast.trust import Trust
 
 MAX_HORIZON = 1_000_000
+STORED = (
+    "predictor calibration scaling limits wild_jumps origins columns exog_columns gaps outliers period calendar_peaks "
+    "unread standings objective fallback_calibration"
+)
 
 
 class Fitted:
@@ -59,7 +62,7 @@ class Fitted:
     unread_: int = 0
     standings_: Standings = ()
     objective_: str | None = None
-    fallback_calibration_: Calibration
+    fallback_calibration_: Any = None
 
     def predict(self, horizon: int, history: Data | None = None, exog: Data | None = None) -> Any:
         """The next `horizon` samples after the origin or, if given, after `history`. The model is not changed.
@@ -101,7 +104,7 @@ class Fitted:
         return unwrap(lower), unwrap(upper)
 
     def plot(self, horizon: int, level: float = 0.9, history: Data | None = None, exog: Data | None = None) -> Any:
-        """The forecast with its band, and the held-back error against lead, as a matplotlib figure."""
+        """The forecast with its band, and the validation error against lead, as a matplotlib figure."""
         forecast = [self.predict(horizon, history, exog), *self.predict_interval(horizon, level, history, exog)]
         _, origin, _ = next(self._continuations(horizon, history, exog))
         return forecast_figure(origin, forecast, level, self.trust().errors)
@@ -173,7 +176,7 @@ class Fitted:
         return list(dict.fromkeys(notes))
 
     def trust(self) -> Trust:
-        """How many steps ahead the forecast beats the naive baselines on held-back data. Print it for a sentence."""
+        """How many steps ahead the forecast beats the naive baselines on validation data. Print it for a sentence."""
         self._require_fit()
         return self._calibration_for(self.predictor_).trust
 
@@ -195,10 +198,6 @@ class Fitted:
         assert self.calibration_ is not None
         if {origin.recent.shape[1] for origin in self.origins_.values()} != {channels}:
             raise InputError("Its origins disagree with it on the number of channels.")
-        if "limits_" not in vars(self):  # format 1 stored none, so the origins show them
-            recent = np.concatenate([origin.recent[:, : self._signals] for origin in self.origins_.values()])
-            drop_outliers(recent, self.wild_jumps_[: self._signals])
-            self.limits_ = Limits.of(recent, driven=bool(self.exog_columns_))
         if not self.calibration_.bands.spread.shape[1] == self.limits_.bounds.shape[1] == self._signals:
             raise InputError("Its parts disagree on the number of channels.")
         if any(peak.channel not in range(self._signals) for peak in self.calendar_peaks_):

@@ -20,7 +20,7 @@ _LEAST_POWER = 0.3  # of the lead. A walk's error grows with 0.5, and less than 
 _FOLDS_A_POWER = 2.8  # exponential growth through the same two errors gives 1.85, and may only just have begun
 
 
-@storable("error bands")
+@storable("error bands", "leads widths spread tested_leads")
 @dataclass(frozen=True, eq=False)
 class ErrorBands:
     """Quantiles of the absolute scaled error by lead, and the series' own spread for leads that were not backtested."""

@@ -29,7 +29,7 @@ _MARGIN = 0.02  # of the range: samples miss the very peaks
 _OPEN = np.array([[-np.inf], [np.inf]])
 
 
-@storable("limits")
+@storable("limits", "bounds envelope source free_leads")
 @dataclass(frozen=True, eq=False)
 class Limits:
     """Each is a row of lows and a row of highs, in the user's units, and infinite where there is none."""

@@ -49,7 +49,7 @@ class ManyForecasts:
         if self.resumed:
             lines.append(f"Resumed: {self.resumed:,} were done already.")
         if plain:
-            lines.append(f"On held-back data, {plain:,} of the forecasts do not beat the naive baselines at any lead.")
+            lines.append(f"On validation data, {plain:,} of the forecasts do not beat the naive baselines at any lead.")
         by_note: dict[str, list[str]] = {}
         for name, notes in self.notes.items():
             for note in notes:

@@ -44,7 +44,7 @@ def handover_block(fine: Trust, coarse: Trust, factor: int) -> int | None:
     return block if coarse.steps > block + _HANDOVER_BLOCKS else None
 
 
-@storable("multiscale")
+@storable("multiscale", "fine coarse factor handover")
 @dataclass(frozen=True, eq=False)
 class Multiscale(Predictor):
     """The forecast of `fine`, whose means over blocks of `factor` pass to those of `coarse` after `handover`."""
@@ -99,7 +99,7 @@ class Multiscale(Predictor):
         return f"{self.fine}; and further ahead, on means of {self.factor} samples, {self.coarse}"
 
 
-@storable("multiscale calibration")
+@storable("multiscale calibration", "fine coarse detail trust")
 @dataclass(frozen=True, eq=False)
 class MultiscaleCalibration:
     """The fine model's intervals and then the coarse one's, widened by the `detail` that a block's mean hides."""

@@ -13,7 +13,7 @@ from phasecast.base.series import Layout, Series, in_time_order, numbers
 _MAX_GAP = 100_000
 
 
-@storable("origin")
+@storable("origin", "recent layout")
 @dataclass(frozen=True, eq=False)
 class Origin:
     """A series' latest samples, in the user's units with NaN for gaps, and its layout."""

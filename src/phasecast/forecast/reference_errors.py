@@ -30,7 +30,7 @@ class Expectation(NamedTuple):
     lag: Array  # by how much a step the series has lately outrun the reference, as when a trend sets in
 
 
-@storable("reference errors")
+@storable("reference errors", "reference gain is_alike is_drifting usual_error")
 @dataclass(frozen=True, eq=False)
 class ReferenceErrors:
     """The reference model, and how a forecaster's errors compared with its in the backtest."""

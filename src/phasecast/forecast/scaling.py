@@ -10,7 +10,7 @@ from phasecast.base.model_file import require_shapes, storable
 _LARGEST = np.finfo(np.float64).max
 
 
-@storable("scaling")
+@storable("scaling", "centre spread low high length")
 @dataclass(frozen=True, eq=False)
 class Scaling:
     """Each channel's centre, spread and range in the training data. A constant channel has spread 0."""

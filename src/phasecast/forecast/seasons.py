@@ -88,7 +88,7 @@ def seasonal_mean(histories: Array, period: int, horizon: int) -> Array:
     return cycle[:, np.arange(horizon) % period]
 
 
-@storable("seasonally adjusted")
+@storable("seasonally adjusted", "inner period")
 @dataclass(frozen=True, eq=False)
 class SeasonallyAdjusted(Predictor):
     """Runs `inner` on the history less its own mean cycle, and adds that cycle to the forecast."""

@@ -1,4 +1,4 @@
-"""Forecasts of held-back data, by which models are chosen and intervals are set."""
+"""Forecasts of validation data, by which models are chosen and intervals are set."""
 
 from dataclasses import dataclass
 
@@ -17,7 +17,7 @@ _FOLDS_A_HORIZON = 10.0
 
 @dataclass(frozen=True, eq=False)
 class Trials:
-    """Origins whose futures lie in the held-back part of `data`. A predictor under trial was trained on the rest."""
+    """Origins whose futures lie in the validation part of `data`. A predictor under trial was trained on the rest."""
 
     data: Recordings
     origins: Indices
@@ -25,7 +25,7 @@ class Trials:
 
     @classmethod
     def of(cls, data: Recordings, count: int, horizon: int, reach: int | None = None) -> Trials:
-        """Each origin has, if possible, `reach` held-back samples after it: by default the whole horizon."""
+        """Each origin has, if possible, `reach` validation samples after it: by default the whole horizon."""
         origins = data.origins(count, reach or horizon, _GAP_FREE_CONTEXT)
         return cls(data, origins, data.futures(origins, horizon))
 

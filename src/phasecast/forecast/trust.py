@@ -16,10 +16,10 @@ _EXACT = 0.01  # standard deviations: such a model has found the system, and its
 _EVIDENCE = 6.0  # chi-squared with one degree of freedom passes it 1.4% of the time
 
 
-@storable("trust")
+@storable("trust", "rmse tested_samples period seasonal_rmse")
 @dataclass(frozen=True, eq=False, repr=False)
 class Trust:
-    """A forecaster's errors on held-back data, beside those of repeating the last value and of the series' mean."""
+    """A forecaster's errors on validation data, beside those of repeating the last value and of the series' mean."""
 
     rmse: Array  # (leads, 3), in standard deviations
     tested_samples: int
@@ -94,7 +94,7 @@ class Trust:
     def __repr__(self) -> str:
         if not len(self.rmse):
             return "There is too little data to test the forecast."
-        words = "On held-back data the forecast " + self._outcome(
+        words = "On validation data the forecast " + self._outcome(
             self.rmse, "the naive baselines (the last value and the mean)"
         )
         if self.seasonal_rmse is not None:

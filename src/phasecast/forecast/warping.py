@@ -15,7 +15,7 @@ _SOFTNESS = 0.4  # in standard deviations: the scale is logarithmic well above t
 _MAX_FOLDS = 300  # the square of e to this power is still finite
 
 
-@storable("warped")
+@storable("warped", "inner floor softness")
 @dataclass(frozen=True, eq=False)
 class WarpedPredictor(Predictor):
     """Runs `inner` on asinh((x − floor) / softness)."""

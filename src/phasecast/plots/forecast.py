@@ -87,5 +87,5 @@ def error_chart(errors: pd.DataFrame) -> Chart:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.legend(edgecolor="none", fontsize="small")
 
-    caption = "Errors on held-back data. The forecast is worth having where it lies below the baselines."
+    caption = "Errors on validation data. The forecast is worth having where it lies below the baselines."
     return Chart("Error against lead", caption, draw)

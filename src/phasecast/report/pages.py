@@ -17,7 +17,7 @@ from phasecast.forecast.long_form import forecast_table
 from phasecast.plots.charts import signal_name
 from phasecast.plots.forecast import MAX_SIGNALS, error_chart, forecast_charts, series_chart
 from phasecast.report.headlines import backtest_headline, forecast_headline
-from phasecast.report.rendering import Section, Table, render
+from phasecast.report.rendering import PageTable, Section, render
 from phasecast.tables import describe_series
 
 _LISTED_ROWS = 200
@@ -108,11 +108,11 @@ def _cut_note(frame: pd.DataFrame) -> list[str]:
     return [f"The first {MAX_SIGNALS} of {frame.shape[1]} signals are drawn."] if frame.shape[1] > MAX_SIGNALS else []
 
 
-def _table(frame: pd.DataFrame, number: Callable[[Any], str], folded: str = "") -> Table:
+def _table(frame: pd.DataFrame, number: Callable[[Any], str], folded: str = "") -> PageTable:
     """The first column labels the rows, and keeps all its digits."""
     numeric = [i for i, dtype in enumerate(frame.dtypes) if i and dtype.kind in "if"]
     columns = [cells.map(number) if i in numeric else cells.astype(str) for i, (_, cells) in enumerate(frame.items())]
-    return Table(list(map(str, frame.columns)), list(zip(*columns, strict=True)), numeric, folded)
+    return PageTable(list(map(str, frame.columns)), list(zip(*columns, strict=True)), numeric, folded)
 
 
 def _models_tried(model: Fitted) -> list[Section]:
@@ -126,7 +126,7 @@ def _models_tried(model: Fitted) -> list[Section]:
     best = board.assign(weight=board.groupby("family")["weight"].transform("sum")).drop_duplicates("family")
     best = best.drop(columns="model")
 
-    def table(models: pd.DataFrame, folded: str = "") -> Table:
+    def table(models: pd.DataFrame, folded: str = "") -> PageTable:
         shown = _table(models, lambda value: f"{value:,.0f}" if value >= 100 else f"{value:.3g}", folded)
         weights = models["weight"].map("{:.0%}".format)
         return replace(shown, rows=[(*row[:-1], weight) for row, weight in zip(shown.rows, weights, strict=True)])
@@ -145,7 +145,7 @@ def _diagnosis(frame: pd.DataFrame, n_jobs: int | None) -> list[Section]:
 
 def _analysis_sections(analysis: Analysis, heading: str, paragraphs: list[str]) -> list[Section]:
     return [
-        Section(heading, paragraphs, [Table(["Estimate", "Value", "Note"], analysis.rows())]),
+        Section(heading, paragraphs, [PageTable(["Estimate", "Value", "Note"], analysis.rows())]),
         Section("The evidence", charts=analysis.charts()),
     ]
 

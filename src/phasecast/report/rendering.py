@@ -14,7 +14,7 @@ _SIZES = {"wide": (9.6, 3.6), "narrow": (4.7, 3.3)}
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     """The columns in `numeric` are set flush right. A folded table opens on a click."""
 
     header: Sequence[str]
@@ -27,7 +27,7 @@ class Table:
 class Section:
     heading: str
     paragraphs: Sequence[str] = ()
-    tables: Sequence[Table] = ()
+    tables: Sequence[PageTable] = ()
     charts: Sequence[Chart] = ()
     wide: bool = False  # each chart takes the page's whole width
 

@@ -14,7 +14,7 @@ from phasecast.reservoir.update import Sparse, growth_rate
 _POWER_STEPS = 300
 
 
-@storable("links")
+@storable("links", "starts sources weights")
 @dataclass(frozen=True, eq=False)
 class Links:
     """A square matrix in compressed rows: unit i hears `sources[starts[i]:starts[i + 1]]` with those `weights`."""

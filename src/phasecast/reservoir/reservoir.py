@@ -15,7 +15,7 @@ from phasecast.reservoir.update import Wiring, run
 _UNIT_STEPS_A_CALL = 20_000_000  # about 0.1 s: Ctrl-C waits for a kernel
 
 
-@storable("reservoir")
+@storable("reservoir", "links inputs bias leak")
 @dataclass(frozen=True, eq=False)
 class Reservoir:
     """The fixed network x ← (1 − leak) x + leak tanh(W x + W_in u + b). It holds no state of its own."""

@@ -44,7 +44,7 @@ class Dialect:
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     """`shape` is the kinds of cell in the commonest row of samples, and `first` counts the lines above the samples."""
 
     dialect: Dialect
@@ -72,7 +72,7 @@ class Layout:
         return note or (_TOTAL.match(cells[0]) is not None and not _is_sample(cells, self.shape))
 
 
-def find_layout(head: list[str], spread: list[str], tail: list[str], separator: str | None) -> Layout:
+def find_layout(head: list[str], spread: list[str], tail: list[str], separator: str | None) -> TextLayout:
     """The layout of a file from its first lines, some that are spread over the whole of it, and its last."""
     seen = dict.fromkeys([*head, *spread, *tail])
     spread = [line for line in spread if line.strip() and not _is_comment(line)]
@@ -102,7 +102,7 @@ def find_layout(head: list[str], spread: list[str], tail: list[str], separator: 
         opening, all_over = ([row[i] if i < len(row) else "" for row in part] for part in (body, scattered))
         unit = aliases[0].strip("()[]") if aliases and below else ""
         columns.append(Column(i, name or str(i + 1), kind, opening, all_over, tuple(filter(None, aliases)), unit))
-    return Layout(dialect, shape, first, columns, bool(headers))
+    return TextLayout(dialect, shape, first, columns, bool(headers))
 
 
 def _is_comment(line: str) -> bool:

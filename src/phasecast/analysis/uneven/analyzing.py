@@ -19,8 +19,8 @@ from phasecast.analysis.uneven.search import search_waves
 from phasecast.analysis.wording import counted
 from phasecast.phase_space.signal import MIN_SAMPLES
 
-# The shares of the samples that may be wild. More than the first may be eclipses, so they go only if no period shows.
-_FEW_WILD, _MANY_WILD = 0.01, 0.1
+# The shares of samples that may be outliers. More than the first may be eclipses, so they go only if no period shows.
+_FEW_OUTLIERS, _MANY_OUTLIERS = 0.01, 0.1
 _FOLDS = 4  # times the rate of a jittered grid, up to which a first look is taken
 _HIDDEN = "The times lie near an even grid, but their offsets from it show a period shorter than two of its steps."
 _SPARSE = "The times lie on an even grid, but most of it is empty, so they were taken as uneven."
@@ -47,9 +47,12 @@ def analyze_by_times(series: Indexed, on_grid: Callable[[], Analysis], options: 
 
 
 def _find_periods(series: Indexed, seed: int) -> Periods:
-    periods = _searched(read_record(series, seed, _FEW_WILD))
-    if not periods.certain and (tamer := read_record(series, seed, _MANY_WILD)).wild > periods.record.wild:
-        return second if (second := _searched(tamer)).certain else periods
+    periods = _searched(read_record(series, seed, _FEW_OUTLIERS))
+    if (
+        not periods.certain
+        and (stricter := read_record(series, seed, _MANY_OUTLIERS)).outliers > periods.record.outliers
+    ):
+        return second if (second := _searched(stricter)).certain else periods
     return periods
 
 
@@ -60,7 +63,7 @@ def _searched(record: Record) -> Periods:
 
 def _hidden_by_grid(series: Indexed, steps: Steps, seed: int) -> Periods | None:
     """A main period under two steps of a jittered grid, which the even methods take for its alias."""
-    record = read_record(series, seed, _FEW_WILD)
+    record = read_record(series, seed, _FEW_OUTLIERS)
     periodogram = Periodogram(record.times, min(_FOLDS * steps.count, MOST_CYCLES))
     if periodogram.frequencies[np.argmax(periodogram.power(record.values))] <= steps.count / 2:
         return None
@@ -81,4 +84,6 @@ def _as_analysis(series: Indexed, periods: Periods, unused: list[str], *remarks:
     none, notes = SlopeEstimate(None, NEEDS_STEP), dict.fromkeys(("delay", "dimension"), NEEDS_STEP)
     evidence = Evidence(None, none, none, SurrogateTest(None, NEEDS_STEP), notes, tuple(handling), periods)
     account = judge_periods(periods)
-    return Analysis(account, len(series), record.gaps, None, record.unit, evidence, wild=record.wild, columns=columns)
+    return Analysis(
+        account, len(series), record.gaps, None, record.unit, evidence, wild=record.outliers, columns=columns
+    )

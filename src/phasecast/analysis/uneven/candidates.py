@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from phasecast.analysis.uneven.fitting import UNRESOLVED, Fit, Wave, is_harmonic
+from phasecast.analysis.uneven.fitting import UNRESOLVED, Wave, WaveFit, is_harmonic
 from phasecast.analysis.uneven.periodogram import OVERSAMPLING, Periodogram, comb_sums, highest_peaks
 from phasecast.analysis.uneven.significance import MIN_CYCLES, log_false_alarm
 from phasecast.base.arrays import Array
@@ -23,11 +23,13 @@ _RIVAL = math.log(100)  # an alias is named unless its false-alarm probability i
 _FAR_BEHIND = 0.25  # of the best candidate's height, below which another is not worth a fit
 
 
-def next_wave(fit: Fit, periodogram: Periodogram, rhythms: Array, highest: float) -> tuple[Fit, tuple[float, ...]]:
+def next_wave(
+    fit: WaveFit, periodogram: Periodogram, rhythms: Array, highest: float
+) -> tuple[WaveFit, tuple[float, ...]]:
     """The fit with one more wave, and its aliases. `rhythms` are the frequencies at which the times repeat."""
-    tried: dict[Fit, float] = {}
+    tried: dict[WaveFit, float] = {}
 
-    def best_with(frequencies: list[float]) -> Fit:
+    def best_with(frequencies: list[float]) -> WaveFit:
         for frequency in frequencies:
             known = (each.waves[-1] for each in tried)
             new = all(abs(frequency - wave.frequency) * wave.harmonics > UNRESOLVED for wave in known)
@@ -52,7 +54,7 @@ def next_wave(fit: Fit, periodogram: Periodogram, rhythms: Array, highest: float
     return best, tuple(aliases)
 
 
-def _shortest(fit: Fit, best: Fit, highest: float) -> Fit:
+def _shortest(fit: WaveFit, best: WaveFit, highest: float) -> WaveFit:
     """Any multiple of a period fits as well as the period, so it must fit clearly better to be kept."""
     *others, wave = best.waves
     for parts in (2, 3):
@@ -63,7 +65,7 @@ def _shortest(fit: Fit, best: Fit, highest: float) -> Fit:
     return best
 
 
-def _candidates(fit: Fit, periodogram: Periodogram) -> list[float]:
+def _candidates(fit: WaveFit, periodogram: Periodogram) -> list[float]:
     """Peaks of what the fit leaves. Whitening shows a fast wave under slow noise, but may hide a slow one."""
     signals = [fit.residual]
     if fit.noise.memory:
@@ -81,18 +83,18 @@ def _candidates(fit: Fit, periodogram: Periodogram) -> list[float]:
     return [frequency for frequency in found if frequency > _SLOWEST and not _is_taken(fit, frequency)]
 
 
-def _most_harmonics(fit: Fit, frequency: float) -> int:
+def _most_harmonics(fit: WaveFit, frequency: float) -> int:
     freedom = fit.freedom - len(fit.times) + fit.count_for(Wave(frequency, _FIRST_HARMONICS))
     most = min(int(freedom / SAMPLES_PER_HARMONIC), _MAX_HARMONICS) if frequency >= MIN_CYCLES else 1
     # Two waves could share a line in any proportion, as a weekly one would share the daily line.
     return next((order - 1 for order in range(2, most + 1) if _is_taken(fit, order * frequency)), max(most, 1))
 
 
-def _is_taken(fit: Fit, frequency: float) -> bool:
+def _is_taken(fit: WaveFit, frequency: float) -> bool:
     return any(is_harmonic(frequency, wave.frequency, wave.harmonics) for wave in fit.waves)
 
 
-def _with_shape(fit: Fit, frequency: float) -> Fit:
+def _with_shape(fit: WaveFit, frequency: float) -> WaveFit:
     """The fit with a further wave near this frequency, of as many harmonics as it needs."""
     harmonics = _harmonics(fit, frequency)
     better = fit.with_waves(*fit.waves, Wave(frequency, harmonics))
@@ -103,7 +105,7 @@ def _with_shape(fit: Fit, frequency: float) -> Fit:
     return better if needed == harmonics else better.with_waves(*better.waves[:-1], Wave(frequency, needed))
 
 
-def _harmonics(fit: Fit, frequency: float) -> int:
+def _harmonics(fit: WaveFit, frequency: float) -> int:
     """The harmonics up to the first two in a row that are faint. Beyond such a gap lies another line."""
     most = _most_harmonics(fit, frequency)
     for count in sorted({min(_FIRST_HARMONICS, most), most}):

@@ -36,7 +36,7 @@ def is_harmonic(frequency: float, fundamental: float, most: int = _LOW_MULTIPLE)
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class WaveFit:
     """`weights` has the coefficients of each wave's columns, and `errors` the standard error of its frequency."""
 
     times: Array
@@ -65,11 +65,11 @@ class Fit:
         """The values of one wave."""
         return self.waves[position].columns(times) @ self.weights[position]
 
-    def with_waves(self, *waves: Wave, steps: int = 2) -> Fit:
+    def with_waves(self, *waves: Wave, steps: int = 2) -> WaveFit:
         """The fit of these waves instead, from this one's noise."""
         return fit_waves(self.times, self.values, waves, self.noise, steps)
 
-    def settled(self) -> Fit:
+    def settled(self) -> WaveFit:
         """Refit the waves and the noise in turn. Whatever this left undone would count as the next wave's gain."""
         fit = self
         for _ in range(_MAX_REFITS):
@@ -87,7 +87,7 @@ class Fit:
         return (parts[-2 * wave.harmonics :] ** 2).reshape(-1, 2).sum(axis=1), float(products[-1, -1])
 
 
-def fit_waves(times: Array, values: Array, waves: tuple[Wave, ...], noise: Noise, steps: int) -> Fit:
+def fit_waves(times: Array, values: Array, waves: tuple[Wave, ...], noise: Noise, steps: int) -> WaveFit:
     """Take Gauss-Newton steps in the frequencies, then refit the noise to what the waves leave."""
     errors = np.full(len(waves), np.inf)
     for step in range(steps + 1):
@@ -104,7 +104,7 @@ def fit_waves(times: Array, values: Array, waves: tuple[Wave, ...], noise: Noise
         shifts, errors = _newton_step(whitened, solution, noise.whitened(times, slopes))
         waves = tuple(_shifted(wave, shift) for wave, shift in zip(waves, shifts, strict=True))
     residual = values - design @ solution
-    return Fit(times, values, waves, tuple(weights), errors, residual, *likeliest_noise(times, residual))
+    return WaveFit(times, values, waves, tuple(weights), errors, residual, *likeliest_noise(times, residual))
 
 
 def _design(times: Array, waves: tuple[Wave, ...]) -> Array:

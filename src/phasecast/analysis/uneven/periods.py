@@ -9,7 +9,7 @@ from scipy import stats
 
 from phasecast.analysis.uneven.fitting import Wave, is_harmonic
 from phasecast.analysis.uneven.record import Record
-from phasecast.analysis.uneven.search import Search
+from phasecast.analysis.uneven.search import Detection
 from phasecast.analysis.uneven.significance import Line
 from phasecast.base.arrays import Array
 
@@ -27,7 +27,7 @@ class Periods:
     """A search of a record. `on_lattice` says that it ended at the Nyquist frequency of the times' lattice."""
 
     record: Record
-    search: Search
+    search: Detection
     on_lattice: bool
 
     @cached_property

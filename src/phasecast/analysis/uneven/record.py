@@ -28,12 +28,12 @@ class Record:
     centre: float
     spread: float
     gaps: int
-    wild: int
+    outliers: int
     handling: tuple[str, ...]
 
 
-def read_record(series: Indexed, seed: int, most_wild: float) -> Record:
-    """The first column of a series in time order, without wild samples: up to that share at each end of the range."""
+def read_record(series: Indexed, seed: int, outlier_share: float) -> Record:
+    """The first column of a series in time order, without outliers: up to that share at each end of the range."""
     values = numbers(series, "the series").reshape(len(series), -1)[:, 0]
     present = ~np.isnan(values)
     index, values = series.index[present], values[present]
@@ -42,11 +42,11 @@ def read_record(series: Indexed, seed: int, most_wild: float) -> Record:
             f"The series is too short: it has values at {counted(distinct, 'uneven time')}, "
             f"and the minimum is {MIN_TIMES}."
         )
-    (elapsed, unit), wild, handling = elapsed_times(index), _is_wild(values, most_wild), []
-    if len(np.unique(elapsed[~wild])) < MIN_TIMES:
-        wild[:] = False
-    elapsed, which, counts = np.unique(elapsed[~wild], return_inverse=True, return_counts=True)
-    values = np.bincount(which, values[~wild]) / counts
+    (elapsed, unit), is_outlier, handling = elapsed_times(index), _find_outliers(values, outlier_share), []
+    if len(np.unique(elapsed[~is_outlier])) < MIN_TIMES:
+        is_outlier[:] = False
+    elapsed, which, counts = np.unique(elapsed[~is_outlier], return_inverse=True, return_counts=True)
+    values = np.bincount(which, values[~is_outlier]) / counts
     if repeats := int(np.count_nonzero(counts > 1)):
         handling.append(f"Values that share a time were averaged, at {counted(repeats, 'time')}.")
     if len(values) > _MAX_TIMES:
@@ -60,10 +60,10 @@ def read_record(series: Indexed, seed: int, most_wild: float) -> Record:
     span = float(elapsed[-1] - elapsed[0])
     times, values = (elapsed - elapsed[0]) / span, (values - centre) / spread
     gaps = len(present) - len(index)
-    return Record(times, values, span, unit, centre, spread, gaps, int(wild.sum()), tuple(handling))
+    return Record(times, values, span, unit, centre, spread, gaps, int(is_outlier.sum()), tuple(handling))
 
 
-def _is_wild(values: Array, most: float) -> Mask:
+def _find_outliers(values: Array, most: float) -> Mask:
     """The few samples that lie a whole range from all the others."""
     few = max(int(most * len(values)), 1)
     low, high = np.partition(values, [few, -few - 1])[[few, -few - 1]]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from phasecast.analysis.uneven.candidates import SAMPLES_PER_HARMONIC, next_wave
-from phasecast.analysis.uneven.fitting import Fit, Wave, fit_waves, is_harmonic
+from phasecast.analysis.uneven.fitting import Wave, WaveFit, fit_waves, is_harmonic
 from phasecast.analysis.uneven.noise import Noise
 from phasecast.analysis.uneven.periodogram import Periodogram, highest_peaks
 from phasecast.analysis.uneven.significance import MIN_CYCLES, SIGNIFICANCE, Line, alternation_p, judge_line
@@ -18,16 +18,16 @@ _FEW = 100  # samples; among more, eclipses that differ would show it clearly
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class Detection:
     """The joint fit, and a line for each of its waves. If none is significant, the one wave is the best there was."""
 
-    fit: Fit
+    fit: WaveFit
     lines: tuple[Line, ...]
     frequencies: Array
     power: Array
 
 
-def search_waves(times: Array, values: Array, highest: float) -> Search:
+def search_waves(times: Array, values: Array, highest: float) -> Detection:
     """The periodic waves, of up to `highest` cycles, in standardised values at rising times from 0 to 1."""
     periodogram = Periodogram(times, highest)
     rhythms = periodogram.frequencies[highest_peaks(periodogram.window(), _WINDOW_PEAKS)]
@@ -53,10 +53,12 @@ def search_waves(times: Array, values: Array, highest: float) -> Search:
                 fit, lines = merged
                 continue
         fit, lines = better, [*lines, line]
-    return Search(fit, _reviewed(fit, lines, highest), periodogram.frequencies, power)
+    return Detection(fit, _reviewed(fit, lines, highest), periodogram.frequencies, power)
 
 
-def _shaped(fit: Fit, better: Fit, aliases: tuple[float, ...], lines: list[Line], highest: float) -> tuple[Fit, Line]:
+def _shaped(
+    fit: WaveFit, better: WaveFit, aliases: tuple[float, ...], lines: list[Line], highest: float
+) -> tuple[WaveFit, Line]:
     """The last wave of `better` with the grounds for it, in a simpler or a longer form if they call for one."""
     line, wave = judge_line(fit, better, lines, aliases, highest), better.waves[-1]
     if not line.certain and line.cycles >= MIN_CYCLES and wave.harmonics > 1:
@@ -73,7 +75,7 @@ def _shaped(fit: Fit, better: Fit, aliases: tuple[float, ...], lines: list[Line]
     return better, replace(line, aliases=(*aliases, wave.frequency / 2)) if doubtful else line
 
 
-def _doubled(fit: Fit, lines: list[Line], position: int, harmonics: int) -> tuple[Fit, list[Line]] | None:
+def _doubled(fit: WaveFit, lines: list[Line], position: int, harmonics: int) -> tuple[WaveFit, list[Line]] | None:
     """The fit with one wave at twice its period, or None if the record has too few cycles or samples for that."""
     waves, lines, wave = list(fit.waves), list(lines), fit.waves[position]
     if wave.frequency < 2 * MIN_CYCLES or fit.freedom - 2 * (harmonics - wave.harmonics) < SAMPLES_PER_HARMONIC:
@@ -83,7 +85,7 @@ def _doubled(fit: Fit, lines: list[Line], position: int, harmonics: int) -> tupl
     return fit.with_waves(*waves).settled(), lines
 
 
-def _reviewed(fit: Fit, lines: list[Line], highest: float) -> tuple[Line, ...]:
+def _reviewed(fit: WaveFit, lines: list[Line], highest: float) -> tuple[Line, ...]:
     """In a signal that is periodic anyway, judge each doubtful wave again: later ones may have been its noise."""
     reviewed = list(lines)
     for i, line in enumerate(lines):

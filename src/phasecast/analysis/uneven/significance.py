@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special, stats
 
-from phasecast.analysis.uneven.fitting import Fit, Wave
+from phasecast.analysis.uneven.fitting import Wave, WaveFit
 
 SIGNIFICANCE = 0.01  # the probabilities are approximate, and this keeps the measured rates well under 5%
 MIN_CYCLES = 3  # a trend or a slow swell can pass for fewer
@@ -34,7 +34,7 @@ class Line:
         return self.local_p < SIGNIFICANCE and self.cycles >= MIN_CYCLES
 
 
-def judge_line(before: Fit, after: Fit, lines: list[Line], aliases: tuple[float, ...], highest: float) -> Line:
+def judge_line(before: WaveFit, after: WaveFit, lines: list[Line], aliases: tuple[float, ...], highest: float) -> Line:
     """The grounds for the last wave of `after`. `lines` has those for the others."""
     wave = after.waves[-1]
     log_p = local = log_false_alarm(before, after, highest)
@@ -50,7 +50,7 @@ def judge_line(before: Fit, after: Fit, lines: list[Line], aliases: tuple[float,
     return Line(math.exp(min(log_p, 0)), math.exp(min(max(log_p, local), 0)), cycles, aliases)
 
 
-def log_false_alarm(before: Fit, after: Fit, highest: float, gain: float | None = None) -> float:
+def log_false_alarm(before: WaveFit, after: WaveFit, highest: float, gain: float | None = None) -> float:
     """The logarithm of the false-alarm probability of the last wave of `after`, which `before` lacks.
 
     Each fit has its own likeliest noise, and the ratio of their likelihoods is read as in an F test. The number of
@@ -71,7 +71,7 @@ def log_false_alarm(before: Fit, after: Fit, highest: float, gain: float | None 
     return float(single + math.log(peaks * shapes))
 
 
-def _gain_over_neighbours(before: Fit, after: Fit) -> float:
+def _gain_over_neighbours(before: WaveFit, after: WaveFit) -> float:
     """The fall in the deviance that the last wave brings, if the noise is as strong as at the frequencies beside it.
 
     Noise that is smooth or lies in a narrow band is stronger there than the noise model allows.
@@ -92,7 +92,7 @@ def _gain_over_neighbours(before: Fit, after: Fit) -> float:
     return min(gain, freedom * math.log1p(taken @ taken / (level * variance * freedom)))
 
 
-def _log_shuffled_false_alarm(before: Fit, after: Fit, highest: float) -> float:
+def _log_shuffled_false_alarm(before: WaveFit, after: WaveFit, highest: float) -> float:
     """`log_false_alarm` against noise that takes the signal's own values in any order, where that is a risk.
 
     Normal noise seldom has a few large values or many equal ones, so any wave through them would seem significant.
@@ -105,7 +105,7 @@ def _log_shuffled_false_alarm(before: Fit, after: Fit, highest: float) -> float:
     return min(shuffled, _log_pulse_false_alarm(after, highest)) if harmonics > 2 else shuffled
 
 
-def _gain_over_shuffled(fit: Fit) -> float:
+def _gain_over_shuffled(fit: WaveFit) -> float:
     """The fall in the deviance that the last wave brings, over a random draw from its values for each sample."""
     left, taken = fit.whitened(fit.residual, fit.curve(-1, fit.times))
     counts, edges = np.histogram(taken, _LEVELS)
@@ -117,7 +117,7 @@ def _gain_over_shuffled(fit: Fit) -> float:
     return float(-2 * shuffled.sum() - left @ left / width**2)
 
 
-def _log_pulse_false_alarm(fit: Fit, highest: float) -> float:
+def _log_pulse_false_alarm(fit: WaveFit, highest: float) -> float:
     """`log_false_alarm` for a narrow pulse, by ranks: the chance that so many of the extreme samples fall within it.
 
     A pulse needs many harmonics, but it has only a place and a width.
@@ -137,7 +137,7 @@ def _log_pulse_false_alarm(fit: Fit, highest: float) -> float:
     return float(independent * np.logaddexp.reduce(single) + math.log(trials))
 
 
-def alternation_p(fit: Fit) -> float:
+def alternation_p(fit: WaveFit) -> float:
     """The chance that noise makes the odd and the even cycles of the last wave differ in size as much as they do."""
     curve = fit.curve(-1, fit.times)
     curve -= np.median(curve)

@@ -24,7 +24,7 @@ class Filtered(NamedTuple):
     gradients: Array
 
 
-@storable("flow")
+@storable("flow", "coefficients degree channels disturbance noise stride precision")
 @dataclass(frozen=True, eq=False)
 class Flow(Predictor):
     """ds/dt = `coefficients` @ monomials(s). The first `channels` of s are what is observed.

@@ -12,12 +12,13 @@ from phasecast.base.errors import InputError
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.base.parallel import check_jobs
 from phasecast.base.seeds import Seed, as_seed
-from phasecast.evolution.crew import Crew, assemble
 from phasecast.evolution.groupings import Grouping
 from phasecast.evolution.network import LINEAR, Architecture, Network, respond
+from phasecast.evolution.pool import ThreadPool, thread_pool
 from phasecast.evolution.recipes import MIN_ROWS, train_on_residual
-from phasecast.evolution.search import DEFAULT_ISLANDS, Search
+from phasecast.evolution.search import DEFAULT_ISLANDS, IslandSearch
 from phasecast.forecast.contract import Forecaster
+from phasecast.forecast.fitted import STORED
 from phasecast.forecast.limits import Bounds
 from phasecast.forecast.models.linear import Autoregression
 from phasecast.forecast.predictors.base import MAX_CONTEXT, Predictor
@@ -35,10 +36,10 @@ _TRIAL_SHARE = 10  # an embedding is tried with the budget divided by this
 _FULL_BUDGETS = 3  # more channels share this many
 _ORIGINS, _MAX_LEADS, _DEFAULT_LEADS = 400, 1000, 64
 _UNSTABLE = 1.5  # times the linear model's error. A lost forecast on the attractor has √2 times that of the mean
-_MARGIN = 0.05  # in log error: what a network must gain on held-back data to replace the linear model
+_MARGIN = 0.05  # in log error: what a network must gain on validation data to replace the linear model
 
 
-@storable("delay networks")
+@storable("delay networks", "networks dimension delay limits")
 @dataclass(frozen=True, eq=False)
 class DelayNetworks(Predictor):
     """Each channel's network gives its next increment from the last `dimension` samples, `delay` apart, oldest first.
@@ -113,13 +114,15 @@ def _span(dimension: int, delay: int) -> int:
 
 
 def _train_networks(
-    data: Recordings, embedding: tuple[int, int], rows: int, search: Search, crew: Crew
+    data: Recordings, embedding: tuple[int, int], rows: int, search: IslandSearch, pool: ThreadPool
 ) -> DelayNetworks:
     dimension, delay = embedding
     times = spread_evenly(data.rows(_span(*embedding)), rows)
     inputs = data.values[times[:, None] + delay * np.arange(1 - dimension, 1)].reshape(len(times), -1)
     increments = list((data.values[times + 1] - data.values[times]).T)
-    networks = crew.map(lambda targets, hands: train_on_residual(inputs, targets, search, hands).network, increments)
+    networks = pool.map(
+        lambda targets, threads: train_on_residual(inputs, targets, search, threads).network, increments
+    )
     return DelayNetworks(tuple(networks), dimension, delay, data.limits)
 
 
@@ -136,7 +139,7 @@ def _log_errors(trials: Trials, predictor: Predictor) -> tuple[float, float]:
     return np.log(by_lead.mean()) / 2, (logs[0] + np.average(logs, weights=1 / np.arange(1, len(logs) + 1))) / 2
 
 
-@storable("CoevolvedForecaster")
+@storable("CoevolvedForecaster", STORED)
 class CoevolvedForecaster(Forecaster):
     """A `CoevolvedRegressor` for each channel's next increment, iterated.
 
@@ -177,7 +180,7 @@ class CoevolvedForecaster(Forecaster):
         self.n_jobs = n_jobs
 
     def _check_options(self) -> None:
-        Search(self.hidden, self.islands, evaluations=self.evaluations)
+        IslandSearch(self.hidden, self.islands, evaluations=self.evaluations)
         check_jobs(self.n_jobs)
         if self.horizon is not None:
             check_count("horizon", self.horizon)
@@ -204,11 +207,11 @@ class CoevolvedForecaster(Forecaster):
         return super()._learn(data)
 
     def _train(self, data: Recordings) -> Predictor:
-        search = Search(self.hidden, self.islands, evaluations=self.evaluations, seed=as_seed(self.random_state))
+        search = IslandSearch(self.hidden, self.islands, evaluations=self.evaluations, seed=as_seed(self.random_state))
         fixed = not (is_auto(self.dimension) or is_auto(self.delay))
         if fixed and len(data.rows(_span(*self._least_embedding))) >= MIN_ROWS:
-            with assemble(self.n_jobs, data.channels * search.evaluations) as crew:
-                return _train_networks(data, self._least_embedding, _MAX_ROWS, search, crew)
+            with thread_pool(self.n_jobs, data.channels * search.evaluations) as pool:
+                return _train_networks(data, self._least_embedding, _MAX_ROWS, search, pool)
 
         head = data.head()
         embeddings = [] if fixed else self._embeddings(head)
@@ -228,13 +231,15 @@ class CoevolvedForecaster(Forecaster):
             overall, early = _log_errors(trials, predictor)
             return np.inf if overall > unstable else early if self.horizon is None else overall
 
-        with assemble(self.n_jobs, data.channels * (search.evaluations + len(embeddings) * share)) as crew:
-            tried = crew.map(lambda each, hands: _train_networks(head, each, _MAX_TRIAL_ROWS, brief, hands), embeddings)
+        with thread_pool(self.n_jobs, data.channels * (search.evaluations + len(embeddings) * share)) as pool:
+            tried = pool.map(
+                lambda each, threads: _train_networks(head, each, _MAX_TRIAL_ROWS, brief, threads), embeddings
+            )
             best = min(tried, key=judge)
             if judge(best) > judge(linear) - _MARGIN:
                 return _train_linear(data)
-            final = _train_networks(data, (best.dimension, best.delay), _MAX_ROWS, search, crew)
-        # A network that has learned from the held-back part and still forecasts it worse is unstable in closed loop.
+            final = _train_networks(data, (best.dimension, best.delay), _MAX_ROWS, search, pool)
+        # A network that has learned from the validation part and still forecasts it worse is unstable in closed loop.
         return min(final, best, key=judge)
 
     def _embeddings(self, data: Recordings) -> list[tuple[int, int]]:

@@ -16,6 +16,7 @@ from phasecast.base.progress import track
 from phasecast.base.seeds import Seed, as_seed
 from phasecast.conceptor.regimes import WASHOUT, Regimes, RegimeSearch
 from phasecast.forecast.contract import Forecaster
+from phasecast.forecast.fitted import STORED
 from phasecast.forecast.inputs import Data, unwrap
 from phasecast.forecast.limits import Bounds
 from phasecast.forecast.models.reservoir import ReadoutTraining, wire
@@ -34,7 +35,7 @@ _BEFORE_SWITCH, _AFTER_SWITCH = 10, 30  # steps that are not learned
 _MAX_SAMPLES = 100_000
 
 
-@storable("switching echo state")
+@storable("switching echo state", "regimes network readouts recent")
 @dataclass(frozen=True, eq=False)
 class SwitchingEchoState(Predictor):
     """Continues each history with the readout of the regime in which it ends."""
@@ -71,7 +72,7 @@ class SwitchingEchoState(Predictor):
 
 
 class _Candidate:
-    """The readouts for one division into regimes, trained without the held-back blocks and scored on them."""
+    """The readouts for one division into regimes, trained without the validation blocks and scored on them."""
 
     def __init__(self, reservoir: Reservoir, data: Recordings, regimes: Regimes, labels: Indices, n_jobs: int | None):
         self.data, self.regimes, self.n_jobs = data, regimes, n_jobs
@@ -86,7 +87,7 @@ class _Candidate:
         self.error = self._error(self._predictor(), self._origins(self.held, _ORIGINS))
 
     def completed(self) -> SwitchingEchoState:
-        """The predictor, once it has learned from the held-back blocks too."""
+        """The predictor, once it has learned from the validation blocks too."""
 
         def complete(regime: int) -> EchoState:
             self.trainings[regime].learn(self.members[regime] & self.held)
@@ -124,7 +125,7 @@ class _Candidate:
         return float(np.log(np.mean(errors**2, axis=(1, 2)) + 1e-8).mean() / 2)
 
 
-@storable("ConceptorForecaster")
+@storable("ConceptorForecaster", STORED)
 class ConceptorForecaster(Forecaster):
     """Learns the regimes of one or several series, recognises the current one from the recent past, and continues it.
 
@@ -133,7 +134,7 @@ class ConceptorForecaster(Forecaster):
     Parameters
     ----------
     units, topology : the reservoir, as in `ReservoirForecaster`.
-    regimes : the most that it may find. "auto" adds regimes for as long as forecasts of held-back blocks improve.
+    regimes : the most that it may find. "auto" adds regimes for as long as forecasts of validation blocks improve.
     """
 
     min_samples = 100

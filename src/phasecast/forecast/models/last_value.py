@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from phasecast.base.model_file import storable
 from phasecast.forecast.contract import Forecaster
+from phasecast.forecast.fitted import STORED
 from phasecast.forecast.limits import Bounds
 from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.predictors.persistence import Persistence
@@ -22,7 +23,7 @@ class LastValue(Recipe):
         return [Persistence()]
 
 
-@storable("LastValueForecaster")
+@storable("LastValueForecaster", STORED)
 class LastValueForecaster(Forecaster):
     """Forecasts the last value at every lead. Nothing beats it on a random walk."""
 

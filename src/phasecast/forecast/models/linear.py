@@ -8,6 +8,7 @@ import numpy as np
 from phasecast.base.checks import check_count, is_auto
 from phasecast.base.model_file import storable
 from phasecast.forecast.contract import Forecaster
+from phasecast.forecast.fitted import STORED
 from phasecast.forecast.limits import Bounds
 from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.recipe import Recipe
@@ -58,7 +59,7 @@ def _best_order(regression: Ridge, channels: int) -> int:
     return 1 + int(np.argmin(np.log(variances).mean(axis=1) + 2 * sizes / np.maximum(rows - sizes - 1, 1e-9)))
 
 
-@storable("LinearForecaster")
+@storable("LinearForecaster", STORED)
 class LinearForecaster(Forecaster):
     """A linear autoregression with an intercept, iterated. `order="auto"` is chosen by the corrected AIC."""
 

@@ -12,6 +12,7 @@ from phasecast.base.progress import track
 from phasecast.base.seeds import Seed, as_seed, stream
 from phasecast.base.series import Series
 from phasecast.forecast.contract import Forecaster
+from phasecast.forecast.fitted import STORED
 from phasecast.forecast.limits import Bounds
 from phasecast.forecast.predictors.echo_state import EchoState
 from phasecast.forecast.recordings import Recordings
@@ -84,7 +85,7 @@ def wire(
     return Reservoir(links.scaled(spectral_radius), inputs, bias, leak)
 
 
-@storable("ReservoirForecaster")
+@storable("ReservoirForecaster", STORED)
 class ReservoirForecaster(Forecaster):
     """An echo state network, run in closed loop. `AutoForecaster` tunes the settings that are fixed here.
 

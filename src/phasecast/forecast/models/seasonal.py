@@ -8,6 +8,7 @@ import numpy as np
 from phasecast.base.checks import check_real, is_auto
 from phasecast.base.model_file import storable
 from phasecast.forecast.contract import Forecaster
+from phasecast.forecast.fitted import STORED
 from phasecast.forecast.limits import Bounds
 from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.predictors.spectral import SpectralPredictor
@@ -36,7 +37,7 @@ class Seasonal(Recipe):
         return [SpectralPredictor(np.array(covariances))]
 
 
-@storable("SeasonalForecaster")
+@storable("SeasonalForecaster", STORED)
 class SeasonalForecaster(Forecaster):
     """A Gaussian process of trend, wandering level, cycles, slowly changing seasons and noise, for each channel.
 

@@ -14,7 +14,7 @@ _FAR = 30.0  # standard deviations
 _LEADS_AT_ONCE = 20_000  # bounds the working memory
 
 
-@storable("blend")
+@storable("blend", "members leads weights median fallback")
 @dataclass(frozen=True, eq=False)
 class Blend(Predictor):
     """The weighted mean of its members' forecasts or, if `median`, their median. One that runs away drops out.

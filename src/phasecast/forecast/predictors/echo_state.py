@@ -9,7 +9,7 @@ from phasecast.forecast.predictors.base import Predictor
 from phasecast.reservoir import Reservoir
 
 
-@storable("echo state")
+@storable("echo state", "reservoir readout limits warm_up least_warm_up ridge")
 @dataclass(frozen=True, eq=False)
 class EchoState(Predictor):
     """A reservoir and its readout, run in closed loop after `warm_up` driven steps."""

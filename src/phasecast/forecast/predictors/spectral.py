@@ -12,7 +12,7 @@ from phasecast.forecast.predictors.base import Predictor
 from phasecast.forecast.windows.regression import WindowRegression
 
 
-@storable("spectral")
+@storable("spectral", "autocovariance")
 @dataclass(frozen=True, eq=False)
 class SpectralPredictor(Predictor):
     """The best linear forecast of each channel, given the autocovariance of its increments, from any history."""

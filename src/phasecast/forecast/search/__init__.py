@@ -1,1 +1,1 @@
-"""The search behind AutoForecaster: read the series, try recipes on held-back data, and blend the winners."""
+"""The search behind AutoForecaster: read the series, try recipes on validation data, and blend the winners."""

@@ -1,4 +1,4 @@
-"""Tries recipes on held-back data, within a budget of work."""
+"""Tries recipes on validation data, within a budget of work."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace

@@ -39,7 +39,7 @@ _MAX_TUNED_LEADS = 600
 
 
 class SearchingForecaster(Forecaster):
-    """Tries recipes on held-back data, and refits the winners on all of it. See `AutoForecaster` for the options."""
+    """Tries recipes on validation data, and refits the winners on all of it. See `AutoForecaster` for the options."""
 
     family: ClassVar[str | None] = None
     # The options that fix a setting of every recipe unless they are "auto", and the largest value of each.
@@ -65,7 +65,7 @@ class SearchingForecaster(Forecaster):
 
     @property
     def leaderboard_(self) -> pd.DataFrame:
-        """The models tried, the best first, with their scores on held-back data and their weights in the forecast."""
+        """The models tried, the best first, with their scores on validation data and their weights in the forecast."""
         self._require_fit()
         return leaderboard(self.standings_)
 

@@ -22,7 +22,7 @@ _SLOPE_RIDGE = 0.03
 _VARIANTS = ((96, False), (32, False), (12, False), (4, False), (128, True), (40, True), (14, True))
 
 
-@storable("analogues")
+@storable("analogues", "description mapping library times leads recall neighbours sloped")
 @dataclass(frozen=True, eq=False)
 class Analogues(Predictor):
     """Averages what followed the `neighbours` nearest windows, each shifted to the present window's level.

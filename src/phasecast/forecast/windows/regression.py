@@ -15,7 +15,7 @@ from phasecast.numerics.monomials import monomial_count, monomial_factors
 _UNLIMITED = 1e100
 
 
-@storable("window features")
+@storable("window features", "kind axes shift centres degree")
 @dataclass(frozen=True, eq=False)
 class Features:
     """Nonlinear functions of the point `axes` @ window + `shift`: its monomials, or bumps around `centres`."""
@@ -51,7 +51,7 @@ class Features:
 _NO_FEATURES = Features("matern", np.zeros((0, 0)), np.zeros(0))
 
 
-@storable("window regression")
+@storable("window regression", "description channels linear intercept features weights limits")
 @dataclass(frozen=True, eq=False)
 class WindowRegression(Predictor):
     """The next block of leads is `intercept` + `linear` @ window + `weights` @ features(window).

@@ -14,19 +14,19 @@ Pace = Callable[[int], None]
 
 
 @dataclass(frozen=True)
-class Crew:
+class ThreadPool:
     pace: Pace
-    pool: ThreadPoolExecutor | None = None
+    executor: ThreadPoolExecutor | None = None
 
-    def map[Item, Result](self, function: Callable[[Item, Crew], Result], items: Sequence[Item]) -> list[Result]:
-        """`function` of each item, in order. A call gets the crew that is left for it: all, or its own thread."""
-        if self.pool is None or len(items) == 1:
+    def map[Item, Result](self, function: Callable[[Item, ThreadPool], Result], items: Sequence[Item]) -> list[Result]:
+        """`function` of each item, in order. A call gets the pool that is left for it: all, or its own thread."""
+        if self.executor is None or len(items) == 1:
             return [function(item, self) for item in items]
-        return list(self.pool.map(function, items, [Crew(self.pace)] * len(items)))
+        return list(self.executor.map(function, items, [ThreadPool(self.pace)] * len(items)))
 
 
 @contextmanager
-def assemble(n_jobs: int | None, evaluations: int) -> Iterator[Crew]:
+def thread_pool(n_jobs: int | None, evaluations: int) -> Iterator[ThreadPool]:
     """One pool serves a whole fit. A phase lasts a millisecond, a tenth of what joblib takes to notice its end."""
     workers, over = check_jobs(n_jobs), threading.Event()
 
@@ -35,8 +35,8 @@ def assemble(n_jobs: int | None, evaluations: int) -> Iterator[Crew]:
             raise CancelledError
         report(done)
 
-    with one_blas_thread(), track("Evolving", evaluations) as report, ThreadPoolExecutor(workers) as pool:
+    with one_blas_thread(), track("Evolving", evaluations) as report, ThreadPoolExecutor(workers) as executor:
         try:
-            yield Crew(pace, pool if workers > 1 else None)
+            yield ThreadPool(pace, executor if workers > 1 else None)
         finally:
             over.set()

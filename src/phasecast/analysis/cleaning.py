@@ -1,4 +1,4 @@
-"""Wild samples and short gaps, either of which would hide the structure of all the rest."""
+"""Outliers and short gaps, either of which would hide the structure of all the rest."""
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -11,7 +11,7 @@ _GAP_LENGTHS = (1, 2, 3, 5, 8)
 _TOLERANCE = 0.15  # in standard deviations
 
 
-def without_wild(samples: Array) -> Array:
+def without_outliers(samples: Array) -> Array:
     """A copy with a gap for each lone sample that lies a whole range from both of its neighbours."""
     screened = samples.copy()
     drop_outliers(screened, outlier_jumps(screened, ranges=1))

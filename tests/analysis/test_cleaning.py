@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import phasecast as pc
-from phasecast.analysis.mending import with_short_gaps_filled, without_wild
+from phasecast.analysis.cleaning import with_short_gaps_filled, without_outliers
 
 LORENZ = pc.systems.lorenz(10_000)[:, 0]
 NOISE = pc.systems.white_noise(10_000)
@@ -16,13 +16,13 @@ def test_chaos_with_a_wild_sample_and_scattered_gaps(wild):
     result = pc.analyze(x, 0.01)
     assert (result.verdict, result.wild, result.gaps) == ("chaotic", 1, np.isnan(x).sum())
     assert result.lyapunov == pytest.approx(0.906, rel=0.05)
-    assert "leaving out 1 wild sample." in result.footnote
+    assert "leaving out 1 outlier." in result.footnote
     assert x[4321] == wild
 
 
 def test_regular_pulses_are_not_wild():
     pulses = (NOISE + 100 * (np.arange(10_000) % 700 == 5))[:, None]
-    np.testing.assert_array_equal(without_wild(pulses), pulses)
+    np.testing.assert_array_equal(without_outliers(pulses), pulses)
 
 
 def test_only_gaps_that_a_spline_restores_are_filled():
@@ -41,4 +41,4 @@ def test_the_highest_peak_of_a_map_is_kept(growth):
         ricker = [start]
         for _ in range(99):
             ricker.append(ricker[-1] * np.exp(growth * (1 - ricker[-1])))
-        assert not np.isnan(without_wild(np.array(ricker)[:, None])).any()
+        assert not np.isnan(without_outliers(np.array(ricker)[:, None])).any()

@@ -31,10 +31,26 @@ def test_output_does_not_depend_on_the_number_of_blas_threads(path):
         assert output(pc.load(path)) == expected
 
 
-def test_every_storable_class_is_in_a_saved_file():
+def test_the_manual_states_every_record_and_each_is_in_a_saved_file():
+    manual = (FOLDER.parent.parent / "docs" / "model-files.md").read_text("utf-8")
+    stated = {
+        kind: fields.split(", ") for kind, fields in re.findall(r"^\| `([^`]+)` \| ([a-z_, ]*?) ?\|$", manual, re.M)
+    }
+    pc.load(FILES[0])
+    kinds = {re.sub(r"\w+Forecaster", "…Forecaster", kind): each for kind, each in model_file.RECORD_TYPES.items()}
+    assert stated == {kind: list(each.attributes) or [""] for kind, each in kinds.items()}
     headers = "".join(np.load(path)["header"].tobytes().decode() for path in FILES)
     # A conceptor is stored only as part of a user's own objects.
-    assert set(model_file.RECORD_TYPES) - set(re.findall(r'"object": "(.*?)"', headers)) <= {"conceptor"}
+    assert set(model_file.RECORD_TYPES) - set(re.findall(r'"(?:kind|object)": "(.*?)"', headers)) <= {"conceptor"}
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("version1/*.npz")), ids=lambda path: path.stem)
+def test_a_migrated_model_is_saved_whole(path, tmp_path):
+    old = pc.load(path)
+    old.save(tmp_path / "new")
+    new = pc.load(tmp_path / "new")
+    assert output(new) == output(old)
+    assert not isinstance(old, pc.Forecaster) or new.summary() == old.summary()
 
 
 def test_every_kind_gives_identical_output_in_a_new_process_and_after_transport(tmp_path):

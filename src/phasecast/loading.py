@@ -6,13 +6,14 @@ import numpy as np
 
 import phasecast.conceptor
 import phasecast.evolution
-import phasecast.forecast.auto
-import phasecast.forecast.families  # noqa: F401  (each registers the records that it stores)
+import phasecast.forecast.baselines
+import phasecast.forecast.families
+import phasecast.forecast.networks  # noqa: F401  (each registers the records that it stores)
 from phasecast.base.errors import ModelFileError
 from phasecast.base.files import PathLike
 from phasecast.base.model_file import Values, build, read_model
-from phasecast.forecast.limits import Limits
-from phasecast.forecast.outliers import drop_outliers
+from phasecast.forecast.screening.limits import Limits
+from phasecast.forecast.screening.outliers import drop_outliers
 
 
 def load(path: PathLike) -> Any:
@@ -28,9 +29,21 @@ def _from_format_1(tag: str, arguments: Values, learned: Values) -> Any:
     if not learned:
         return build(tag, arguments)
     fields = {name.removesuffix("_"): value for name, value in learned.items()}
-    if tag.endswith("Forecaster") and "limits" not in fields:
-        signals = fields["scaling"].channels - len(fields["exog_columns"])
-        recent = np.concatenate([origin.recent[:, :signals] for origin in fields["origins"].values()])
-        drop_outliers(recent, fields["wild_jumps"][:signals])
-        fields["limits"] = Limits.of(recent, driven=bool(fields["exog_columns"]))
-    return build(tag, fields, arguments)
+    return build(tag, _forecaster_fields(fields) if tag.endswith("Forecaster") else fields, arguments)
+
+
+def _forecaster_fields(old: Values) -> Values:
+    """Format 2 gathers a forecaster's loose attributes in records for its preprocessing and its search."""
+    if "limits" not in old:  # the latest samples show them
+        signals = old["scaling"].channels - len(old["exog_columns"])
+        recent = np.concatenate([origin.recent[:, :signals] for origin in old["origins"].values()])
+        drop_outliers(recent, old["wild_jumps"][:signals])
+        old["limits"] = Limits.of(recent, driven=bool(old["exog_columns"]))
+    old["outlier_jumps"] = old.pop("wild_jumps")
+    moved = old.keys() & {"scaling", "limits", "outlier_jumps", "period", "calendar_peaks"}
+    new = {"preprocessing": build("preprocessing", {name: old.pop(name) for name in moved})}
+    new |= {"search": None, "fallback_calibration": None}
+    if "objective" in old:
+        search = {"objective": old.pop("objective"), "rows": old.pop("standings"), "unread": old.pop("unread", 0)}
+        new["search"] = build("leaderboard", search | {"options": []})
+    return new | old

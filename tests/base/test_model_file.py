@@ -1,5 +1,6 @@
 import json
 import pickle
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -78,3 +79,37 @@ def test_a_failed_save_leaves_the_old_file(path, monkeypatch):
         model.save(path)
     assert path.read_bytes() == before
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_class_can_be_renamed_and_rebuilt_without_a_new_format(tmp_path, monkeypatch):
+    monkeypatch.setattr(model_file, "RECORD_TYPES", {})
+
+    @model_file.storable("span", "low high")
+    @dataclass
+    class Span:
+        low: float
+        high: float
+
+    model_file.write_model(Span(1.0, 3.0), tmp_path / "before")
+
+    @model_file.storable("span", low="start", high="end")
+    @dataclass
+    class Range:
+        end: float
+        start: float
+        cached: float = 0.0
+
+    assert model_file.read_model(tmp_path / "before", None) == Range(3.0, 1.0)
+    model_file.write_model(Range(3.0, 1.0, 9.0), tmp_path / "after")
+    assert np.load(tmp_path / "after")["header"].tobytes() == np.load(tmp_path / "before")["header"].tobytes()
+
+
+def test_a_field_that_is_unknown_or_missing_is_refused(path):
+    original = path.read_bytes()
+    rewrite(path, lambda header, _: header["model"]["fields"].update(later=1), signed=True)
+    with pytest.raises(pc.ModelFileError, match="newer phasecast"):
+        pc.load(path)
+    path.write_bytes(original)
+    rewrite(path, lambda header, _: header["model"]["fields"].pop("predictor"), signed=True)
+    with pytest.raises(pc.ModelFileError, match="damaged"):
+        pc.load(path)

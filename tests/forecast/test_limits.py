@@ -7,9 +7,9 @@ import pytest
 from forecasters import MODELS, cycle
 
 import phasecast as pc
-from phasecast.forecast.limits import Limits, contain, envelope_of
-from phasecast.forecast.predictors.blend import combine
-from phasecast.forecast.windows.regression import WindowRegression
+from phasecast.forecast.screening.limits import Limits, contain, envelope_of
+from phasecast.models.blend import combine
+from phasecast.models.windows.regression import WindowRegression
 
 DAYS = np.arange(260)
 NOISE = pc.systems.white_noise(260)
@@ -108,7 +108,8 @@ def test_a_long_run_stays_in_the_range_that_the_series_keeps_to():
 def test_a_precise_model_may_forecast_a_record():
     series = pc.systems.lorenz(1500, dt=0.02)
     model = pc.PolynomialForecaster(degree=5, window=1, budget=0.05).fit(series[:1200])
-    model.limits_ = replace(model.limits_, envelope=np.quantile(series[1200:1400], [0.05, 0.95], axis=0))
+    limits = replace(model.preprocessing_.limits, envelope=np.quantile(series[1200:1400], [0.05, 0.95], axis=0))
+    model.preprocessing_ = replace(model.preprocessing_, limits=limits)
     history = series[1199:1200]
     np.testing.assert_allclose(model.predict(200, history), series[1200:1400], atol=0.1)
 

@@ -8,11 +8,11 @@ from forecasters import cycle
 from scipy.signal import lfilter
 
 import phasecast as pc
-from phasecast.forecast.fitted import MAX_HORIZON
-from phasecast.forecast.recordings import Recordings
-from phasecast.forecast.warping import Warped
-from phasecast.forecast.windows.fitting import Direct
-from phasecast.forecast.windows.view import View
+from phasecast.forecast.forecaster import MAX_HORIZON
+from phasecast.models.direct import Direct
+from phasecast.models.log_scale import LogScale
+from phasecast.models.recordings import Recordings
+from phasecast.models.windows.view import View
 
 
 @pytest.mark.parametrize("horizon", [None, 10_000])
@@ -61,11 +61,11 @@ def test_the_band_of_chaos_reaches_its_spread_before_the_forecast_is_lost():
 
 def test_a_model_on_a_log_scale_takes_covariates_in_one_run(monkeypatch):
     data = Recordings.join([np.c_[np.exp(cycle(300)), cycle(305)[5:]]], exog=1)
-    model = Warped(Direct(View(6), 1)).variants(data)[-1]
+    model = LogScale(Direct(View(6), 1)).fit(data)[-1]
     histories, known = data.values[None, :250], data.values[None, 250:, 1:]
-    stepwise = super(type(model), model)._steered(histories, known)
+    stepwise = super(type(model), model).forecast_with_exog(histories, known)
     monkeypatch.delattr(type(model), "forecast")  # the stepwise way, which warms a reservoir up again at each step
-    np.testing.assert_allclose(model._steered(histories, known), stepwise, atol=1e-9)
+    np.testing.assert_allclose(model.forecast_with_exog(histories, known), stepwise, atol=1e-9)
 
 
 def test_the_longest_horizon_fits_in_memory():

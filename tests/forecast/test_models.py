@@ -9,8 +9,8 @@ from scipy.signal import lfilter
 
 import phasecast as pc
 from phasecast import systems
-from phasecast.forecast.trust import Trust
-from phasecast.forecast.warping import natural_zero
+from phasecast.forecast.intervals.trust import Trust
+from phasecast.models.log_scale import natural_zero
 from phasecast.reservoir import TOPOLOGIES
 
 LORENZ = systems.lorenz(9000, dt=0.02)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import phasecast as pc
-from phasecast.forecast.outliers import drop_outliers, outlier_jumps
+from phasecast.forecast.screening.outliers import drop_outliers, outlier_jumps
 
 STEPS = np.arange(4032)
 NOISE = pc.systems.white_noise(4032)

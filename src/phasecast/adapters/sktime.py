@@ -9,9 +9,8 @@ from sklearn.base import clone
 
 from phasecast.base.errors import ShortHistoryWarning, install_hint
 from phasecast.forecast.auto import AutoForecaster
-from phasecast.forecast.contract import Forecaster
-from phasecast.forecast.models.linear import LinearForecaster
-from phasecast.forecast.models.trend import TrendForecaster
+from phasecast.forecast.baselines import LinearForecaster, TrendForecaster
+from phasecast.forecast.forecaster import Forecaster
 
 try:
     from sktime.forecasting.base import BaseForecaster, ForecastingHorizon

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from phasecast.base.arrays import Array, run_lengths
-from phasecast.forecast.outliers import drop_outliers, outlier_jumps
+from phasecast.forecast.screening.outliers import drop_outliers, outlier_jumps
 from phasecast.phase_space.signal import fullest_stretch
 
 _GAP_LENGTHS = (1, 2, 3, 5, 8)

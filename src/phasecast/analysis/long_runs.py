@@ -10,7 +10,7 @@ from phasecast.analysis.correlation import RADII, fit_counts, pair_counts
 from phasecast.analysis.estimate import BLOCKS, SlopeEstimate
 from phasecast.analysis.models import Models
 from phasecast.base.arrays import Array
-from phasecast.forecast.windows.regression import WindowRegression
+from phasecast.models.windows.regression import WindowRegression
 
 _TWINS, _ROUNDS, _ALIGNING, _ROUND = 16, 70, 6, 16  # pairs of runs; rounds that count and that do not; steps a round
 _APART = 1e-5  # far above a model's rounding errors, and far below the attractor's size

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from phasecast.analysis.reconstruction import Reconstruction
 from phasecast.base.arrays import Array, Indices, centre_and_spread, complete_rows, spread_evenly
-from phasecast.forecast.windows.regression import Features, WindowRegression
+from phasecast.models.windows.regression import Features, WindowRegression
 from phasecast.numerics import Ridge
 
 # The samples in a window, and the width of the bumps in standard deviations. They err in different ways.

@@ -1,5 +1,6 @@
 """phasecast forecast"""
 
+from dataclasses import replace
 from pathlib import Path
 
 from phasecast.base.checks import check_count, check_real
@@ -67,7 +68,7 @@ def forecast(
 
     import phasecast as pc
     from phasecast.base.model_file import write_model
-    from phasecast.forecast.fitted import MAX_HORIZON
+    from phasecast.forecast.forecaster import MAX_HORIZON
     from phasecast.forecast.long_form import forecast_table
     from phasecast.tables import write_csv
 
@@ -76,7 +77,7 @@ def forecast(
     if saved is not None and not isinstance(saved, pc.Forecaster):
         raise InputError(f"{load} holds no forecaster: its model is of the class {type(saved).__name__}.")
     if saved and choice.bounds:
-        saved.limits_ = saved.limits_.within(choice.bounds)
+        saved.preprocessing_ = replace(saved.preprocessing_, limits=saved.preprocessing_.limits.within(choice.bounds))
     frame, drivers = reading.read_driven(file, exog or [])
     if drivers is not None and len(drivers) - len(frame) < horizon:
         raise InputError(

@@ -9,7 +9,7 @@ import phasecast
 from phasecast.cli.workers import Jobs
 
 if TYPE_CHECKING:
-    from phasecast.forecast.contract import Forecaster
+    from phasecast.forecast.forecaster import Forecaster
 
 ModelName = Literal[
     "auto",

@@ -14,7 +14,7 @@ from phasecast.evolution import CoevolvedRegressor
 from phasecast.evolution.search import DEFAULT_ISLANDS
 from phasecast.experiments.coevolution_paper import HIDDEN
 from phasecast.experiments.coevolution_series import Benchmark
-from phasecast.forecast.models.coevolved import CoevolvedForecaster
+from phasecast.forecast.networks import CoevolvedForecaster
 from phasecast.numerics import Ridge
 
 USUAL_HIDDEN = 5

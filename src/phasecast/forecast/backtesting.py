@@ -5,23 +5,22 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from phasecast.base.arrays import Array, Indices, bridge_gaps, complete_rows, spread_evenly
 from phasecast.base.checks import check_count, check_real
 from phasecast.base.errors import InputError
 from phasecast.base.progress import track
 from phasecast.base.series import Series
-from phasecast.forecast.calendar_peaks import daily_dates
-from phasecast.forecast.contract import Forecaster
-from phasecast.forecast.display import backtest_figure, backtest_html
+from phasecast.forecast.auto import as_forecaster
+from phasecast.forecast.baselines import LastValueForecaster, LinearForecaster
+from phasecast.forecast.forecaster import Forecaster
 from phasecast.forecast.inputs import Data, unpack_recordings
-from phasecast.forecast.models.last_value import LastValueForecaster
-from phasecast.forecast.models.linear import LinearForecaster
-from phasecast.forecast.predictors.base import MAX_CONTEXT
-from phasecast.forecast.scores import rmse_by_lead, valid_steps
-from phasecast.forecast.seasons import seasonal_mean
-from phasecast.forecast.trust import Trust
+from phasecast.forecast.intervals.trust import Trust
+from phasecast.forecast.screening.calendar_peaks import daily_dates
+from phasecast.models.protocol import MAX_CONTEXT
+from phasecast.models.trend.seasons import seasonal_mean
+from phasecast.models.validation import rmse_by_lead, valid_steps
+from phasecast.plots.notebook import html_summary
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,11 +53,16 @@ class Backtest:
         )
 
     def _repr_html_(self) -> str:
-        return backtest_html(self)
+        title, *_, coverage, trust = repr(self).splitlines()
+        rows = [(name, *map("{:.4g}".format, scores)) for name, scores in self.summary.iterrows()]
+        return html_summary(title, [coverage, trust], ["", *self.summary.columns], rows)
 
     def plot(self) -> Any:
         """The error against lead beside the baselines, as a matplotlib figure."""
-        return backtest_figure(self)
+        from phasecast.plots.charts import as_figure
+        from phasecast.plots.forecast import error_chart
+
+        return as_figure([error_chart(self.errors)])
 
     def to_dict(self) -> dict[str, Any]:
         """The results as plain values, ready for JSON. A lead that gaps left untested is None."""
@@ -78,7 +82,7 @@ class Backtest:
 
 
 def backtest(
-    model: Forecaster,
+    model: Any,
     y: Data,
     horizon: int,
     *,
@@ -91,8 +95,6 @@ def backtest(
 
     Whatever the model scales, tunes or selects, it does on the training part alone. `model` itself is not changed.
     """
-    if not isinstance(model, Forecaster):
-        raise InputError(f"backtest takes a forecaster first, not a {type(model).__name__}.")
     horizon, count = check_count("horizon", horizon), check_count("origins", origins)
     level = check_real("level", level, above=0, below=1)
     share = check_real("train_share", train_share, above=0, below=1)
@@ -117,7 +119,7 @@ def backtest(
 
     training = {number: dated(number, head[:, :signals], len(head)) for number, head in enumerate(heads)}
     drivers = {number: head[:, signals:] for number, head in enumerate(heads)} if exog_columns else None
-    models = {"model": clone(model), "last value": LastValueForecaster(), "linear": LinearForecaster()}
+    models = {"model": as_forecaster(model, horizon), "last value": LastValueForecaster(), "linear": LinearForecaster()}
     fitted, *_ = (each.fit(training, drivers) for each in models.values())
     needed = max(each.predictor_.min_history for each in models.values())
     starts = [_starts(samples, max(cut, needed), horizon) for samples, cut in zip(recordings, cuts, strict=True)]
@@ -126,7 +128,7 @@ def backtest(
         raise InputError("Gaps leave no origin to forecast from after the training part.")
 
     chosen = spread_evenly(np.arange(len(times)), count)
-    spread = np.where(fitted.scaling_.constant, 1.0, fitted.scaling_.spread)[:signals]
+    spread = np.where(fitted.preprocessing_.scaling.constant, 1.0, fitted.preprocessing_.scaling.spread)[:signals]
     errors = {name: np.empty((len(chosen), horizon, len(spread))) for name in models}
     (futures, seasonal), covered = np.empty((2, *errors["model"].shape)), []
     with track("Backtesting", len(chosen)) as report:
@@ -139,11 +141,11 @@ def backtest(
             start = dated(owner, history, time)
             for name, each in models.items():
                 errors[name][row] = (np.asarray(each.predict(horizon, start, known)) - future) / spread
-            futures[row] = (future - fitted.scaling_.centre[:signals]) / spread
-            if fitted.period_:
+            futures[row] = (future - fitted.preprocessing_.scaling.centre[:signals]) / spread
+            if fitted.preprocessing_.period:
                 past = history.copy()
                 bridge_gaps(past)
-                seasonal[row] = (seasonal_mean(past[None], fitted.period_, horizon)[0] - future) / spread
+                seasonal[row] = (seasonal_mean(past[None], fitted.preprocessing_.period, horizon)[0] - future) / spread
             lower, upper = map(np.asarray, fitted.predict_interval(horizon, level, start, known))
             covered.append(((lower <= future) & (future <= upper))[~np.isnan(future)])
             report(1)
@@ -152,8 +154,8 @@ def backtest(
     valid = {name: float(valid_steps(each).mean()) for name, each in errors.items()}
     latest = (errors["last value"] + futures)[:, :1]
     trust = Trust.from_errors(errors["model"], futures, latest, len(times) + horizon - 1)
-    if fitted.period_:
-        trust = trust.with_season(fitted.period_, rmse_by_lead(seasonal))
+    if fitted.preprocessing_.period:
+        trust = trust.with_season(fitted.preprocessing_.period, rmse_by_lead(seasonal))
     return Backtest(table, valid, float(np.concatenate(covered).mean()), trust, level, len(chosen), fitted)
 
 

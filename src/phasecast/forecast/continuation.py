@@ -1,17 +1,23 @@
 """One forecast from one history that may have gaps, outliers, or an ending that can be read in two ways."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import numpy as np
 
 from phasecast.base.arrays import Array, Indices, Mask, bridge_gaps, complete_rows
 from phasecast.base.errors import InputError
-from phasecast.forecast.covariates import bring_forward
-from phasecast.forecast.departures import flat_run, recent_jumps
-from phasecast.forecast.limits import Limits, contain
-from phasecast.forecast.outliers import drop_outliers, outlier_jumps
-from phasecast.forecast.predictors.base import Predictor
-from phasecast.forecast.scaling import Scaling
+from phasecast.forecast.exogenous import bring_forward
+from phasecast.forecast.intervals.bands import normal_width
+from phasecast.forecast.intervals.calibration import Calibration
+from phasecast.forecast.intervals.multiscale import MultiscaleCalibration
+from phasecast.forecast.origin import Origin
+from phasecast.forecast.preprocessing import Preprocessing
+from phasecast.forecast.screening.calendar_peaks import effects
+from phasecast.forecast.screening.departures import flat_run, recent_jumps
+from phasecast.forecast.screening.limits import Limits, contain
+from phasecast.forecast.screening.outliers import drop_outliers, outlier_jumps
+from phasecast.models.protocol import Predictor, forecast_signals
 
 _FILLED_GAPS = 20
 _FARTHEST = 1e60  # squares and sums of squares must stay finite
@@ -23,6 +29,8 @@ _LONGEST_PADDING = 1 / 3  # of the history: a series that has been flat for long
 class Continuation:
     """A scaled forecast, and what had to be assumed to make it."""
 
+    origin: Origin
+    preprocessing: Preprocessing
     ahead: Array
     readings: list[Array]  # the forecasts under other readings of the ending, which an interval must hold too
     history: Array  # scaled, with its gaps filled and without an undecided jump
@@ -36,26 +44,47 @@ class Continuation:
     flat_run: int
     contained_from: int  # the first lead that was brought back into the series' range, or 0
 
+    def forecast(self) -> Array:
+        """In the user's units."""
+        return self._restored(self.ahead)
+
+    def interval(self, calibration: Calibration | MultiscaleCalibration, level: float) -> list[Array]:
+        """The lower and upper ends of the prediction interval, in the user's units."""
+        observed, first_lead = self.history[: self.observed], 1 + len(self.history) - self.observed
+        half = calibration.half_widths(self.predictor, observed, self.ahead, level, first_lead)
+        # A forecast that a bound has stopped is no more certain for it.
+        centres = np.array([self._restored(each) for each in (self.ahead, *self.readings)])
+        preprocessing, deviations = self.preprocessing, normal_width(level)
+        _, peak_errors = effects(preprocessing.calendar_peaks, self.origin.layout, 1, half.shape)
+        with np.errstate(over="ignore"):
+            half = preprocessing.scaling.restore_errors(half, preprocessing.plain(self.origin), deviations)
+            half = np.hypot(half, deviations * peak_errors)
+            band = np.nan_to_num(np.concatenate([centres.min(axis=0) - half, centres.max(axis=0) + half]))
+        return np.split(np.clip(band, *self.bounds_for(band)), 2)
+
+    def bounds_for(self, values: Array) -> Array:
+        return self.limits.bounds_for(values, self.origin.recent[:, : self.preprocessing.signals])
+
+    def _restored(self, scaled: Array) -> Array:
+        values = self.preprocessing.scaling.restore(scaled, self.preprocessing.plain(self.origin))
+        values += effects(self.preprocessing.calendar_peaks, self.origin.layout, 1, values.shape)[0]
+        return np.clip(values, *self.bounds_for(values))
+
 
 def continue_series(
-    predictor: Predictor,
-    scaling: Scaling,
-    limits: Limits,
-    jumps: Array,
-    period: int | None,
-    recent: Array,
-    known: Array,
-    label: str,
+    predictor: Predictor, preprocessing: Preprocessing, origin: Origin, known: Array, name: Hashable
 ) -> Continuation:
-    """Forecast from `recent`, a step for each row of the covariates `known`, which may have no columns."""
-    horizon, signals = len(known), scaling.channels - known.shape[1]
+    """Forecast from the origin of the recording `name`, a step for each row of covariates (steps, none or some)."""
+    label = "The history" if name is None else f"The history {name!r}"
+    scaling, jumps, recent = preprocessing.scaling, preprocessing.outlier_jumps, preprocessing.plain(origin)
+    horizon, signals = len(known), preprocessing.signals
     complete = complete_rows(recent)
     trailing_gap = int(complete[::-1].argmax())
     screened, last = recent.copy(), len(recent) - trailing_gap - 1
     # A history may be livelier than the training data, or too short to show its own range.
     own = outlier_jumps(screened) if (jumps > 0).any() else jumps
     outliers = drop_outliers(screened, np.where(jumps > 0, np.maximum(jumps, own), 0.0))
-    limits = limits.after(screened[:, :signals])
+    limits = preprocessing.limits.after(screened[:, :signals])
     values = np.vstack([screened, np.hstack([np.zeros((horizon, signals)), known])])
     with np.errstate(over="ignore"):
         bring_forward(scaling.standardise(values), known.shape[1])
@@ -63,7 +92,7 @@ def continue_series(
         raise InputError(
             f"{label} lies over {_FARTHEST:g} standard deviations from the training data. Check its units."
         )
-    predictor = predictor.for_history(len(recent))
+    predictor = predictor._for_history(len(recent))
     if len(recent) < predictor.min_history:
         raise InputError(
             f"{label} is too short: this model needs {predictor.min_history} samples, and it has {len(recent)}."
@@ -73,7 +102,7 @@ def continue_series(
 
     # Nothing follows the last sample to show that it is a glitch, so it is a jump, which the forecast does not follow.
     is_glitch = np.isnan(screened[last, :signals])
-    offsets, ages = path.remove_jumps(last + 1, period)
+    offsets, ages = path.remove_jumps(last + 1, preprocessing.period)
     if is_glitch.any():
         measured = scaling.scaled(recent[last, :signals]).clip(-_FARTHEST, _FARTHEST)
         offsets, ages = np.where(is_glitch, measured - history[last, :signals], offsets), np.where(is_glitch, 1, ages)
@@ -90,6 +119,8 @@ def continue_series(
         observed -= run
         readings.append(path.forecast(observed, end - observed + horizon)[-horizon:])
     return Continuation(
+        origin,
+        preprocessing,
         ahead,
         readings,
         history,
@@ -118,7 +149,7 @@ class _Path:
 
     def free_run(self, end: int, steps: int) -> Array:
         window = self.history[None, max(end - self.predictor.context, 0) : end]
-        return self.predictor.steered(window, self.values[None, end : end + steps, self.signals :])[0]
+        return forecast_signals(self.predictor, window, self.values[None, end : end + steps, self.signals :])[0]
 
     def contained(self, ahead: Array, end: int) -> Array:
         return contain(ahead[None], self.envelope, self.history[None, :end, : self.signals], self.free_leads)[0]

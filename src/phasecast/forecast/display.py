@@ -1,4 +1,4 @@
-"""Forecasters and backtests as figures, and in a notebook. matplotlib is imported only when one is drawn."""
+"""A forecast as a figure. matplotlib is imported only when one is drawn."""
 
 from typing import TYPE_CHECKING
 
@@ -6,12 +6,10 @@ import numpy as np
 import pandas as pd
 
 from phasecast.base.errors import InputError
-from phasecast.plots.notebook import html_summary
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from phasecast.forecast.backtesting import Backtest
     from phasecast.forecast.origin import Origin
 
 
@@ -32,16 +30,3 @@ def forecast_figure(origin: Origin, forecast: list[object], level: float, errors
         pd.DataFrame(origin.recent[:, :channels], times[:past], names), middle, lower, upper, level
     )
     return as_figure([*charts, error_chart(errors)] if len(errors) else charts)
-
-
-def backtest_figure(result: Backtest) -> Figure:
-    from phasecast.plots.charts import as_figure
-    from phasecast.plots.forecast import error_chart
-
-    return as_figure([error_chart(result.errors)])
-
-
-def backtest_html(result: Backtest) -> str:
-    title, *_, coverage, trust = repr(result).splitlines()
-    rows = [(name, *map("{:.4g}".format, scores)) for name, scores in result.summary.iterrows()]
-    return html_summary(title, [coverage, trust], ["", *result.summary.columns], rows)

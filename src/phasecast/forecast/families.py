@@ -1,119 +1,170 @@
-"""Each family of AutoForecaster's search as a forecaster of its own.
+"""The families that need a search for their settings, each as a forecaster of its own."""
 
-An option left at "auto" is searched for. `horizon`, `objective`, `budget`, `bounds`, `random_state` and `n_jobs` are
-as in `AutoForecaster`.
-"""
-
+from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from phasecast.base.checks import check_count, is_auto
 from phasecast.base.model_file import storable
-from phasecast.base.seeds import Seed
-from phasecast.forecast.fitted import STORED
-from phasecast.forecast.limits import Bounds
-from phasecast.forecast.search.forecaster import Objective, SearchingForecaster
+from phasecast.forecast.auto import SearchingForecaster
+from phasecast.forecast.forecaster import STORED
+from phasecast.models.protocol import Model
+from phasecast.models.registry import FAMILIES
+from phasecast.models.wrappers import Pinned
 
 Setting = int | Literal["auto"]
-_BUDGET = 0.3
-_MAX_WINDOW = 2000
+_LARGEST = {"window": 2000, "states": 12, "degree": 15}
+_MAX_FLOW_DEGREE = 7
 
 
-class _WindowForecaster(SearchingForecaster):
-    settings: ClassVar[dict[str, int]] = {"window": _MAX_WINDOW}
+@dataclass(repr=False, eq=False, kw_only=True)
+class _FamilyForecaster(SearchingForecaster):
+    """Searches one family, for those of its settings that are "auto"."""
 
-    takes_exog = True
+    family: ClassVar[str]
+    largest: ClassVar[dict[str, int]] = _LARGEST
 
-    def __init__(
-        self,
-        horizon: int | None = None,
-        *,
-        window: Setting = "auto",
-        objective: Objective = "auto",
-        budget: float = _BUDGET,
-        bounds: Bounds = "auto",
-        random_state: Seed = 0,
-        n_jobs: int | None = 1,
-    ) -> None:
-        super().__init__(
-            horizon, objective=objective, budget=budget, bounds=bounds, random_state=random_state, n_jobs=n_jobs
-        )
-        self.window = window
+    budget: float = 0.3
+
+    def _models(self) -> list[Model]:
+        self._check_search()
+        given = {name: value for name, value in vars(self).items() if name in self.largest and not is_auto(value)}
+        settings = tuple((name, check_count(name, value, maximum=self.largest[name])) for name, value in given.items())
+        return [Pinned(FAMILIES[self.family], settings)]
 
 
 @storable("DirectForecaster", STORED)
-class DirectForecaster(_WindowForecaster):
-    """A ridge regression for each lead on the last `window` samples, so that errors are not fed back."""
+@dataclass(repr=False, eq=False, kw_only=True)
+class DirectForecaster(_FamilyForecaster):
+    """A ridge regression for each lead on a window of samples, so that errors are not fed back.
+
+    Parameters
+    ----------
+    window : int or "auto"
+        How many recent samples it reads.
+    horizon, objective, budget, bounds, random_state, n_jobs
+        As in `AutoForecaster`.
+
+    Examples
+    --------
+    >>> wave = np.sin(np.arange(300) * np.pi / 10)
+    >>> pc.DirectForecaster(6, window=10).fit(wave).predict(6)[3:].round(2)
+    array([0.81, 0.95, 1.  ])
+    """
 
     family = "direct"
+    takes_exog = True
+
+    window: Setting = "auto"
 
 
 @storable("KernelForecaster", STORED)
-class KernelForecaster(_WindowForecaster):
-    """Kernel ridge regression on the last `window` samples: in closed loop for clean data, for all leads otherwise."""
+@dataclass(repr=False, eq=False, kw_only=True)
+class KernelForecaster(_FamilyForecaster):
+    """Kernel ridge regression on a window: in closed loop for clean data, and for all leads at once otherwise.
+
+    Parameters
+    ----------
+    window : int or "auto"
+        How many recent samples it reads.
+    horizon, objective, budget, bounds, random_state, n_jobs
+        As in `AutoForecaster`.
+
+    References
+    ----------
+    Williams and Seeger (2001), Using the Nyström method to speed up kernel machines, NIPS 13.
+
+    Examples
+    --------
+    >>> wave = np.sin(np.arange(300) * np.pi / 10)
+    >>> pc.KernelForecaster(6, window=10).fit(wave).predict(6)[3:].round(2)
+    array([0.81, 0.95, 1.  ])
+    """
 
     family = "kernel"
+    takes_exog = True
+
+    window: Setting = "auto"
 
 
 @storable("AnalogueForecaster", STORED)
-class AnalogueForecaster(_WindowForecaster):
-    """Averages what followed the past stretches that are most like the last `window` samples."""
+@dataclass(repr=False, eq=False, kw_only=True)
+class AnalogueForecaster(_FamilyForecaster):
+    """Averages what followed the past stretches that are most like the latest window.
+
+    Parameters
+    ----------
+    window : int or "auto"
+        How many recent samples it reads.
+    horizon, objective, budget, bounds, random_state, n_jobs
+        As in `AutoForecaster`.
+
+    References
+    ----------
+    Lorenz (1969), Atmospheric predictability as revealed by naturally occurring analogues, J. Atmos. Sci. 26.
+
+    Examples
+    --------
+    >>> wave = np.sin(np.arange(300) * np.pi / 10)
+    >>> pc.AnalogueForecaster(6, window=10).fit(wave).predict(6)[3:].round(2)
+    array([0.81, 0.95, 1.  ])
+    """
 
     family = "analogue"
-    takes_exog = False
+
+    window: Setting = "auto"
 
 
 @storable("PolynomialForecaster", STORED)
-class PolynomialForecaster(SearchingForecaster):
-    """A polynomial map of the last `window` samples, in closed loop. It suits clean data of few dimensions."""
+@dataclass(repr=False, eq=False, kw_only=True)
+class PolynomialForecaster(_FamilyForecaster):
+    """A polynomial map of a window of samples, in closed loop. It suits clean data of few dimensions.
+
+    Parameters
+    ----------
+    degree, window : int or "auto"
+        The polynomial's degree, and how many recent samples it reads.
+    horizon, objective, budget, bounds, random_state, n_jobs
+        As in `AutoForecaster`.
+
+    Examples
+    --------
+    >>> model = pc.PolynomialForecaster(degree=2, window=1).fit(pc.systems.logistic(300))
+    >>> model.predict(2, history=np.array([0.2])).round(4)
+    array([0.64  , 0.9216])
+    """
 
     family = "polynomial"
     takes_exog = True
-    settings: ClassVar[dict[str, int]] = {"window": _MAX_WINDOW, "degree": 15}
 
-    def __init__(
-        self,
-        horizon: int | None = None,
-        *,
-        degree: Setting = "auto",
-        window: Setting = "auto",
-        objective: Objective = "auto",
-        budget: float = _BUDGET,
-        bounds: Bounds = "auto",
-        random_state: Seed = 0,
-        n_jobs: int | None = 1,
-    ) -> None:
-        super().__init__(
-            horizon, objective=objective, budget=budget, bounds=bounds, random_state=random_state, n_jobs=n_jobs
-        )
-        self.degree = degree
-        self.window = window
+    degree: Setting = "auto"
+    window: Setting = "auto"
 
 
 @storable("FlowForecaster", STORED)
-class FlowForecaster(SearchingForecaster):
-    """A polynomial differential equation in `states` variables, of which those beyond the channels are hidden.
+@dataclass(repr=False, eq=False, kw_only=True)
+class FlowForecaster(_FamilyForecaster):
+    """A polynomial differential equation, with hidden variables where the channels are not the whole state.
 
     It is fitted, and its state is found from a history, through an extended Kalman filter. It needs about ten samples
-    a swing. Where the system is such an equation, it often finds that equation from one coordinate.
+    a period. Where the system is such an equation, it often finds that equation from one coordinate.
+
+    Parameters
+    ----------
+    states, degree : int or "auto"
+        The number of variables, the channels included, and the degree of their rates of change.
+    horizon, objective, budget, bounds, random_state, n_jobs
+        As in `AutoForecaster`.
+
+    Examples
+    --------
+    >>> pc.FlowForecaster().fit(pc.systems.lorenz(1000)).describe()
+    'differential equation of degree 2 in 3 variables'
     """
 
     family = "flow"
-    min_samples = 134  # a quarter is held back
-    settings: ClassVar[dict[str, int]] = {"states": 12, "degree": 7}
+    min_samples = 134  # a quarter is for validation
+    largest: ClassVar[dict[str, int]] = _LARGEST | {"degree": _MAX_FLOW_DEGREE}
 
-    def __init__(
-        self,
-        horizon: int | None = None,
-        *,
-        states: Setting = "auto",
-        degree: Setting = "auto",
-        objective: Objective = "auto",
-        budget: float = 1.0,
-        bounds: Bounds = "auto",
-        random_state: Seed = 0,
-        n_jobs: int | None = 1,
-    ) -> None:
-        super().__init__(
-            horizon, objective=objective, budget=budget, bounds=bounds, random_state=random_state, n_jobs=n_jobs
-        )
-        self.states = states
-        self.degree = degree
+    states: Setting = "auto"
+    degree: Setting = "auto"
+    budget: float = 1.0

@@ -10,7 +10,7 @@ from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError
 from phasecast.base.frames import as_pandas
 from phasecast.base.series import Layout, Series, check_same_step, unpack
-from phasecast.forecast import covariates
+from phasecast.forecast import exogenous
 from phasecast.forecast.origin import align_channels
 
 MAX_CHANNELS = 200
@@ -43,28 +43,44 @@ def with_exog(named: Mapping[Hashable, Any], exog: Data | None) -> Iterator[tupl
 
 def unpack_recordings(
     data: Data, exog: Data | None = None
-) -> tuple[dict[Hashable, tuple[Array, Layout]], covariates.Names]:
+) -> tuple[dict[Hashable, tuple[Array, Layout]], exogenous.Names]:
     """Each recording's samples and layout, and the covariates' names.
 
     The channels are in the order of the first recording, and followed by the covariates.
     """
     unpacked: dict[Hashable, tuple[Array, Layout]] = {}
-    names: covariates.Names = ()
+    names: exogenous.Names = ()
     first: Layout | None = None
     for key, series, drivers in with_exog(by_name(data), exog):
         name = "the series" if key is None else f"recording {key!r}"
-        series, drivers = covariates.timed(series, drivers, first)
-        samples, layout = unpack(series, name, first)
+        series, drivers = exogenous.timed(series, drivers, first)
         if first is None:
-            first, channels = layout, samples.shape[1]
-            names = () if drivers is None else covariates.covariate_names(drivers)
-            check_count("The number of channels (columns)", channels + len(names), maximum=MAX_CHANNELS)
-        check_same_step(layout, first, len(samples), name)
-        samples = align_channels(samples, layout.columns, first.columns, channels, name)
-        if names:
-            samples = np.hstack([samples, covariates.past(series, drivers, names, layout)])
-        unpacked[key] = samples, layout
+            samples, first = unpack(series, name)
+            signals, names = samples.shape[1], () if drivers is None else exogenous.covariate_names(drivers)
+            check_count("The number of channels (columns)", signals + len(names), maximum=MAX_CHANNELS)
+            unpacked[key] = (
+                np.hstack([samples, exogenous.past(series, drivers, names, first)]) if names else samples,
+                first,
+            )
+        else:
+            unpacked[key] = unpack_like(series, drivers, first, signals, names, name)
     return unpacked, names
+
+
+def unpack_like(
+    series: Series,
+    exog: Series | None,
+    like: Layout,
+    signals: int,
+    names: exogenous.Names,
+    name: str,
+    spare_rows: bool = False,
+) -> tuple[Array, Layout]:
+    """Another stretch of a known system: its samples in the known order, followed by its covariates, and its layout."""
+    samples, layout = unpack(series, name, like)
+    check_same_step(layout, like, len(samples), name)
+    samples = align_channels(samples, layout.columns, like.columns, signals, name)
+    return np.hstack([samples, exogenous.past(series, exog, names, layout, spare_rows)]) if names else samples, layout
 
 
 def check_length(recordings: list[Array], minimum: int) -> None:

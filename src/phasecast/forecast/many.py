@@ -4,6 +4,7 @@ import json
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import joblib
 import numpy as np
@@ -20,9 +21,8 @@ from phasecast.base.parallel import map_runs
 from phasecast.base.seeds import as_seed
 from phasecast.base.series import Series, unpack
 from phasecast.base.time_columns import running_forward
-from phasecast.forecast.auto import AutoForecaster
-from phasecast.forecast.contract import Forecaster
-from phasecast.forecast.fitted import MAX_HORIZON
+from phasecast.forecast.auto import AutoForecaster, as_forecaster
+from phasecast.forecast.forecaster import MAX_HORIZON, Forecaster
 from phasecast.forecast.long_form import forecast_table, split_covariates
 
 _TIME_NAMES = ("time", "t", "date", "datetime", "timestamp", "ds")
@@ -68,7 +68,7 @@ def forecast_many(
     columns: Names = None,
     time: Hashable | None = None,
     exog: Names = None,
-    model: Forecaster | None = None,
+    model: Any = None,
     budget: float | None = None,
     level: float = 0.9,
     checkpoint: PathLike | None = None,
@@ -136,15 +136,13 @@ def _forecast_one(
         return f"{type(error).__name__}: {error}"
 
 
-def _template(model: Forecaster | None, horizon: int, budget: float | None) -> Forecaster:
+def _template(model: Any, horizon: int, budget: float | None) -> Forecaster:
     """A model that gives the same result in any process, and leaves the cores to the other series."""
-    if model is not None and not isinstance(model, Forecaster):
-        raise InputError(f"model must be a forecaster, such as AutoForecaster(), not {model!r}.")
-    template = clone(model or AutoForecaster(horizon))
+    template = AutoForecaster(horizon) if model is None else as_forecaster(model, horizon)
     given = template.get_params()
     settings = {"n_jobs": 1, "random_state": as_seed(given.get("random_state", 0)), "budget": budget}
     template.set_params(**{name: value for name, value in settings.items() if name in given and value is not None})
-    template._check_options()
+    template._models()
     return template
 
 

@@ -1,15 +1,14 @@
 """In words: whatever a forecast assumed about the user's data, changed in it or left out of it."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
 from phasecast.base.arrays import Array, Mask
 from phasecast.base.series import Layout
-from phasecast.forecast.calendar_peaks import CalendarPeak, daily_dates
 from phasecast.forecast.continuation import Continuation
-from phasecast.forecast.limits import Limits
-from phasecast.forecast.predictors.base import Predictor
+from phasecast.forecast.screening.calendar_peaks import CalendarPeak, daily_dates
+from phasecast.models.protocol import Predictor
 
 _NAMED_PEAKS = 4
 
@@ -23,8 +22,18 @@ def training_notes(gaps: int, outliers: int, unread: int) -> list[str]:
     return [words for count, words in notes if count]
 
 
-def history_notes(made: Continuation, fitted: Predictor, gaps: int, outliers: int) -> list[str]:
-    """So many `gaps` and `outliers` have been reported with the training data, which is often the history too."""
+def forecast_notes(made: Continuation, name: Hashable, fitted: Predictor, gaps: int, outliers: int) -> list[str]:
+    """On the forecast of one recording. So many `gaps` and `outliers` were reported for the training data."""
+    preprocessing, origin = made.preprocessing, made.origin
+    own = _history_notes(made, fitted, gaps, outliers)
+    return [
+        *_constant_notes(preprocessing.scaling.constant, preprocessing.plain(origin), preprocessing.signals),
+        *_calendar_notes(preprocessing.calendar_peaks, origin.layout),
+        *(note if name is None else f"Recording {name!r}: {note}" for note in own),
+    ]
+
+
+def _history_notes(made: Continuation, fitted: Predictor, gaps: int, outliers: int) -> list[str]:
     notes = []
     if made.gaps > gaps:
         notes.append(f"Gaps in the history, filled by the model: {made.gaps:,}.")
@@ -50,12 +59,12 @@ def history_notes(made: Continuation, fitted: Predictor, gaps: int, outliers: in
     if made.contained_from:
         notes.append(
             f"From step {made.contained_from:,} the model runs away or leaves the range that the series keeps to, "
-            "so the forecast is held back."
+            "so the forecast is clipped."
         )
     return notes
 
 
-def calendar_notes(peaks: Sequence[CalendarPeak], layout: Layout) -> list[str]:
+def _calendar_notes(peaks: Sequence[CalendarPeak], layout: Layout) -> list[str]:
     if not peaks:
         return []
     others = f", and {len(peaks) - _NAMED_PEAKS} more" if len(peaks) > _NAMED_PEAKS else ""
@@ -71,7 +80,7 @@ def calendar_notes(peaks: Sequence[CalendarPeak], layout: Layout) -> list[str]:
     ]
 
 
-def constant_notes(is_constant: Mask, recent: Array, signals: int) -> list[str]:
+def _constant_notes(is_constant: Mask, recent: Array, signals: int) -> list[str]:
     """On the channels of a history that were constant in training, from which nothing could be learned."""
     has_moved = is_constant & (np.nanmin(recent, axis=0) < np.nanmax(recent, axis=0) - 1e-12 * np.abs(recent[0]))
     notes = [
@@ -90,16 +99,18 @@ def stand_in_note(made: Continuation, fitted: Predictor) -> list[str]:
     ]
 
 
-def bound_notes(limits: Limits, names: Sequence[object]) -> list[str]:
+def bound_notes(made: Continuation, names: Sequence[object]) -> list[str]:
     sides: dict[str, list[str]] = {}
-    for channel, (low, high) in enumerate(limits.bounds.T):
+    for channel, (low, high) in enumerate(made.bounds_for(np.array([[-np.inf], [np.inf]])).T):
         words = [f"at or {side} {level:g}" for side, level in (("above", low), ("below", high)) if np.isfinite(level)]
         if words:
             sides.setdefault(" and ".join(words), []).append(str(names[channel] if names else f"channel {channel}"))
     reason = (
-        "as bounds says." if limits.source == "given" else "a bound that the data shows. Set bounds to overrule it."
+        "as bounds says."
+        if made.limits.source == "given"
+        else "a bound that the data shows. Set bounds to overrule it."
     )
-    several = limits.bounds.shape[1] > 1
+    several = made.limits.bounds.shape[1] > 1
     return [
         f"The forecast{' of ' + ', '.join(channels) if several else ''} and its intervals stay {words}, {reason}"
         for words, channels in sides.items()

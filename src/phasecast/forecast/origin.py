@@ -49,6 +49,12 @@ class Origin:
             return self._appended(values, int(steps[-1]), context)
         return self._appended(values, len(values), context)
 
+    def continued_by(self, values: Array, columns: tuple[object, ...]) -> Series:
+        """Values of these columns as the next stretch of this series, in its kind and its order of columns."""
+        return self.layout.continuation(
+            align_channels(values, columns, self.layout.columns, values.shape[1], "the model")
+        )
+
     def _appended(self, values: Array, steps: int, context: int) -> Origin:
         return Origin.at_end_of(np.concatenate([self.recent, values]), self.layout.advanced(steps), context)
 

@@ -11,8 +11,7 @@ from phasecast.analysis import Analysis, analyze
 from phasecast.base.errors import InputError
 from phasecast.base.series import Series, in_time_order, with_times
 from phasecast.forecast.backtesting import Backtest
-from phasecast.forecast.fitted import Fitted
-from phasecast.forecast.leaderboard import leaderboard
+from phasecast.forecast.forecaster import Forecaster
 from phasecast.forecast.long_form import forecast_table
 from phasecast.plots.charts import signal_name
 from phasecast.plots.forecast import MAX_SIGNALS, error_chart, forecast_charts, series_chart
@@ -35,7 +34,7 @@ def analysis_page(analysis: Analysis, series: Series, source: str = "") -> str:
 
 
 def forecast_page(
-    model: Fitted,
+    model: Forecaster,
     series: Series,
     horizon: int,
     level: float = 0.9,
@@ -53,7 +52,7 @@ def forecast_page(
     sections = [Section("Forecast", _cut_note(frame), [table], charts, wide=True)]
     finding, *details = forecast_headline(frame, *forecast, level)
     details += model.notes(horizon, frame, exog)
-    if not model.scaling_.constant[: frame.shape[1]].all():
+    if not model.preprocessing_.is_constant:
         details.append(str(model.trust()))
         if len(errors := model.trust().errors):
             sections.append(Section("How far it holds", charts=[error_chart(errors)], wide=True))
@@ -115,16 +114,14 @@ def _table(frame: pd.DataFrame, number: Callable[[Any], str], folded: str = "") 
     return PageTable(list(map(str, frame.columns)), list(zip(*columns, strict=True)), numeric, folded)
 
 
-def _models_tried(model: Fitted) -> list[Section]:
-    board = leaderboard(getattr(model, "standings_", []))
-    if board.empty:
+def _models_tried(model: Forecaster) -> list[Section]:
+    if not model.search_:
         return []
+    board, best = model.search_.table(), model.search_.by_family()
     words = (
         f"{len(board)} models were tried. This is the best of each family, on the data that chose among them, with "
         "the whole family's weight in the forecast. NRMSE is in standard deviations."
     )
-    best = board.assign(weight=board.groupby("family")["weight"].transform("sum")).drop_duplicates("family")
-    best = best.drop(columns="model")
 
     def table(models: pd.DataFrame, folded: str = "") -> PageTable:
         shown = _table(models, lambda value: f"{value:,.0f}" if value >= 100 else f"{value:.3g}", folded)

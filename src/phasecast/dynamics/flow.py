@@ -1,0 +1,88 @@
+"""A polynomial differential equation, which filters observations and runs on from a state."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from phasecast.base.arrays import Array
+from phasecast.base.checks import check_count
+from phasecast.base.model_file import require_shapes
+from phasecast.dynamics.kernels import Field, integrate, kalman_filter
+from phasecast.numerics.monomials import monomial_count, monomial_derivatives, monomial_factors
+
+MAX_PRECISION = 4
+
+
+class Filtered(NamedTuple):
+    path: Array
+    innovations: Array
+    variances: Array
+    gradients: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Flow:
+    """ds/dt = `coefficients` @ monomials(s). The first `channels` of s are what is observed.
+
+    A forecast starts from the state that a Kalman filter finds in the history. That filter allows each variable a
+    `disturbance` variance a step, and each observation one of `noise`.
+    """
+
+    coefficients: Array
+    degree: int
+    channels: int
+    disturbance: Array
+    noise: float
+    stride: int = 1  # the unit of time, in samples. The filter reads one sample a unit
+    precision: int = 0  # 0 is one fourth-order step a unit; p is 2^(p − 1) eighth-order steps
+
+    def __post_init__(self) -> None:
+        shape = self.states, monomial_count(self.states, self.degree)
+        if self.coefficients.shape != shape or not 0 < self.channels <= self.states:
+            require_shapes("the flow", coefficients=(None, shape))
+        require_shapes("the flow", disturbance=(self.disturbance, (self.states,)))
+        check_count("stride", self.stride)
+        check_count("precision", self.precision, minimum=0, maximum=MAX_PRECISION)
+
+    @property
+    def states(self) -> int:
+        return len(self.coefficients)
+
+    @property
+    def sees_whole_state(self) -> bool:
+        """Whether the last sample alone fixes the state."""
+        return self.states == self.channels and self.noise < 1e-6 * float(self.disturbance.min())
+
+    @cached_property
+    def field(self) -> Field:
+        coefficients = np.array(self.coefficients, np.float64, order="C")
+        derivatives = monomial_derivatives(self.states, self.degree)
+        jacobian = (coefficients @ derivatives.reshape(len(derivatives), -1)).reshape(self.states, self.states, -1)
+        return Field(monomial_factors(self.states, self.degree), coefficients, jacobian, *_scheme(self.precision))
+
+    def filter(self, observed: Array, gradients: bool = False) -> Filtered:
+        """Run the filter over observations (times, channels)."""
+        observed = np.array(observed.reshape(len(observed), self.channels), np.float64, order="C")
+        path, surprises = np.empty((len(observed), self.states)), np.empty((2, *observed.shape))
+        slopes = np.zeros((*observed.shape, self.coefficients.size if gradients else 0))
+        disturbance = self.disturbance.astype(np.float64)
+        kalman_filter(self.field, observed, disturbance, float(self.noise), path, surprises, slopes)
+        return Filtered(path, surprises[0], surprises[1], slopes)
+
+    def run(self, states: Array, steps: int) -> Array:
+        """The observed variables for `steps` units of time after each of `states`."""
+        paths = np.full((len(states), steps, self.channels), np.nan)
+        integrate(self.field, np.array(states.reshape(len(states), self.states), np.float64, order="C"), paths)
+        return paths
+
+
+@cache
+def _scheme(precision: int) -> tuple[Array, Array, int]:
+    if not precision:
+        return np.diag([0.5, 0.5, 1.0], -1), np.array([1, 2, 2, 1]) / 6, 1
+    from scipy.integrate import DOP853
+
+    substeps = 2 ** (precision - 1)
+    return np.ascontiguousarray(DOP853.A[:12, :12] / substeps), DOP853.B / substeps, substeps

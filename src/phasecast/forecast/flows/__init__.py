@@ -1,1 +1,0 @@
-"""Differential equations, with hidden variables where needed, identified from a series."""

@@ -1,0 +1,1 @@
+"""Prediction intervals, and how far ahead a forecast has skill."""

@@ -1,1 +1,0 @@
-"""One forecaster a file: its options, its training, and the predictor that training yields."""

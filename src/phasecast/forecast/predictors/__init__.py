@@ -1,1 +1,0 @@
-"""What training yields. Nothing here imports scikit-learn, so that a saved model starts quickly."""

@@ -1,0 +1,1 @@
+"""The evidence in a series for bounds, outliers, doubtful endings and peaks on fixed days."""

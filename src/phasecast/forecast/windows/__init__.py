@@ -1,1 +1,0 @@
-"""Models that map a window of recent samples to the next ones."""

@@ -1,0 +1,105 @@
+"""Several predictors as one."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from phasecast.base.arrays import Array, Indices
+from phasecast.base.model_file import require_shapes, storable
+from phasecast.models.protocol import Predictor
+
+_LEAST_KEPT = 0.2
+_NAMED = 3
+_FAR = 30.0  # standard deviations
+_LEADS_AT_ONCE = 20_000  # bounds the working memory
+
+
+@storable("blend", "members leads weights median fallback")
+@dataclass(frozen=True, eq=False)
+class Blend(Predictor):
+    """The weighted mean of its members' forecasts or, if `median`, their median. One that runs away drops out.
+
+    `weights` (leads, members) holds the weights at `leads`, between which they are interpolated. A history too short
+    for some members is forecast by the others, and by `fallback` if they weigh little.
+    """
+
+    members: list[Predictor]
+    leads: Array
+    weights: Array
+    median: bool
+    fallback: Predictor
+
+    def __post_init__(self) -> None:
+        require_shapes("the blend", weights=(self.weights, (len(self.leads), len(self.members))))
+
+    @property
+    def context(self) -> int:
+        return max(member.context for member in self.members)
+
+    @property
+    def min_history(self) -> int:
+        return max(member.min_history for member in self.members)
+
+    @property
+    def shares(self) -> Array:
+        """Each member's mean weight over the leads."""
+        return weights_at(np.arange(int(1.5 * self.leads[-1])), self.leads, self.weights).mean(axis=0)
+
+    def _for_history(self, length: int) -> Predictor:
+        able = np.array([member.min_history <= length for member in self.members])
+        if able.all():
+            return self
+        if self.shares[able].sum() < _LEAST_KEPT:
+            return self.fallback
+        members = [member for member, kept in zip(self.members, able, strict=True) if kept]
+        return replace(self, members=members, weights=self.weights[:, able] + 1e-6)
+
+    def forecast(self, histories: Array, horizon: int) -> Array:
+        forecasts = np.empty((len(self.members), len(histories), horizon, histories.shape[2]))
+        for member, forecast in zip(self.members, forecasts, strict=True):
+            forecast[:] = member.forecast(histories[:, -member.context :], horizon)
+        return combine(forecasts, self.leads, self.weights, self.median)
+
+    def forecast_with_exog(self, histories: Array, exog: Array) -> Array:
+        forecasts = [member.forecast_with_exog(histories[:, -member.context :], exog) for member in self.members]
+        return combine(np.array(forecasts), self.leads, self.weights, self.median)
+
+    def __str__(self) -> str:
+        if len(self.members) == 1:
+            return str(self.members[0])
+        leading = np.argsort(-self.shares, kind="stable")[:_NAMED]
+        names = "; ".join(f"{self.members[i]}" + ("" if self.median else f" ({self.shares[i]:.0%})") for i in leading)
+        return f"{'median' if self.median else 'blend'} of {len(self.members)} models, led by {names}"
+
+
+def combine(forecasts: Array, leads: Array, weights: Array, median: bool) -> Array:
+    """One forecast from the members' (members, origins, leads, channels)."""
+    combined = np.empty(forecasts.shape[1:])
+    for start in range(0, forecasts.shape[2], _LEADS_AT_ONCE):
+        part = forecasts[:, :, start : start + _LEADS_AT_ONCE]
+        ahead = np.arange(start, start + part.shape[2])
+        is_median = median or len(part) == 1
+        combined[:, ahead] = _median_known(part) if is_median else _mean_known(part, weights_at(ahead, leads, weights))
+    return combined
+
+
+def weights_at(ahead: Indices, leads: Array, weights: Array) -> Array:
+    """The members' weights (len(ahead), members) at leads that are counted from 0."""
+    return np.column_stack([np.interp(ahead + 1, leads, column) for column in weights.T])
+
+
+def _mean_known(forecasts: Array, weights: Array) -> Array:
+    """The weighted mean of the members that have not run away. However small its weight, one that has would decide."""
+    sound = np.abs(forecasts) < _FAR
+    if not sound.all():  # a trend goes that far too, but then most members do
+        sound = np.abs(forecasts) < _FAR + 3 * np.abs(_median_known(forecasts))
+    known = weights.T[:, None, :, None] * sound
+    total = known.sum(axis=0)
+    return (known * np.where(sound, forecasts, 0.0)).sum(axis=0) / np.where(total > 0, total, np.nan)
+
+
+def _median_known(forecasts: Array) -> Array:
+    """The median over the first axis of the values that are not NaN."""
+    ordered, count = np.sort(forecasts, axis=0), np.count_nonzero(~np.isnan(forecasts), axis=0)[None]
+    middle = np.take_along_axis(ordered, (count - 1) // 2, 0) + np.take_along_axis(ordered, count // 2, 0)
+    return middle[0] / 2

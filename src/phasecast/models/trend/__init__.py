@@ -1,0 +1,1 @@
+"""Level, trend and season: the family that every other must beat."""

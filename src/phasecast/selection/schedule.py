@@ -1,0 +1,72 @@
+"""The order in which the default search spends its budget. Each family says what it offers to which stage."""
+
+from collections.abc import Callable
+from math import inf
+from typing import NamedTuple
+
+from phasecast.selection import tuning
+from phasecast.selection.cross_validation import CrossValidation
+
+
+class Stage(NamedTuple):
+    """Its candidates are tried for as long as all that has been spent stays within a `share` of the budget."""
+
+    name: str
+    share: float
+    when: Callable[[CrossValidation], bool] = lambda scores: True
+    after: str | None = None  # it runs only if that stage has
+    batch: int = tuning.BATCH
+    even_if_solved: bool = False
+    least_budget: float = 0.0
+    # The rest applies from this stage on.
+    objective: str | None = None  # if the user has left that open
+    share_for_valid_time: float | None = None
+    refund: float = 1.0  # under the error's objective, what has been spent counts as at most this share
+    narrows: bool = False  # afterwards, candidates are ranked by the leads that some can forecast
+
+
+def _may_be_deterministic(scores: CrossValidation) -> bool:
+    return scores.profile.is_clean or scores.is_deterministic()
+
+
+def _is_solved_in_several_channels(scores: CrossValidation) -> bool:
+    """A simulation may be a flow only to its integrator's error, and yet a map to the last digit."""
+    return scores.is_solved() and scores.profile.channels > 1
+
+
+def _is_only_smooth(scores: CrossValidation) -> bool:
+    """As a filtered signal is. The models that suit it have not been tried yet."""
+    return scores.profile.is_clean and not scores.is_deterministic()
+
+
+def _is_noisy(scores: CrossValidation) -> bool:
+    return not _may_be_deterministic(scores)
+
+
+def _is_nonlinear(scores: CrossValidation) -> bool:
+    return scores.nonlinear_gain() > (tuning.GAIN_FOR_ERROR if scores.by_error else tuning.GAIN_FOR_VALID_TIME)
+
+
+# Tells noisy chaos from other series before the search, where the horizon is long.
+SCOUT = Stage("scout", 0.3)
+
+SCHEDULE = (
+    Stage("baseline", inf, even_if_solved=True),
+    Stage("trend", inf),
+    Stage("season", inf),
+    Stage("map", 1.0, when=lambda scores: not scores.profile.is_flow),  # a map is rough, however clean it is
+    # A deterministic system.
+    Stage("equations", 0.53, when=_may_be_deterministic, batch=1, objective="valid-time"),
+    Stage("hidden equations", 0.53, after="equations", batch=2),
+    Stage("exact map", 0.8, when=_is_solved_in_several_channels, after="equations", even_if_solved=True),
+    Stage("deterministic", 0.94, after="equations"),
+    Stage("insurance", 0.97, after="equations"),
+    # A signal that is partly noise.
+    Stage("noisy", 0.95, when=_is_only_smooth, objective="error", refund=0.4, narrows=True),
+    Stage("noisy", 0.5, when=_is_noisy, objective="error", share_for_valid_time=0.2, narrows=True),
+    Stage("noisy equations", 0.8, when=_is_nonlinear, after="noisy", batch=1),
+    Stage("noisy hidden equations", 0.8, after="noisy equations", batch=2),
+    Stage("nonlinear", 0.9, after="noisy equations"),
+    # On a smaller budget these gain less than the candidates that they displace.
+    Stage("self-tuning", 1.0, least_budget=2),
+)

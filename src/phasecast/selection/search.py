@@ -1,0 +1,189 @@
+"""The search: first candidates by the schedule, then variations of the best, until the budget is spent."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
+from math import inf
+from typing import Literal
+
+import numpy as np
+
+from phasecast.base.errors import InputError
+from phasecast.base.parallel import map_threads
+from phasecast.base.progress import track
+from phasecast.base.seeds import stream
+from phasecast.models.log_scale import vary_model_or_scale
+from phasecast.models.protocol import Model
+from phasecast.models.recordings import Recordings
+from phasecast.models.registry import FAMILIES, REGISTRY
+from phasecast.selection import schedule, tuning
+from phasecast.selection.cross_validation import Candidate, CrossValidation
+from phasecast.selection.profiling import profile_of
+from phasecast.selection.schedule import Stage
+
+Objective = Literal["auto", "error", "valid-time"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asks of a search. Without `models`, the schedule draws on all registered families."""
+
+    models: Sequence[Model]
+    horizon: int | None
+    objective: Objective
+    budget: float
+    seed: int
+    n_jobs: int | None
+
+    @property
+    def is_slow(self) -> bool:
+        return any(model.is_slow for model in self.models)
+
+
+def search(data: Recordings, request: Request) -> CrossValidation:
+    """Score candidates on scaled data. There is at least one in the result."""
+    if data.exog and (unable := [model.family for model in request.models if not model.takes_exog]):
+        able = ", ".join(name for name, model in FAMILIES.items() if model.takes_exog and model.role != "baseline")
+        raise InputError(f"The model {unable[0]!r} cannot use covariates. The families that can are {able}.")
+    run = _Search(data, request)
+    if run.is_chaos_past_its_horizon():
+        return search(data, replace(request, horizon=None))
+    with track("Searching", run.allowance - run.spent) as run.report:
+        if request.models:
+            run.try_named()
+        else:
+            run.follow(schedule.SCHEDULE)
+        run.vary_the_best()
+    if not run.scores.candidates:
+        size = f"{len(data.values):,} samples of {data.channels} channels"
+        raise InputError(next(iter(run.refusals), f"This model does not suit {size}. Use AutoForecaster."))
+    return run.scores
+
+
+def _cross_validation(data: Recordings, request: Request) -> tuple[CrossValidation, int]:
+    """The validation that suits the series and the request, and the number of folds that it was meant to have."""
+    profile, samples, objective = profile_of(data, request.seed), len(data.values), request.objective
+    is_clean = profile.is_clean
+    by_error = objective == "error" or (objective == "auto" and request.horizon is not None and not is_clean)
+    longest = max(min(tuning.MAX_LEADS, data.validation_length * 2 // 3), 1)
+    usual = longest if is_clean else max(round(tuning.RANKED_PERIODS * profile.period), tuning.LEAST_LEADS)
+    ranked = min(request.horizon or usual, longest)
+    # Only long forecasts tell precise models apart by their valid time.
+    leads = longest if is_clean and not by_error else ranked
+    values = (tuning.CLEAN_VALUES if is_clean else tuning.NOISY_VALUES) / np.sqrt(
+        data.channels / (3 if is_clean else 1)
+    )
+    most = tuning.MOST_ORIGINS_FOR_ERROR if by_error else tuning.MOST_ORIGINS_FOR_VALID_TIME
+    origins, folds = int(np.clip(values / leads, tuning.FEWEST_ORIGINS, most)), 1
+    is_doubtful = by_error or (objective == "auto" and (data.is_drifting or samples <= tuning.SHORT_RECORD))
+    if request.is_slow:
+        origins = tuning.FEWEST_ORIGINS
+    elif is_doubtful and not is_clean:
+        folds += (samples <= tuning.TWO_FOLDS_UP_TO) + (samples <= tuning.THREE_FOLDS_UP_TO)
+    return CrossValidation(data, replace(profile, horizon=ranked, by_error=by_error), folds, origins, leads), folds
+
+
+class _Search:
+    """The account of one search: what has been tried, and what that has cost."""
+
+    def __init__(self, data: Recordings, request: Request) -> None:
+        self.request = request
+        self.scores, folds = _cross_validation(data, request)
+        self.profile = self.scores.profile
+        self.offers = [] if request.models else [family._by_stage(self.profile) for family in REGISTRY]
+        self.is_objective_open = request.objective == "auto" and request.horizon is not None
+        paid = tuning.COST_OF_A_SAMPLE * min(len(data.values), tuning.MOST_PAID_SAMPLES)
+        self.allowance = request.budget * (tuning.BASE_COST + tuning.COST_OF_A_FOLD * (folds - 1) + paid)
+        self.spent = 0.0
+        self.tried: set[Model] = set()
+        self.refusals: list[str] = []
+        self.report: Callable[[float], None] = lambda cost: None
+
+    def follow(self, stages: Iterable[Stage]) -> None:
+        scores, done = self.scores, set[str | None]([None])
+        for stage in stages:
+            if stage.after not in done or self.request.budget < stage.least_budget or not stage.when(scores):
+                continue
+            if stage.objective and self.is_objective_open:
+                scores.by_error = stage.objective == "error"
+            if scores.by_error and stage.refund < 1:
+                self.spent = min(self.spent, stage.refund * self.allowance)
+            share = stage.share if scores.by_error else stage.share_for_valid_time or stage.share
+            self._try(
+                _in_turns(each.get(stage.name, []) for each in self.offers), share, stage.batch, stage.even_if_solved
+            )
+            if stage.narrows:
+                scores.rank_by_skilful_leads()
+            done.add(stage.name)
+
+    def try_named(self) -> None:
+        """The first candidate of each of the user's models, whatever it costs, and then the others in turns."""
+        offers = [model.candidates(self.profile) for model in self.request.models]
+        self._try([first for offer in offers for first in offer[:1]], inf, even_if_solved=True)
+        varies = any(model.variation_weight for model in self.request.models)
+        self._try(_in_turns(offers), tuning.NAMED_SHARE if varies else 1.0, batch=2)
+
+    def vary_the_best(self) -> None:
+        """Draw parents from the best candidates, and from the best of each family that is not far behind."""
+        scores, rng, idle = self.scores, stream(self.request.seed, "variations"), 0
+        lag, rank = tuning.PARENT_SCALES_FOR_ERROR if scores.by_error else tuning.PARENT_SCALES_FOR_VALID_TIME
+        while idle < tuning.IDLE_ROUNDS and not scores.is_solved():
+            ranked = [each for each in scores.ranked() if each.model.variation_weight]
+            if not ranked:
+                return
+            families = [each.model.family for each in ranked]
+            within = np.array([families[:place].count(family) for place, family in enumerate(families)])
+            losses = np.abs([scores.loss(each) for each in ranked]) + 1e-300
+            weights = np.array([each.model.variation_weight for each in ranked])
+            chances = weights * np.exp(-np.abs(np.log(losses / losses[0])) / lag - within / rank)
+            parents, before = rng.choice(len(ranked), tuning.BATCH, p=chances / chances.sum()), len(self.tried)
+            self._try([vary_model_or_scale(ranked[parent].model, self.profile, rng) for parent in parents], 1.0)
+            idle = idle + 1 if len(self.tried) == before else 0
+
+    def is_chaos_past_its_horizon(self) -> bool:
+        """Whether a lightly noisy series is deterministic, and is to be forecast far beyond where any model can.
+
+        The least error would then be that of the mean, and what the user can have is the longest valid time.
+        """
+        horizon, profile, scores = self.request.horizon or 0, self.profile, self.scores
+        is_far = self.is_objective_open and horizon >= tuning.FAR_PERIODS * profile.period
+        if self.request.models or profile.is_clean or not profile.is_flow or not is_far:
+            return False
+        self.follow([schedule.SCOUT])
+        if scores.nonlinear_gain() < tuning.CHAOTIC_GAIN:
+            return False
+        # Some chaos keeps its rhythm, and so a trace of skill, at every lead.
+        is_lost = scores.skilful_leads() < min(horizon / tuning.FAR_SKILFUL_SPANS, 0.9 * scores.horizon)
+        return is_lost or horizon > tuning.VERY_FAR_PERIODS * profile.period
+
+    def _try(self, models: list[Model], share: float, batch: int = tuning.BATCH, even_if_solved: bool = False) -> None:
+        """Evaluate those of the models that fit in this share of the allowance, a batch side by side."""
+        scores = self.scores
+        waiting = [model for model in dict.fromkeys(models) if model not in self.tried]
+        waiting = [model for model in waiting if model.takes_exog or not self.profile.has_exog]
+        while waiting and (even_if_solved or not scores.is_solved()):
+            chosen: list[Model] = []
+            while waiting and len(chosen) < batch:
+                model = waiting.pop(0)
+                if self.spent + scores.cost(model) <= share * self.allowance:
+                    self.spent += scores.cost(model)
+                    chosen.append(model)
+            self.tried.update(chosen)
+            for outcome in map_threads(self._evaluate, chosen, self.request.n_jobs):
+                if isinstance(outcome, str):
+                    self.refusals.append(outcome)
+                else:
+                    scores.candidates += outcome
+
+    def _evaluate(self, model: Model) -> list[Candidate] | str:
+        """A model that the data is too short for is passed over, with the reason."""
+        try:
+            return self.scores.evaluate(model)
+        except (InputError, np.linalg.LinAlgError) as error:
+            return str(error)
+        finally:
+            self.report(self.scores.cost(model))
+
+
+def _in_turns(offers: Iterable[Sequence[Model]]) -> list[Model]:
+    return [model for model in chain(*zip_longest(*offers)) if model is not None]

@@ -11,7 +11,7 @@ from sklearn.base import clone
 import phasecast as pc
 from phasecast.conceptor.attractor import Attractor, stalls
 from phasecast.conceptor.signals import Signal, window_errors
-from phasecast.conceptor.spectrum import Spectrum
+from phasecast.conceptor.spectrum import BandSpectrum
 from phasecast.experiments.conceptor_metrics import PERIOD, draw_mixtures
 from phasecast.reservoir import TOPOLOGIES
 
@@ -72,7 +72,7 @@ def test_recall_holds_for_ten_thousand_steps_also_between_the_loaded_patterns(to
 def test_an_irregular_signal_comes_back_with_its_spectrum_and_is_recognised(memory, name):
     # Over 3,000 samples, two stretches of the Lorenz system itself can be 0.29 apart, so many are averaged.
     unseen, generated = IRREGULAR[name](30_000, 1), memory.generate(name, 30_000)
-    assert Spectrum(unseen[:, None], 1000).distance(Spectrum(generated[:, None], 1000)) < 0.25
+    assert BandSpectrum(unseen[:, None], 1000).distance(BandSpectrum(generated[:, None], 1000)) < 0.25
     assert generated.std() == pytest.approx(unseen.std(), rel=0.2)
     assert np.mean(memory.regimes(unseen, 300)["pattern"] == name) >= 0.9
     assert memory.recognize(unseen[:3000]) == name

@@ -1,6 +1,7 @@
 """Classifying series by the conceptor of each class (after Jaeger 2014, section 3.12)."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -28,6 +29,7 @@ _STEP_OPTIONS = 10.0, 0.1  # aperture and sharing: a class has many more steps t
 
 
 @storable("ConceptorClassifier", "encoder columns moments")
+@dataclass(repr=False, eq=False, kw_only=True)
 class ConceptorClassifier(ClassifierMixin, BaseEstimator):
     """Classifies whole series, which may differ in length and have several channels.
 
@@ -43,13 +45,10 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
         It must be given where an array would otherwise have more channels than samples.
     """
 
-    def __init__(
-        self, *, aperture: float = 1.5, sharing: float = 0.7, channels_first: bool | None = None, random_state: Seed = 0
-    ) -> None:
-        self.aperture = aperture
-        self.sharing = sharing
-        self.channels_first = channels_first
-        self.random_state = random_state
+    aperture: float = 1.5
+    sharing: float = 0.7
+    channels_first: bool | None = None
+    random_state: Seed = 0
 
     def fit(self, X: Iterable[Series], y: Any) -> Self:
         """Learn from a list of series, or an array (series, samples) or (series, samples, channels), and labels."""

@@ -1,7 +1,7 @@
 """One reservoir that stores named patterns, and regenerates, mixes, recalls and recognises them."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -34,6 +34,7 @@ _SCALES = 0.9, 0.25, 0.5  # the default reservoir's spectral radius, input weigh
 
 
 @storable("ConceptorMemory", "store recogniser layouts")
+@dataclass(repr=False, eq=False)
 class ConceptorMemory(BaseEstimator):
     """Stores oscillating patterns, in any units and with one or several channels, in one reservoir.
 
@@ -48,24 +49,14 @@ class ConceptorMemory(BaseEstimator):
     n_jobs : the number of threads that search for a way to store a pattern. The result does not depend on it.
     """
 
-    def __init__(
-        self,
-        units: int = 200,
-        *,
-        topology: str = "random",
-        source: str | Series = "lorenz",
-        threshold: Threshold = "auto",
-        recipe: Recipe | None = None,
-        random_state: Seed = 0,
-        n_jobs: int | None = 1,
-    ) -> None:
-        self.units = units
-        self.topology = topology
-        self.source = source
-        self.threshold = threshold
-        self.recipe = recipe
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    units: int = 200
+    _: KW_ONLY
+    topology: str = "random"
+    source: str | Series = "lorenz"
+    threshold: Threshold = "auto"
+    recipe: Recipe | None = None
+    random_state: Seed = 0
+    n_jobs: int | None = 1
 
     @classmethod
     def as_published(cls, units: int = 200, topology: str = "random", random_state: Seed = 0, **options: Any) -> Self:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -28,6 +29,7 @@ _LARGEST = 1e100  # its square is still finite
 
 
 @storable("CoevolvedRegressor", "n_features_in columns network history trust evaluations computed")
+@dataclass(repr=False, eq=False)
 class CoevolvedRegressor(RegressorMixin, BaseEstimator):
     """A network with one hidden layer, trained by islands that compete in phases and pass the winner on.
 
@@ -55,30 +57,17 @@ class CoevolvedRegressor(RegressorMixin, BaseEstimator):
     evaluations_, computed_ : the evaluations that were charged to the budget, and the networks that were scored.
     """
 
-    def __init__(
-        self,
-        hidden: int = 5,
-        *,
-        islands: Sequence[Grouping] = DEFAULT_ISLANDS,
-        depth: int = 1,
-        evaluations: int = 100_000,
-        phase_length: int = 2000,
-        population: int = 300,
-        recipe: str = "residual",
-        output: str = "linear",
-        random_state: Seed = 0,
-        n_jobs: int | None = 1,
-    ) -> None:
-        self.hidden = hidden
-        self.islands = islands
-        self.depth = depth
-        self.evaluations = evaluations
-        self.phase_length = phase_length
-        self.population = population
-        self.recipe = recipe
-        self.output = output
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    hidden: int = 5
+    _: KW_ONLY
+    islands: Sequence[Grouping] = DEFAULT_ISLANDS
+    depth: int = 1
+    evaluations: int = 100_000
+    phase_length: int = 2000
+    population: int = 300
+    recipe: str = "residual"
+    output: str = "linear"
+    random_state: Seed = 0
+    n_jobs: int | None = 1
 
     @classmethod
     def as_published(

@@ -11,7 +11,7 @@ from scipy import stats
 from phasecast.base.arrays import Array
 from phasecast.experiments import coevolution as study
 from phasecast.experiments.coevolution_paper import HIDDEN, LITERATURE, MISPRINTS, TABLES
-from phasecast.experiments.coevolution_series import Benchmark
+from phasecast.experiments.coevolution_series import SETTINGS, Benchmark
 from phasecast.plots.coevolution import plot_prediction
 
 _FIGURE_NAMES = {"sunspot": "figure3_sunspot", "aci": "figure4_aci"}
@@ -44,8 +44,8 @@ def _table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]], 
 
 def _paper_table(results: pd.DataFrame, series: Benchmark) -> str:
     rows = []
-    for method, (size, hidden) in product(study.PAPER_METHODS, enumerate(HIDDEN)):
-        ours, paper = _cell(results, series, method, hidden), TABLES[series.name][method][size]
+    for method, hidden in product(study.PAPER_METHODS, HIDDEN):
+        ours, paper = _cell(results, series, method, hidden), TABLES[series.name, method, hidden]
         training, test = (_mean(ours.train), _interval(*paper[:2])), (_mean(ours.test), _interval(*paper[2:4]))
         ratio = f"{ours.test.mean() / paper[2]:.2f}"
         rows.append([method, hidden, *training, *test, ratio, _number(ours.test.min()), _number(paper[4])])
@@ -54,7 +54,7 @@ def _paper_table(results: pd.DataFrame, series: Benchmark) -> str:
         hidden, best = ours.hidden.max() or "", _number(ours.test.min())
         rows.append([method, hidden, _mean(ours.train), "", _mean(ours.test), "", "", best, ""])
     header = ["method", "hidden", "training", "paper", "test", "paper", "test / paper", "best run", "paper"]
-    title = f"Table {list(TABLES).index(series.name) + 1}: {series.title}"
+    title = f"Table {list(SETTINGS).index(series.name) + 1}: {series.title}"
     return _table(title, header, rows, MISPRINTS.get(series.name, ""))
 
 

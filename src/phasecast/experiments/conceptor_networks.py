@@ -5,12 +5,11 @@ from functools import cache
 
 import numpy as np
 
-from phasecast import systems
 from phasecast.base.arrays import Array
 from phasecast.base.seeds import stream
 from phasecast.phase_space import PhaseSpaceNetwork, estimate_delay, estimate_dimension, phase_space_network
 from phasecast.reservoir import Links, recurrent_weights
-from phasecast.reservoir.topologies import SOURCE_DELAYS, network_weights
+from phasecast.reservoir.topologies import SOURCE_DELAYS, network_weights, simulate_source
 
 UNITS = 200
 THRESHOLDS = {"lorenz": 15.0, "mackey-glass": 0.3, "white-noise": 0.5, "brownian": 12.0}  # the paper's
@@ -28,8 +27,7 @@ class Embedding:
 
 
 def source_series(source: str, seed: int) -> Array:
-    series = systems.SYSTEMS["lorenz16" if source == "lorenz" else source](_ESTIMATED_SAMPLES, random_state=seed)
-    return series.reshape(len(series), -1)[:, 0]
+    return simulate_source(source, _ESTIMATED_SAMPLES, seed)
 
 
 @cache
@@ -39,11 +37,9 @@ def embedding(source: str) -> Embedding:
     found = estimate_delay(series, "cc").delay
     delay = found or SOURCE_DELAYS[source]
     dimension = estimate_dimension(series, delay).dimension
-    rules = (
-        "delay by C-C" if found else "default delay",
-        "dimension by false neighbours" if dimension else "default dimension",
-    )
-    return Embedding(delay, dimension or _FALLBACK_DIMENSION, "; ".join(rules))
+    delay_rule = "delay by C-C" if found else "default delay"
+    dimension_rule = "dimension by false neighbours" if dimension else "default dimension"
+    return Embedding(delay, dimension or _FALLBACK_DIMENSION, f"{delay_rule}; {dimension_rule}")
 
 
 def network(source: str, seed: int, threshold_factor: float = 1.0) -> PhaseSpaceNetwork:

@@ -1,6 +1,7 @@
 """The experiments of Xu, Zhong and Zhang (2019) as tables: Table 2, and the data behind Figures 2 to 10."""
 
 from dataclasses import asdict, dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,9 @@ from phasecast.base.arrays import Array
 from phasecast.base.parallel import map_runs, one_blas_thread
 from phasecast.conceptor.published import PublishedStore, Recipe
 from phasecast.conceptor.signals import Signal, window_errors
+from phasecast.experiments import conceptor_networks as networks
 from phasecast.experiments.conceptor_metrics import Mixture, draw_mixtures
-from phasecast.experiments.conceptor_networks import (
-    CONTROL,
-    RESERVOIRS,
-    THRESHOLDS,
-    embedding,
-    network,
-    reservoir_links,
-    source_series,
-)
+from phasecast.experiments.conceptor_networks import CONTROL, RESERVOIRS, THRESHOLDS
 
 # Table 2 of the paper: the mean NRMSE and its standard deviation.
 PAPER = {
@@ -53,10 +47,9 @@ def run_trial(trial: Trial) -> list[dict[str, Any]]:
     """A record for each recalled pattern."""
     mixtures, records = draw_mixtures(trial.load, trial.seed), []
     with one_blas_thread():
-        links = reservoir_links(trial.reservoir, trial.seed, trial.threshold_factor)
-        signals = {
-            str(i): Signal.of(m.samples(LOADED_SAMPLES)[:, None], "a pattern", 1) for i, m in enumerate(mixtures)
-        }
+        links = networks.reservoir_links(trial.reservoir, trial.seed, trial.threshold_factor)
+        patterns = (mixture.samples(LOADED_SAMPLES)[:, None] for mixture in mixtures)
+        signals = {str(number): Signal.of(pattern, "a pattern", 1) for number, pattern in enumerate(patterns)}
         store = PublishedStore.empty(links, 1, Recipe(), trial.seed).loaded(signals)
         for number, mixture in enumerate(mixtures[: trial.recalled], 1):
             loop = store.cued(mixture.samples(CUE_SAMPLES)[:, None])
@@ -80,17 +73,12 @@ def _excerpt(mixture: Mixture, output: Array) -> dict[str, Any]:
 def reproduce(seeds: int = 10, quick: bool = False, n_jobs: int | None = 1) -> dict[str, pd.DataFrame]:
     """Each table, by the name of its file."""
     loads, factors, few = (_QUICK_LOADS, _QUICK_FACTORS, 3) if quick else (_LOADS, _FACTORS, 10)
+    recalled = 10 if quick else PATTERNS
+    sweep = product(THRESHOLDS, factors, range(seeds))
     parts = {
-        "table": [
-            Trial(name, seed, recalled=10 if quick else PATTERNS) for name in RESERVOIRS for seed in range(seeds)
-        ],
-        "threshold": [
-            Trial(name, seed, recalled=few, threshold_factor=factor)
-            for name in THRESHOLDS
-            for factor in factors
-            for seed in range(seeds)
-        ],
-        "load": [Trial(name, seed, load, few) for name in RESERVOIRS for load in loads for seed in range(seeds)],
+        "table": [Trial(name, seed, recalled=recalled) for name, seed in product(RESERVOIRS, range(seeds))],
+        "threshold": [Trial(name, seed, recalled=few, threshold_factor=factor) for name, factor, seed in sweep],
+        "load": [Trial(name, seed, load, few) for name, load, seed in product(RESERVOIRS, loads, range(seeds))],
     }
     tables, trials = _network_tables(), [trial for part in parts.values() for trial in part]
     results = {trials[i]: records for i, records in map_runs(run_trial, trials, n_jobs, "Running the trials")}
@@ -112,14 +100,14 @@ def _network_tables() -> dict[str, pd.DataFrame]:
     """Figures 2 to 5, and how each source was embedded, for the first seed."""
     series, links, degrees, embeddings = [], [], [], []
     for source in THRESHOLDS:
-        built = network(source, 0)
+        built, shown = networks.network(source, 0), networks.source_series(source, 0)[:1000]
         rank, lower = built.degrees.argsort(kind="stable").argsort(), built.weights.tocoo()
         counts = np.bincount(built.degrees)
-        series.append(pd.DataFrame({"source": source, "step": range(1000), "value": source_series(source, 0)[:1000]}))
+        series.append(pd.DataFrame({"source": source, "step": range(len(shown)), "value": shown}))
         links.append(pd.DataFrame({"source": source, "node": rank[lower.row], "other": rank[lower.col]}))
         degrees.append(pd.DataFrame({"source": source, "degree": range(len(counts)), "nodes": counts}))
         sizes = {"threshold": built.threshold, "mean_degree": built.degrees.mean()}
-        embeddings.append({"source": source, **asdict(embedding(source)), **sizes})
+        embeddings.append({"source": source, **asdict(networks.embedding(source)), **sizes})
     patterns = [
         pd.DataFrame({"pattern": number, "step": range(_SHOWN), "value": mixture.samples(_SHOWN)})
         for number, mixture in enumerate(draw_mixtures(9, 0), 1)

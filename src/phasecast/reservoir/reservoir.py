@@ -1,18 +1,71 @@
-"""A reservoir: state in, state out."""
+"""A reservoir and its recurrent weights: state in, state out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
-from phasecast.base.arrays import Array
+from phasecast.base.arrays import Array, Indices
 from phasecast.base.checks import check_real
 from phasecast.base.errors import InputError
 from phasecast.base.model_file import require_shapes, storable
-from phasecast.reservoir.links import Links
-from phasecast.reservoir.update import Wiring, run
+from phasecast.reservoir.update import Sparse, Wiring, growth_rate, run
 
+_POWER_STEPS = 300
 _UNIT_STEPS_A_CALL = 20_000_000  # about 0.1 s: Ctrl-C waits for a kernel
+
+
+@storable("links", "starts sources weights")
+@dataclass(frozen=True, eq=False)
+class Links:
+    """A square matrix in compressed rows: unit i hears `sources[starts[i]:starts[i + 1]]` with those `weights`."""
+
+    starts: Indices
+    sources: Indices
+    weights: Array
+
+    def __post_init__(self) -> None:
+        count = int(self.starts[-1])
+        require_shapes("the links", sources=(self.sources, (count,)), weights=(self.weights, (count,)))
+        in_order = self.units > 0 and self.starts[0] == 0 and (np.diff(self.starts) >= 0).all()
+        if not in_order or ((self.sources < 0) | (self.sources >= self.units)).any():
+            raise InputError("A link refers to a unit that does not exist.")
+
+    @classmethod
+    def from_matrix(cls, matrix: Array | sparse.sparray) -> Links:
+        """From a dense or sparse square matrix, whose row i holds the weights into unit i."""
+        rows = sparse.csr_array(matrix, dtype=np.float64)
+        if rows.shape[0] != rows.shape[1]:
+            raise InputError(f"The recurrent weights must be a square matrix, not one of shape {rows.shape}.")
+        return cls(rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data.copy())
+
+    @property
+    def units(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def matrix(self) -> sparse.csr_array:
+        return sparse.csr_array((self.weights, self.sources, self.starts), shape=(self.units, self.units))
+
+    @cached_property
+    def _packed(self) -> Sparse:
+        """The form that kernels take. Only a pure ring uses the cycle: rows of equal length predict better."""
+        weights, units = self.weights.astype(np.float64), np.arange(self.units)
+        if np.array_equal(self.starts[:-1], units) and np.array_equal(self.sources, np.roll(units, 1)):
+            return Sparse(weights, np.zeros(1, np.uint32), np.zeros(0, np.uint32), np.zeros(0))
+        return Sparse(np.zeros(self.units), self.starts.astype(np.uint32), self.sources.astype(np.uint32), weights)
+
+    def scaled(self, factor: float) -> Links:
+        return replace(self, weights=self.weights * factor)
+
+    def spectral_radius(self) -> float:
+        """The largest eigenvalue's modulus, to about 1%.
+
+        Power iteration is used because the eigenvalues of a random matrix crowd the rim of a disc, where ARPACK
+        takes longer than the rest of a fit.
+        """
+        return growth_rate(self._packed, np.random.default_rng(0).standard_normal(self.units), _POWER_STEPS)
 
 
 @storable("reservoir", "links inputs bias leak")
@@ -40,9 +93,9 @@ class Reservoir:
         return len(self.inputs)
 
     @cached_property
-    def wiring(self) -> Wiring:
+    def _wiring(self) -> Wiring:
         """The form that `update.advance` takes."""
-        return Wiring(self.links.packed, _owned(self.inputs), _owned(self.bias), float(self.leak))
+        return Wiring(self.links._packed, _owned(self.inputs), _owned(self.bias), float(self.leak))
 
     def drive(self, inputs: Array, state: Array | None = None, out: Array | None = None) -> Array:
         """The state after each row of `inputs` (steps, channels), starting from `state` or from zero.
@@ -57,7 +110,7 @@ class Reservoir:
         chunk, nothing = _UNIT_STEPS_A_CALL // self.units, np.empty((0, 0))
         for start in range(0, len(inputs), chunk):
             block = _owned(inputs[None, start : start + chunk])
-            run(self.wiring, states, block, trace[start : start + chunk], nothing, nothing, np.empty((1, 0, 0)))
+            run(self._wiring, states, block, trace[start : start + chunk], nothing, nothing, np.empty((1, 0, 0)))
         return trace
 
     def generate(
@@ -81,7 +134,7 @@ class Reservoir:
             outputs = np.full((len(histories), min(chunk, steps - start), self.channels), np.nan)
             if known is not None:
                 outputs[:, :, -known.shape[2] :] = known[:, start : start + chunk]
-            run(self.wiring, states, inputs, no_trace, readout, limits, outputs)
+            run(self._wiring, states, inputs, no_trace, readout, limits, outputs)
             pieces.append(outputs)
             inputs = outputs[:, -1:].copy()
         return np.concatenate(pieces, axis=1)

@@ -1,16 +1,17 @@
-"""Who is linked to whom."""
+"""The topologies of a reservoir's recurrent weights."""
 
 import numpy as np
 import scipy
 from scipy import sparse
 
 from phasecast import systems
+from phasecast.base.arrays import Array
 from phasecast.base.checks import check_choice, check_count
 from phasecast.base.errors import InputError
 from phasecast.base.seeds import Seed, as_seed, stream
 from phasecast.base.series import Series
 from phasecast.phase_space.network import PhaseSpaceNetwork, Threshold, phase_space_network
-from phasecast.reservoir.links import Links
+from phasecast.reservoir.reservoir import Links
 
 TOPOLOGIES = ("random", "ring", "cortex", "phase-space")
 NETWORK_FORMS = ("signed", "unsigned", "triangular")
@@ -45,24 +46,24 @@ def recurrent_weights(
     if topology == "ring":
         return Links(np.arange(units + 1), np.roll(np.arange(units), 1), np.ones(units))
     if topology == "phase-space":
-        return network_weights(source_network(source, units, threshold, links, seed), form, rng)
+        return network_weights(_source_network(source, units, threshold, links, seed), form, rng)
     weights = _random(units, links, rng) if topology == "random" else _cortex(units, links, rng)
     return weights.scaled(1 / _radius(weights))
 
 
-def source_network(
-    source: str | Series, units: int, threshold: Threshold, links: int = 10, random_state: Seed = 0
-) -> PhaseSpaceNetwork:
-    """The network of a series, or of the consecutive points of a named system. "lorenz" is x at (16, 45.92, 4)."""
-    if not isinstance(source, str):
-        return phase_space_network(source, units, threshold=threshold, links=links)
-    delay = SOURCE_DELAYS[check_choice("source", source, SOURCE_DELAYS)]
-    simulate = systems.SYSTEMS["lorenz16" if source == "lorenz" else source]
-    series = simulate(units + (_SOURCE_DIMENSION - 1) * delay, random_state=random_state)
-    signal = series.reshape(len(series), -1)[:, 0]
-    return phase_space_network(
-        signal, units, threshold=threshold, delay=delay, dimension=_SOURCE_DIMENSION, links=links
-    )
+def simulate_source(source: str, samples: int, seed: int) -> Array:
+    """The first variable of a named system. "lorenz" has the parameters (16, 45.92, 4)."""
+    series = systems.SYSTEMS["lorenz16" if source == "lorenz" else source](samples, random_state=seed)
+    return series.reshape(samples, -1)[:, 0]
+
+
+def _source_network(source: str | Series, units: int, threshold: Threshold, links: int, seed: int) -> PhaseSpaceNetwork:
+    """The network of a series, or of the consecutive points of a named system."""
+    delay = dimension = None
+    if isinstance(source, str):
+        delay, dimension = SOURCE_DELAYS[check_choice("source", source, SOURCE_DELAYS)], _SOURCE_DIMENSION
+        source = simulate_source(source, units + (dimension - 1) * delay, seed)
+    return phase_space_network(source, units, threshold=threshold, delay=delay, dimension=dimension, links=links)
 
 
 def network_weights(network: PhaseSpaceNetwork, form: str, rng: np.random.Generator) -> Links:
@@ -104,25 +105,19 @@ def _cortex(units: int, links: int, rng: np.random.Generator) -> Links:
     """
     positions = rng.uniform(size=(units, 2))
     angles = 2 * np.pi * (np.arange(_PIONEERS) + 0.5) / _PIONEERS
-    pioneer = scipy.spatial.distance.cdist(
-        positions, 0.5 + 0.35 * np.column_stack([np.cos(angles), np.sin(angles)])
-    ).argmin(axis=1)
+    pioneers = 0.5 + 0.35 * np.column_stack([np.cos(angles), np.sin(angles)])
+    pioneer = scipy.spatial.distance.cdist(positions, pioneers).argmin(axis=1)
     births, peaks = np.arange(units) / units, (np.arange(_PIONEERS) + 1) / (_PIONEERS + 1)
     openness = np.exp(-0.5 * ((births[:, None] - peaks) / 0.2) ** 2)
 
     def affinity(rows: np.ndarray) -> np.ndarray:
         younger = np.maximum(rows[:, None], np.arange(units))
         windows = openness[younger, pioneer[rows, None]] * openness[younger, pioneer]
-        return (
-            np.exp(-6 * scipy.spatial.distance.cdist(positions[rows], positions))
-            * windows
-            * (rows[:, None] != np.arange(units))
-        )
+        nearness = np.exp(-6 * scipy.spatial.distance.cdist(positions[rows], positions))
+        return nearness * windows * (rows[:, None] != np.arange(units))
 
     blocks = np.array_split(np.arange(units), units // 200 + 1)  # no units × units array
     gain = links * units / sum(affinity(rows).sum() for rows in blocks)
-    linked = sparse.vstack(
-        [sparse.csr_array(rng.random((len(rows), units)) < gain * affinity(rows)) for rows in blocks]
-    )
-    pattern = Links.from_matrix(linked)
+    linked = [sparse.csr_array(rng.random((len(rows), units)) < gain * affinity(rows)) for rows in blocks]
+    pattern = Links.from_matrix(sparse.vstack(linked))
     return Links(pattern.starts, pattern.sources, rng.uniform(-1, 1, len(pattern.sources)))

@@ -15,7 +15,7 @@ def conceptors(draw):
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     strengths = draw(st.lists(st.sampled_from([0, 1, 0.05, 0.5, 0.93]), min_size=UNITS, max_size=UNITS))
     axes = np.eye(UNITS) if draw(st.booleans()) else np.linalg.qr(rng.standard_normal((UNITS, UNITS)))[0]
-    return Conceptor.from_axes(axes, np.array(strengths, float))
+    return Conceptor._from_axes(axes, np.array(strengths, float))
 
 
 def assert_same(first, second):
@@ -58,7 +58,7 @@ def test_the_definition_and_that_or_adds_correlations(steps):
 
 def test_and_of_two_planes_is_their_line():
     tilted = np.array([[1, 0, 0], [0, 0.6, 0.8]])
-    both = Conceptor(np.diag([1.0, 1, 0])) & Conceptor.from_axes(tilted, np.ones(2))
+    both = Conceptor(np.diag([1.0, 1, 0])) & Conceptor._from_axes(tilted, np.ones(2))
     assert_allclose(both.matrix, np.diag([1, 0, 0]), atol=1e-12)
 
 

@@ -3,12 +3,11 @@ import pytest
 
 from phasecast import InputError
 from phasecast.evolution import Architecture
-from phasecast.evolution.competition import compete, has_stalled
+from phasecast.evolution.competition import Island, compete, has_stalled
 from phasecast.evolution.cooperation import CooperativeIsland, _evolve
 from phasecast.evolution.fitness import Problem, linearise, load, new_cache, score
 from phasecast.evolution.gradient import GradientIsland
 from phasecast.evolution.groupings import groups_of
-from phasecast.evolution.island import Island
 from phasecast.evolution.pool import ThreadPool
 from reference import evolution as twin
 

@@ -32,10 +32,8 @@ def open_checkpoint(path: PathLike | None) -> Iterator[Checkpoint]:
     """The checkpoint in `path`, which is created if need be; with no path, one that ends with the block."""
     try:
         with closing(sqlite3.connect("" if path is None else Path(path).absolute(), isolation_level=None)) as database:
-            (marked,), (tables,) = (
-                database.execute(query).fetchone()
-                for query in ("PRAGMA application_id", "SELECT count(*) FROM sqlite_master")
-            )
+            (marked,) = database.execute("PRAGMA application_id").fetchone()
+            (tables,) = database.execute("SELECT count(*) FROM sqlite_master").fetchone()
             if tables and marked != _APPLICATION_ID:
                 raise sqlite3.DatabaseError("it is another program's database")
             database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")

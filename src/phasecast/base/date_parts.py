@@ -107,12 +107,8 @@ def _decoded(codes: Array, example: str, name: str) -> pd.DatetimeIndex | None:
     if not digits:  # 2001.1 is October among months, but the first among quarters
         rest = np.round(100 * rest, 6)
         rest = rest if (rest % 10).any() else rest / 10
-    if (
-        (rest % 1).any()
-        or years[0] < 1600
-        or years[-1] > 2200
-        or len(codes) < (2 - (digits > 3) if titled else _LEAST_UNNAMED)
-    ):
+    fewest = 2 - (digits > 3) if titled else _LEAST_UNNAMED
+    if (rest % 1).any() or years[0] < 1600 or years[-1] > 2200 or len(codes) < fewest:
         return None
     if digits > 3:
         roles = ["count", "day", "hour", "minute", "second"][: digits // 2]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.tseries.frequencies import to_offset
 
 from phasecast.base.arrays import Indices
 from phasecast.base.errors import InputError, UnevenTimesError
@@ -158,9 +159,7 @@ def _refuse_repeats(index: pd.Index) -> None:
 def _has_storable_frequency(index: pd.DatetimeIndex) -> bool:
     if index.freq is None or index.freqstr.startswith("<"):
         return False
-    return isinstance(index.freq, pd.offsets.CustomBusinessDay) or index.freq == pd.tseries.frequencies.to_offset(
-        index.freqstr
-    )
+    return isinstance(index.freq, pd.offsets.CustomBusinessDay) or index.freq == to_offset(index.freqstr)
 
 
 def _on_calendar(index: pd.DatetimeIndex) -> tuple[Indices, str | int] | None:
@@ -199,7 +198,7 @@ def _on_months(clock: pd.DatetimeIndex) -> tuple[Indices, str | int] | None:
         anchor = next((name for name, day in anchors.items() if np.mean(clock.map(day.is_on_offset)) > 0.8), None)
         anchor = anchor if clock.day_of_week.max() < 5 else None
     # A holiday may have moved the latest date, which a named frequency cannot count from.
-    named = anchor and pd.tseries.frequencies.to_offset(anchor).is_on_offset(clock[-1])
+    named = anchor and to_offset(anchor).is_on_offset(clock[-1])
     return grid.positions, f"{count}{anchor}" if named else count
 
 
@@ -216,8 +215,7 @@ def _on_clock(index: pd.DatetimeIndex | pd.TimedeltaIndex) -> tuple[Indices, str
     grid = _on_grid(index.asi8, index)
     nanoseconds = _simplest_step(grid) * pd.Timedelta(1, index.unit).value
     step = pd.Timedelta(max(round(nanoseconds), 1), "ns")
-    codes = (code for code in CLOCK_UNITS if code != "D" and not step % pd.Timedelta(1, code))
-    code = next(codes)
+    code = next(code for code in CLOCK_UNITS if code != "D" and not step % pd.Timedelta(1, code))
     return grid.positions, f"{step // pd.Timedelta(1, code)}{code}"
 
 

@@ -72,9 +72,8 @@ class Timeline:
     def steps_to(self, labels: pd.Index, limit: int) -> Indices:
         """How many steps after the latest label each of `labels` lies; 0 where it is not among the next `limit`."""
         ahead = self.labels(1, min(len(labels), limit) + 1)
-        if kind_of_index(labels) != kind_of_index(ahead) or (getattr(labels, "tz", None) is None) != (
-            self.zone is None
-        ):
+        zoned = getattr(labels, "tz", None) is not None
+        if kind_of_index(labels) != kind_of_index(ahead) or zoned != (self.zone is not None):
             return np.zeros(len(labels), np.int64)
         if self.kind == "period":
             return self.labels(1, limit + 1).get_indexer(labels) + 1

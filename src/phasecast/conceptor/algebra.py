@@ -49,16 +49,16 @@ class Conceptor:
             raise InputError("The states must have the shape (steps, units), and no gaps.")
         energies, axes = principal_axes(rows)
         width = best_aperture(energies) if is_auto(aperture) else check_real("aperture", aperture, above=0)
-        return cls.from_axes(axes, strengths_at(energies, width))
+        return cls._from_axes(axes, strengths_at(energies, width))
 
     @classmethod
     def from_correlation(cls, correlation: Array, aperture: float) -> Conceptor:
         """From R. The conceptor of a sum of such matrices is the OR of theirs."""
         energies, vectors = np.linalg.eigh(correlation)
-        return cls.from_axes(vectors.T, strengths_at(np.maximum(energies, 0), aperture))
+        return cls._from_axes(vectors.T, strengths_at(np.maximum(energies, 0), aperture))
 
     @classmethod
-    def from_axes(cls, axes: Array, strengths: Array) -> Conceptor:
+    def _from_axes(cls, axes: Array, strengths: Array) -> Conceptor:
         """From orthonormal rows and the strength along each. All other directions are blocked."""
         return cls((axes.T * strengths) @ axes)
 
@@ -90,7 +90,7 @@ class Conceptor:
     def with_aperture(self, factor: float) -> Conceptor:
         """The conceptor of the same states at `factor` times the aperture: C (C + factor⁻² (I − C))⁻¹."""
         factor, strengths = check_real("The aperture's factor", factor, at_least=1e-100, at_most=1e100), self.strengths
-        return Conceptor.from_axes(self.axes, strengths / (strengths + (1 - strengths) / factor**2))
+        return Conceptor._from_axes(self.axes, strengths / (strengths + (1 - strengths) / factor**2))
 
     def __invert__(self) -> Conceptor:
         return Conceptor(np.eye(self.units) - self.matrix)
@@ -104,7 +104,7 @@ class Conceptor:
         first, second = self.matrix, other.matrix
         both = second @ linalg.pinv(first + second - first @ second, atol=_ROUNDING, rtol=0) @ first
         strengths, vectors = np.linalg.eigh((both + both.T) / 2)
-        return Conceptor.from_axes(vectors.T, np.clip(strengths, 0, 1))
+        return Conceptor._from_axes(vectors.T, np.clip(strengths, 0, 1))
 
     def __or__(self, other: Conceptor) -> Conceptor:
         return ~(~self & ~other) if isinstance(other, Conceptor) else NotImplemented

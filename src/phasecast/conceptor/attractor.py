@@ -33,7 +33,7 @@ class Attractor:
 
     @classmethod
     def traced_by(cls, loop: Loop, limits: Array) -> Attractor:
-        """From a loop that stands at the start of its pattern, and whose output is kept within `limits`."""
+        """The attractor of a loop that stands at the start of its pattern, and whose output stays within `limits`."""
         outputs, states = loop.trace(_KNOWN_STEPS)
         window = _window(outputs)
         starts, activity = _sliding_activity(outputs, window)
@@ -78,7 +78,7 @@ def stalls(output: Array, original: Array) -> bool:
 
 
 def _window(outputs: Array) -> int:
-    """The period is taken from the speed, since a chaotic spectrum may have no peak."""
+    """The steps in about ten periods. The period comes from the speed, since a chaotic spectrum may have no peak."""
     amplitude, speed = _activity(outputs.T)
     period = 2 * np.pi * amplitude / speed if speed else 0.0
     return int(np.clip(_PERIODS_A_WINDOW * period, _SHORTEST_WINDOW, _LONGEST_WINDOW))

@@ -141,12 +141,9 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
     def _evidence(self, X: Iterable[Series]) -> Array:
         series, vectors = self._encode(X)
         steps, lengths = np.concatenate([self.encoder_.steps(x) for x in series]), np.array([len(x) for x in series])
-        return np.column_stack(
-            [
-                whole.evidence(vectors) + np.add.reduceat(step.evidence(steps), lengths.cumsum() - lengths) / lengths
-                for whole, step in zip(*self._gates(), strict=True)
-            ]
-        )
+        whole_gates, step_gates = self._gates()
+        of_steps = [np.add.reduceat(gate.evidence(steps), lengths.cumsum() - lengths) / lengths for gate in step_gates]
+        return np.column_stack([gate.evidence(vectors) for gate in whole_gates]) + np.column_stack(of_steps)
 
     def _encode(self, X: Iterable[Series]) -> tuple[list[Array], Array]:
         check_is_fitted(self)
@@ -154,7 +151,7 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
         return series, np.array([self.encoder_.encode(samples) for samples in series])
 
     def _gates(self) -> tuple[list[Gate], list[Gate]]:
-        """Those of whole series and of steps. Made on first use, since a new class changes what all classes share."""
+        """The gates for whole series and for steps, made on first use: a new class changes what all classes share."""
         options = self._options()
         moments, known_options, gates = getattr(self, "_made", (None, None, ([], [])))
         if moments is self.moments_ and known_options == options:

@@ -52,7 +52,7 @@ class ManagedStore:
         return self.patterns[index].kind, len(self.patterns[index].axes) / self.reservoir.units
 
     def loaded(self, signals: Mapping[str, Signal], n_jobs: int | None) -> ManagedStore:
-        """With these signals, keyed by the words that name them in a message. Like ones share a regression."""
+        """A store that also holds these signals, keyed by their names in messages. Similar ones share a regression."""
         readable = {name: _readable(signal, name) for name, signal in signals.items()}
         store, held = self, dict[str, Pattern]()
         with track("Storing the patterns", len(signals)) as report:
@@ -129,7 +129,7 @@ class ManagedStore:
         return np.tensordot(shares, [self._run(pattern, steps) for pattern in patterns], 1)
 
     def _morph(self, patterns: Sequence[Pattern], shares: Array, steps: int) -> Array | None:
-        """None if the mixed loop dies down or runs against its limits."""
+        """The output of the loop with the mixed conceptor, or None if it dies down or runs against its limits."""
         homes = [self.compartments[pattern.compartment] for pattern in patterns]
         inside = np.maximum(shares, 0) / np.maximum(shares, 0).sum()
         centre, spread = (inside @ [getattr(home, field) for home in homes] for field in ("centre", "spread"))

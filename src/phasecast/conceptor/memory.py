@@ -208,9 +208,8 @@ class ConceptorMemory(BaseEstimator):
     def _index(self, name: Hashable) -> int:
         self._check_filled()
         if name not in self.names:
-            raise InputError(
-                f"The memory holds no pattern named {name!r}. It holds {', '.join(map(repr, self.names))}."
-            )
+            known = ", ".join(map(repr, self.names))
+            raise InputError(f"The memory holds no pattern named {name!r}. It holds {known}.")
         return self.names.index(name)
 
     def _check_filled(self) -> None:

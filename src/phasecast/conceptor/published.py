@@ -118,7 +118,7 @@ class PublishedStore:
         return LoadedPattern(correlation, variance, states[-1].copy())
 
     def loaded(self, signals: Mapping[str, Signal], n_jobs: int | None = 1) -> PublishedStore:
-        """With these signals: several in one regression, which replaces all else, or one by an increment."""
+        """A store with these signals: several in one regression, which replaces all else, or one by an increment."""
         if len(signals) == 1:
             return self._incremented(*signals.values())
         channels = self.reservoir.channels

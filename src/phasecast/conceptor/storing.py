@@ -122,7 +122,7 @@ class StorageSearch:
         return min(acceptable, key=_cost, default=None)
 
     def _attempts(self, signal: Signal, index: int, free: int, each: Map) -> Iterator[Attempt]:
-        """Judged on a short run, small compartments first. None for a signal whose past does not predict it."""
+        """Ways to store a signal, judged on a short run, smallest first. There are none if it is unpredictable."""
         centre, spread = _frame(signal.values)
         leaks = dict.fromkeys(min(pace / signal.period, 1.0) for pace in _PACES)
         predictable = _repeats(signal.values - centre, signal.period)
@@ -232,9 +232,8 @@ def _limits(scaled: Sequence[Signal], zero: Array) -> Array:
     values = np.concatenate([signal.values for signal in scaled])
     low, high = values.min(axis=0), values.max(axis=0)
     margin = (high - low) * (0.1 if len(scaled) == 1 else 0.5)
-    return np.array(
-        [np.where(low >= zero, np.maximum(low - margin, zero + 1e-12 * margin), low - margin), high + margin]
-    )
+    floor = np.where(low >= zero, zero + 1e-12 * margin, -np.inf)
+    return np.array([np.maximum(low - margin, floor), high + margin])
 
 
 def within_reach(compartment: Compartment, scaled: Signal) -> bool:

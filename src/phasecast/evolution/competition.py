@@ -1,5 +1,6 @@
 """Islands that compete in phases and pass the winner's network on (Nand and Chandra)."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -7,8 +8,7 @@ import numpy as np
 
 from phasecast.base.arrays import Array, Indices
 from phasecast.base.model_file import require_shapes, storable
-from phasecast.evolution.island import Island
-from phasecast.evolution.pool import ThreadPool
+from phasecast.evolution.pool import Pace, ThreadPool
 
 _REAL_GAIN = 1e-3  # the share of the fitness that a win must gain to count
 _SHIFT = 0.5  # the part of the contested budget that moves to a winner
@@ -17,8 +17,26 @@ _PATIENCE = 1 / 3  # of the budget
 _VALIDATION_GAIN = 0.01  # the share of the validation error that a phase must gain to count
 _VALIDATION_PATIENCE = 2  # phases
 
-# A network's error on rows that no island sees.
-Referee = Callable[[Array], float]
+# The validation error of a network's weights, on rows that no island sees.
+Validator = Callable[[Array], float]
+
+
+class Island(ABC):
+    """A search for one network's weights. It shares nothing, so islands can run side by side."""
+
+    weights: Array  # its best network
+    fitness: float
+    cycle_cost: int  # the evaluations that one round over all weights is charged
+    spent = 0  # evaluations charged to the budget
+    computed = 0  # networks scored
+
+    @abstractmethod
+    def advance(self, allowance: float, pace: Pace) -> None:
+        """Search in whole cycles, as long as `spent` stays within `allowance`."""
+
+    @abstractmethod
+    def adopt(self, weights: Array, fitness: float) -> None:
+        """Take the winner's network as the best one."""
 
 
 @storable("island history", "islands fitness spent winners")
@@ -55,12 +73,12 @@ def compete(
     phase_length: int,
     adaptive: bool,
     pool: ThreadPool,
-    referee: Referee | None = None,
+    validator: Validator | None = None,
 ) -> Outcome:
     """Spend at most `evaluations`, in phases of `phase_length` an island on average, and at least a cycle.
 
     If `adaptive`, each real win moves budget to the winner, and a third of the budget without one ends the run.
-    With a `referee`, the run also ends once the winners' validation error has stalled.
+    With a `validator`, the run also ends once the winners' validation error has stalled.
     """
     count = len(islands)
     phase_length = max(phase_length, *(island.cycle_cost for island in islands))
@@ -87,8 +105,8 @@ def compete(
             record, last_gain = best.fitness, granted
             contested *= 1 - _SHIFT
             contested[winner] += _SHIFT
-        if referee:
-            validation_errors.append(referee(best.weights))
+        if validator:
+            validation_errors.append(validator(best.weights))
             if has_stalled(validation_errors):
                 break
     pool.pace(evaluations - sum(spent[-1]))

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from phasecast.base.arrays import Array, Indices
+from phasecast.evolution.competition import Island
 from phasecast.evolution.fitness import Cache, Problem, load, new_cache, score
 from phasecast.evolution.g3pcx import BROOD, CHILDREN, PICKS, breed, replace
-from phasecast.evolution.island import Island
 from phasecast.evolution.pool import Pace
 from phasecast.numerics import kernel
 

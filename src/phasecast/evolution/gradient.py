@@ -3,8 +3,8 @@
 import numpy as np
 
 from phasecast.base.arrays import Array, Indices
+from phasecast.evolution.competition import Island
 from phasecast.evolution.fitness import Problem, linearise, load, new_cache, score
-from phasecast.evolution.island import Island
 from phasecast.evolution.pool import Pace
 from phasecast.numerics import Ridge
 

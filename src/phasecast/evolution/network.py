@@ -34,11 +34,6 @@ class Architecture:
     def size(self) -> int:
         return self.hidden_size + self.inputs * self.shortcuts + 1 + self.hidden
 
-    def split(self, weights: Array) -> tuple[Array, Array]:
-        """A row of weights for each hidden unit, and the output unit's weight for every signal."""
-        absent = np.zeros(0 if self.shortcuts else self.inputs)
-        return weights[: self.hidden_size].reshape(self.hidden, -1).copy(), np.r_[absent, weights[self.hidden_size :]]
-
 
 @storable("feedforward network", "centre spread linear inner outer bounds output")
 @dataclass(frozen=True, eq=False)
@@ -70,8 +65,10 @@ class Network:
     def plain(cls, architecture: Architecture, weights: Array) -> Network:
         """The network alone: no scaling, no linear part and no bounds."""
         inputs, unbounded = architecture.inputs, np.finfo(np.float64).max * np.array([-1, 1])
-        parts = np.zeros(inputs), np.ones(inputs), np.zeros(inputs + 1), *architecture.split(weights)
-        return cls(*parts, unbounded, architecture.output)
+        inner = weights[: architecture.hidden_size].reshape(architecture.hidden, -1).copy()
+        outer = np.r_[np.zeros(0 if architecture.shortcuts else inputs), weights[architecture.hidden_size :]]
+        centre, spread, linear = np.zeros(inputs), np.ones(inputs), np.zeros(inputs + 1)
+        return cls(centre, spread, linear, inner, outer, unbounded, architecture.output)
 
     def predict(self, inputs: Array) -> Array:
         """One value for each row of `inputs`."""

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from phasecast.base.checks import check_choice, check_count
 from phasecast.base.errors import InputError
 from phasecast.base.seeds import stream
-from phasecast.evolution.competition import Outcome, Referee, compete
+from phasecast.evolution.competition import Island, Outcome, Validator, compete
 from phasecast.evolution.cooperation import LEAN_STEP_COST, PUBLISHED_STEP_COST, CooperativeIsland
 from phasecast.evolution.fitness import Problem
 from phasecast.evolution.g3pcx import MAX_POPULATION, MIN_POPULATION
 from phasecast.evolution.gradient import GradientIsland
 from phasecast.evolution.groupings import LEVELS, Grouping, groups_of
-from phasecast.evolution.island import Island
 from phasecast.evolution.network import Architecture
 from phasecast.evolution.pool import ThreadPool
 
@@ -52,19 +51,16 @@ class IslandSearch:
         """The budget whose even split pays for one cycle of each island."""
         check_count("The number of weights (about hidden × inputs)", architecture.size, maximum=MAX_WEIGHTS)
         step_cost = PUBLISHED_STEP_COST if self.published else LEAN_STEP_COST
-        costs = [
-            architecture.size + 1
-            if name == "gradient"
-            else len(groups_of(island, architecture)) * self.depth * step_cost
-            for island, name in zip(self.islands, self.names, strict=True)
-        ]
+        groupings = [island for island, name in zip(self.islands, self.names, strict=True) if name != "gradient"]
+        costs = [len(groups_of(grouping, architecture)) * self.depth * step_cost for grouping in groupings]
+        costs += [architecture.size + 1] * self.names.count("gradient")
         return len(costs) * max(costs)
 
     @property
     def names(self) -> list[str]:
         return [island if isinstance(island, str) else "custom" for island in self.islands]
 
-    def run(self, problem: Problem, pool: ThreadPool, referee: Referee | None = None) -> Outcome:
+    def run(self, problem: Problem, pool: ThreadPool, validator: Validator | None = None) -> Outcome:
         if self.evaluations < (least := self.least_budget(problem.architecture)):
             raise InputError(
                 f"A budget of {self.evaluations:,} evaluations is below one cycle of each island. "
@@ -72,7 +68,7 @@ class IslandSearch:
             )
         islands = pool.map(lambda place, _: self._build(problem, place), range(len(self.islands)))
         budget = int(self.evaluations), int(self.phase_length)
-        return compete(islands, self.names, *budget, not self.published, pool, referee)
+        return compete(islands, self.names, *budget, not self.published, pool, validator)
 
     def _build(self, problem: Problem, place: int) -> Island:
         random = stream(self.seed, f"island {place}")

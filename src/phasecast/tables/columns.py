@@ -15,6 +15,7 @@ from phasecast.tables.cells import Kind
 from phasecast.tables.table import Column, Table
 
 ColumnName = str | int
+_ROW_NUMBER_NAMES = ("index", "unnamed 0", "row", "no", "id")
 
 
 def find_column(table: Table, wanted: ColumnName) -> Column:
@@ -57,13 +58,7 @@ def signal_columns(table: Table, taken: Sequence[Column], dated: bool) -> list[C
 
 
 def _is_row_number(table: Table, column: Column) -> bool:
-    named = (table.headed and column.name == "1") or plain_name(column.name) in (
-        "index",
-        "unnamed 0",
-        "row",
-        "no",
-        "id",
-    )
+    named = (table.headed and column.name == "1") or plain_name(column.name) in _ROW_NUMBER_NAMES
     return (column.position == 0 and named) or is_row_number(plain_numbers(column.sample))
 
 

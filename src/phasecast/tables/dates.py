@@ -145,9 +145,8 @@ def _days(text: pd.Series, date_format: str | None, timed: bool) -> pd.DatetimeI
         year_first = spans.pop("%y-%m-%d") < min(spans.values()) / 2
         readings = {form: dates for form, dates in readings.items() if (form == "%y-%m-%d") == year_first}
     if timed:  # a record of hours goes on to the next day, and not to the next month
-        readings = {
-            f: dates for f, dates in readings.items() if (dates.max() - dates.min()).days < 3 * len(dates)
-        } or readings
+        daily = {form: dates for form, dates in readings.items() if (dates.max() - dates.min()).days < 3 * len(dates)}
+        readings = daily or readings
     (form, dates), *others = readings.items()
     if others and not dates.equals(others[0][1]):
         example = text[dates != others[0][1]].iloc[0]

@@ -76,12 +76,12 @@ def find_layout(head: list[str], spread: list[str], tail: list[str], separator: 
     """The layout of a file from its first lines, some that are spread over the whole of it, and its last."""
     seen = dict.fromkeys([*head, *spread, *tail])
     spread = [line for line in spread if line.strip() and not _is_comment(line)]
-    quote = "'" if sum(bool(re.search(r"(^|[,;\t ])'[^']*'([,;\t ]|$)", line)) for line in spread) else '"'
-    quote = '"' if any('"' in line for line in spread) else quote
+    single_quoted = any(re.search(r"(^|[,;\t ])'[^']*'([,;\t ]|$)", line) for line in spread)
+    quote = "'" if single_quoted and not any('"' in line for line in spread) else '"'
     dialects = [Dialect(mark, quote) for mark in ([separator] if separator else SEPARATORS)]
     used = [d for d in dialects if d is dialects[-1] or 2 * sum(d.separator in line for line in spread) >= len(spread)]
     dialect, shape = max(((d, _commonest_shape(d, spread)) for d in used), key=lambda pair: _merit(*pair))
-    if not any(kind in _TYPED for kind in shape):
+    if not _typed_positions(shape):
         raise InputError("No rows of numbers were found in it. It must be a table, with a row for each time.")
     shape = _with_labels(shape, dialect, seen)
     head = _whole_rows(head, dialect)
@@ -93,20 +93,25 @@ def find_layout(head: list[str], spread: list[str], tail: list[str], separator: 
     scattered = [row for row in map(dialect.split, spread) if _is_sample(row, shape)]
     alike = [row for row in body if _is_sample(row, shape)] + scattered
     width = Counter(map(len, alike)).most_common(1)[0][0]
-    headers, below = _header_rows(head[:first], dialect, shape, width)
+    headers, has_units = _header_rows(head[:first], dialect, shape, width)
     width = max([width, *map(len, headers[:1])])
-    kinds = [column_kind([row[i] for row in alike if i < len(row)]) for i in range(width)]
-    columns = []
-    for i, kind in enumerate(kinds):
-        name, *aliases = [row[i] if i < len(row) else "" for row in headers] or [""]
-        opening, all_over = ([row[i] if i < len(row) else "" for row in part] for part in (body, scattered))
-        unit = aliases[0].strip("()[]") if aliases and below else ""
+    columns, parts = [], (headers, body, scattered)
+    for i in range(width):
+        kind = column_kind([row[i] for row in alike if i < len(row)])
+        names, opening, all_over = ([row[i] if i < len(row) else "" for row in part] for part in parts)
+        name, *aliases = names or [""]
+        unit = aliases[0].strip("()[]") if aliases and has_units else ""
         columns.append(Column(i, name or str(i + 1), kind, opening, all_over, tuple(filter(None, aliases)), unit))
     return TextLayout(dialect, shape, first, columns, bool(headers))
 
 
 def _is_comment(line: str) -> bool:
     return re.match(COMMENT, line) is not None
+
+
+def _typed_positions(shape: Shape) -> list[int]:
+    """The positions of the numbers, dates and times of day."""
+    return [i for i, kind in enumerate(shape) if kind in _TYPED]
 
 
 def _whole_rows(lines: list[str], dialect: Dialect) -> list[str]:
@@ -124,11 +129,8 @@ def _commonest_shape(dialect: Dialect, lines: list[str]) -> Shape:
     check_size("columns", max(map(len, rows), default=0))
     shapes = Counter(tuple(map(kind_of, row)) for row in rows)
     # A row of settings has a number too, but starts with its name.
-    weights = {
-        shape: count * sum(kind in _TYPED for kind in shape) ** 2 / (4 if shape[:1] == (Kind.TEXT,) else 1)
-        for shape, count in shapes.items()
-    }
-    return max(weights, key=weights.__getitem__, default=())
+    weights = {shape: count * len(_typed_positions(shape)) ** 2 for shape, count in shapes.items()}
+    return max(weights, key=lambda shape: weights[shape] / (4 if shape[:1] == (Kind.TEXT,) else 1), default=())
 
 
 def _with_labels(shape: Shape, dialect: Dialect, lines: Collection[str]) -> Shape:
@@ -147,19 +149,19 @@ def _with_labels(shape: Shape, dialect: Dialect, lines: Collection[str]) -> Shap
 
 def _merit(dialect: Dialect, shape: Shape) -> tuple[bool, bool, bool]:
     """Tabs, semicolons and bars only ever separate. Commas and spaces also occur inside numbers, dates and names."""
-    return any(kind in _TYPED for kind in shape), dialect.separator in "\t;|", Kind.TEXT not in shape
+    return bool(_typed_positions(shape)), dialect.separator in "\t;|", Kind.TEXT not in shape
 
 
 def _is_sample(cells: list[str], shape: Shape) -> bool:
     """Whether a row has a number, a date or nothing wherever most rows have one, and not nothing everywhere."""
     found = [(kind, usual) for kind, usual in zip(map(kind_of, cells), shape, strict=False) if usual in _TYPED]
-    whole = len(found) == sum(kind in _TYPED for kind in shape)
+    whole = len(found) == len(_typed_positions(shape))
     fitting = all(kind in (usual, Kind.EMPTY) for kind, usual in found)
     return whole and fitting and any(kind != Kind.EMPTY for kind, _ in found)
 
 
 def _starts_like(cells: list[str], shape: Shape) -> bool:
-    lead = next(i for i, kind in enumerate(shape) if kind in _TYPED)
+    lead = _typed_positions(shape)[0]
     return len(cells) > lead and kind_of(cells[lead]) == shape[lead]
 
 
@@ -206,16 +208,17 @@ def _is_one_decimal_column(rows: list[list[str]], first: int, shape: Shape) -> b
 
 def _header_rows(lines: list[str], dialect: Dialect, shape: Shape, width: int) -> tuple[list[list[str]], bool]:
     """The rows that stand over the columns, with the row of names first, and whether units stand below that."""
-    needed = [i for i, kind in enumerate(shape) if kind in _TYPED]
+    last = _typed_positions(shape)[-1]
     lines = [line for line in lines if line.strip(" \t,;|#%")]
     plain = [line for line in lines if not _is_comment(line)][-4:]
     commented = [re.sub(COMMENT, "", line, count=1) for line in lines[-3:] if _is_comment(line)]
-    for candidates, exact in ((plain, dialect.separator == SPACES), (commented, True)):
+    for candidates in (plain, commented):
+        exact = candidates is commented or dialect.separator == SPACES
         found = [_names(line, dialect, shape) for line in reversed(candidates)]
         # Titles and settings do not span the columns.
-        rows = [row for row in found if (len(row) == width if exact else len(row) > needed[-1]) and row[needed[-1]]]
+        rows = [row for row in found if (len(row) == width if exact else len(row) > last) and row[last]]
         rows = [row for row in rows if not {Kind.DATE, Kind.CLOCK} & set(map(kind_of, row[1:])) or Kind.DATE in shape]
-        if exact and width == 1 and candidates is commented:
+        if width == 1 and candidates is commented:
             rows = [row for row in rows if len(row[0].split()) == 1]
         if not rows and candidates is plain:  # a last name may head several columns
             rows = [row for row in found[:1] if _is_names(row) and is_time_name(row[0], units=True)]

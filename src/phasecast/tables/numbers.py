@@ -33,9 +33,8 @@ def decimal_mark(name: str, sample: list[str], others: list[list[str]], separato
         return "."
     seen = "," if "," in marked[0] else "."
     # 987 among 1,234 and 2,345 suggests thousands.
-    thousands = any(re.fullmatch(r"-?\d{3}", cell) for cell in cells) and not any(
-        re.match(r"-?\d{3}[.,]", cell) for cell in marked
-    )
+    has_hundreds = any(re.fullmatch(r"-?\d{3}", cell) for cell in cells)
+    thousands = has_hundreds and not any(re.match(r"-?\d{3}[.,]", cell) for cell in marked)
     if seen == "." and not (thousands and separator == ";"):
         return "."
     if seen == "," and thousands != (separator == ";"):

@@ -14,7 +14,7 @@ from phasecast.tables.cells import MONTHS, cell_text
 from phasecast.tables.table import Column
 
 # Each part's names and range. A count is a month, or else a quarter, a week or a day of the year.
-_PARTS = {
+PARTS = {
     "year": ("year|yr|yyyy|yy|jahr|an|année|año|ano|anno|jaar", 1000, 2200),
     "count": (COUNT_NAMES[12], 1, 366),
     "day": ("day|dy|dd|tag|jour|d[ií]a|giorno|dag", 1, 31),
@@ -25,12 +25,12 @@ _PARTS = {
 Parts = dict[str, Column]
 
 
-def named_parts(columns: Sequence[Column], roles: Sequence[str] = tuple(_PARTS)) -> Parts:
+def named_parts(columns: Sequence[Column], roles: Sequence[str] = tuple(PARTS)) -> Parts:
     """The columns that are named as these parts, down to the first that is absent."""
     parts: Parts = {}
     for role in roles:
         free = [column for column in columns if column not in parts.values()]
-        found = [column for column in free if re.fullmatch(_PARTS[role][0], plain_name(column.name))]
+        found = [column for column in free if re.fullmatch(PARTS[role][0], plain_name(column.name))]
         if role == "count" and not found and parts["year"].repeats:
             counts = [column for column in free if count_by_name(column.name) and _fits(column, role)]
             return parts | ({"count": counts[0]} | named_parts(free, roles[3:]) if counts else {})
@@ -49,7 +49,7 @@ def evident_parts(columns: Sequence[Column]) -> Parts:
         columns, second = [columns[0], *columns[2:]], more[0]  # the day of the year stands before the month
     by_month = not (second > 12).any()
     parts, best, most = {"year": columns[0]}, Parts(), 0.0
-    for role, column in zip([role for role in _PARTS if by_month or role != "day"][1:], columns[1:], strict=False):
+    for role, column in zip([role for role in PARTS if by_month or role != "day"][1:], columns[1:], strict=False):
         if not _fits(column, role):
             break
         parts[role] = column
@@ -71,4 +71,4 @@ def part_values(cells: Any) -> Array:
 
 def _fits(column: Column, role: str) -> bool:
     values = part_values(column.sample)
-    return bool(((values >= _PARTS[role][1]) & (values <= _PARTS[role][2]) & (values % 1 == 0)).all())
+    return bool(((values >= PARTS[role][1]) & (values <= PARTS[role][2]) & (values % 1 == 0)).all())

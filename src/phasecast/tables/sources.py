@@ -145,6 +145,5 @@ def _as_typed(cell: Any, is_clock: bool) -> Any:
 
 def _has_unstored_formulas(data: bytes) -> bool:
     archive = zipfile.ZipFile(io.BytesIO(data))
-    return any(
-        _UNSTORED.search(archive.read(name)) for name in archive.namelist() if name.startswith("xl/worksheets/s")
-    )
+    sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/s"))
+    return any(_UNSTORED.search(archive.read(name)) for name in sheets)

@@ -15,7 +15,7 @@ from phasecast.tables.cells import Kind
 from phasecast.tables.columns import plain_numbers
 from phasecast.tables.dates import day_part, parse_clock, parse_dates
 from phasecast.tables.numbers import parse_numbers
-from phasecast.tables.parts import Parts, evident_parts, named_parts, part_values
+from phasecast.tables.parts import PARTS, Parts, evident_parts, named_parts, part_values
 from phasecast.tables.settings import stated_step
 from phasecast.tables.table import Column, Table
 
@@ -29,23 +29,28 @@ def find_time(
 ) -> Parts:
     """The columns of the time by their roles: a "date", a "clock", a "number" or a "year", and what follows that."""
     free = [_of_one_series(column, id) for column in table.columns if column not in [*signals, id]]
-    leads = [column for column in free if named in (None, column)]
-    numeric = [column for column in leads if column.kind == Kind.NUMBER and len(table.columns) > 1]
-    texts = [column for column in leads if column.kind == Kind.TEXT and (named or _looks_dated(column))]
-    dates = [column for column in leads if column.kind == Kind.DATE or (named and formatted)]
-    dates += [c for c in numeric if _number_format(c, table) is not None]
+    eligible = [column for column in free if named in (None, column)]
+    numeric = [column for column in eligible if column.kind == Kind.NUMBER and len(table.columns) > 1]
+    texts = [column for column in eligible if column.kind == Kind.TEXT and (named or _looks_dated(column))]
+
+    # First choice: a column of dates, best one that varies, or else a year and its parts.
+    dates = [column for column in eligible if column.kind == Kind.DATE or (named and formatted)]
+    dates += [column for column in numeric if _number_format(column, table) is not None]
     dates.sort(key=_is_constant)
     if formatted:
         dates += [column for column in free if is_time_name(column.name)] or texts or free or table.columns
     parts = [named_parts(free), *(evident_parts(free[free.index(column) :]) for column in numeric[:20])]
-    parts = [found for found in parts if len(found) > 1 and found["year"] in leads]
-    found = _with_clock({"date": dates[0]} if dates else max(parts, key=len), free) if dates or parts else {}
-    # The day of a recording may stand in each row, beside the time since its start.
-    one_day = len(found) == 1 and id is None and _is_constant(dates[0])
-    if found and not (one_day and any(is_time_name(c.name) for c in numeric if c not in dates)):
-        return found
+    parts = [found for found in parts if len(found) > 1 and found["year"] in eligible]
     numeric = [column for column in numeric if column not in dates]
-    if clocks := [column for column in leads if column.kind == Kind.CLOCK]:
+    if dates or parts:
+        found = _with_clock({"date": dates[0]} if dates else max(parts, key=len), free)
+        # The day of a recording may stand in each row, beside the time since its start.
+        one_day = len(found) == 1 and id is None and _is_constant(dates[0])
+        if not (one_day and any(is_time_name(column.name) for column in numeric)):
+            return found
+
+    # Then a time of day, the column that the user named, and last a column of numbers that runs like a time.
+    if clocks := [column for column in eligible if column.kind == Kind.CLOCK]:
         return {"clock": clocks[0]}
     if named:
         return {"date" if texts else "number": named}
@@ -89,9 +94,8 @@ def _number_format(column: Column, table: Table) -> str | None:
         "unix": table.unix_times and titled and r"1\d{9}",
         "unix-ms": table.unix_times and titled and r"1\d{12}|-?\d{3,8}00000|0",
     }
-    return next(
-        (key for key, form in forms.items() if form and all(re.fullmatch(form, c) for c in column.sample)), None
-    )
+    fitting = (key for key, form in forms.items() if form and all(re.fullmatch(form, cell) for cell in column.sample))
+    return next(fitting, None)
 
 
 def _with_clock(roles: Parts, free: list[Column]) -> Parts:
@@ -125,9 +129,7 @@ def time_index(
     """A time for each row, missing where the row has none that can be read."""
     (role, lead), *rest = roles.items()
     cells, name = loaded[lead.position], None if lead.name == str(lead.position + 1) else lead.name
-    parts = {
-        part: part_values(loaded[c.position]) for part, c in roles.items() if part not in ("date", "clock", "number")
-    }
+    parts = {part: part_values(loaded[column.position]) for part, column in roles.items() if part in PARTS}
     if role == "year":  # which may stand only in its first row
         parts["year"] = pd.Series(parts["year"]).ffill().to_numpy()
         index, name = from_parts(parts, count_by_name(roles["count"].name)), "date"

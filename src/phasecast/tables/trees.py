@@ -41,9 +41,8 @@ class TreeTable(TypedTable):
         for position, keys in enumerate(self._keys):
             units = (self._settings.get((*owner, word)) for owner in (keys, keys[:-1]) for word in ("units", "unit"))
             aliases = ("/".join(keys), "/" + "/".join(keys), ".".join(keys), *keys)
-            self.columns[position] = replace(
-                self.columns[position], aliases=aliases, unit=next(filter(None, units), "")
-            )
+            unit = next(filter(None, units), "")
+            self.columns[position] = replace(self.columns[position], aliases=aliases, unit=unit)
 
     def narrow(self, chosen: Sequence[Column]) -> None:
         lengths = {column: len(self._cells[column.position]) for column in self.columns}

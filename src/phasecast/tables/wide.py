@@ -27,7 +27,7 @@ Id = ColumnName | None
 
 
 def wide_table(data: bytes, separator: str | None, names: Sequence[ColumnName], id: Id) -> Table | None:
-    """None if time runs down already, or if a column is asked for as it stands."""
+    """The table with time running down, or None if it does so already or if a column is asked for as it stands."""
     head, asked = data[: 2**20].decode(errors="ignore").split("\n", SAMPLE_ROWS)[:-1], {str(n).lower() for n in names}
     for dialect in map(Dialect, separator or SEPARATORS):
         above: list[str] = []
@@ -35,13 +35,14 @@ def wide_table(data: bytes, separator: str | None, names: Sequence[ColumnName], 
             header = dialect.split(line.lstrip("#% ")) if line.count(dialect.separator) > 3 else []
             if asked & {cell.lower() for cell in header}:
                 return None
-            bare = len(header) in (13, 14) and len(above) < len(header) and _YEAR.fullmatch(header[0])
+            # Without a header, a row of months is a year, twelve values and perhaps their total.
+            headless = len(header) in (13, 14) and len(above) < len(header) and _YEAR.fullmatch(header[0])
+            table = None
             if times := _times(header):
                 table = _by_time(data.decode().split("\n")[at + 1 :], dialect, header, times, id)
-            elif any(map(str.isdigit, asked)) or not (bare or _seasons(header)):
-                table = None
-            else:
-                table = _by_season(data.decode().split("\n")[at + (not bare) :], dialect, [] if bare else header, id)
+            elif (headless or _seasons(header)) and not any(map(str.isdigit, asked)):
+                first, headings = (at, []) if headless else (at + 1, header)
+                table = _by_season(data.decode().split("\n")[first:], dialect, headings, id)
             if table:
                 table.padded, table.separator, table.row_word = True, dialect.separator, "value"
                 return table
@@ -56,6 +57,7 @@ def _frame(rows: Iterable[list[str]]) -> pd.DataFrame:
 
 
 def _seasons(header: list[str]) -> re.Match[str] | None:
+    """The run of cells that head the twelve months or the four quarters, as a match with a letter for each cell."""
     cells = (re.sub(r"^q(tr)? ?[1-4]$", "q", cell.lower().rstrip(".")) for cell in header)
     initials = "".join(_INITIALS.get(cell, cell.upper() if len(cell) == 1 else " ") for cell in cells)
     return re.search(f"(?<!!){_MONTHS}(?!!)|QQQQ", initials)
@@ -83,9 +85,10 @@ def _by_season(lines: list[str], dialect: Dialect, header: list[str], id: Id) ->
         cells = cells if (aligned := fixed_width("\n".join(lines).encode(), cells.shape[1])) is None else aligned
     cells = cells.reindex(columns=range(max(stop, cells.shape[1])))
     numbers = cells.apply(pd.to_numeric, errors="coerce")
-    has_more = not header and cells.shape[1] > 13 and not numbers[13].corr(numbers.iloc[:, 1:13].sum(axis=1)) > 0.95
-    if has_more or (not header and (numbers[0].diff()[1:].abs() != 1).any()):
-        return None
+    if not header:  # the years must follow each other, and a further column must be their total or mean
+        has_more = cells.shape[1] > 13 and not numbers[13].corr(numbers.iloc[:, 1:13].sum(axis=1)) > 0.95
+        if has_more or (numbers[0].diff()[1:].abs() != 1).any():
+            return None
     labels = {header[i]: cells[i] for i in range(start) if i != year and (id or cells[i].nunique() > 1)}
     part = "month" if stop - start == 12 else "quarter"
     values = cells.mask(numbers.isin(fills)).iloc[:, start:stop]

@@ -48,11 +48,10 @@ def analyze_by_times(series: Indexed, on_grid: Callable[[], Analysis], options: 
 
 def _find_periods(series: Indexed, seed: int) -> Periods:
     periods = _searched(read_record(series, seed, _FEW_OUTLIERS))
-    if (
-        not periods.certain
-        and (stricter := read_record(series, seed, _MANY_OUTLIERS)).outliers > periods.record.outliers
-    ):
-        return second if (second := _searched(stricter)).certain else periods
+    if not periods.certain:
+        stricter = read_record(series, seed, _MANY_OUTLIERS)
+        if stricter.outliers > periods.record.outliers and (second := _searched(stricter)).certain:
+            return second
     return periods
 
 
@@ -83,7 +82,5 @@ def _as_analysis(series: Indexed, periods: Periods, unused: list[str], *remarks:
         handling.append(f"Uneven times have no step, so {' and '.join(unused)} went unused.")
     none, notes = SlopeEstimate(None, NEEDS_STEP), dict.fromkeys(("delay", "dimension"), NEEDS_STEP)
     evidence = Evidence(None, none, none, SurrogateTest(None, NEEDS_STEP), notes, tuple(handling), periods)
-    account = judge_periods(periods)
-    return Analysis(
-        account, len(series), record.gaps, None, record.unit, evidence, wild=record.outliers, columns=columns
-    )
+    account, outliers = judge_periods(periods), record.outliers
+    return Analysis(account, len(series), record.gaps, None, record.unit, evidence, wild=outliers, columns=columns)

@@ -7,10 +7,8 @@ from phasecast.base.arrays import Array
 
 # Uneven times have no Nyquist frequency, so the cost of the search sets the limit. It is counted in cycles.
 _PER_SAMPLE, _USUAL = 500, 50_000  # periods of a few hours in some years of nightly data
-_PER_INTERVAL, MOST_CYCLES = (
-    3,
-    400_000,
-)  # a long or clustered record gets periods down to a third of its median interval
+_PER_INTERVAL = 3  # a long or clustered record gets periods down to a third of its median interval
+MOST_CYCLES = 400_000
 ON_LATTICE = 0.01  # RMS offset in steps, below which times are a lattice's but for the rounding of their digits
 _ALIKE = 0.9  # the least height of a lattice's peak in the window, on a grid that may miss its top
 _TRIED = 20  # peaks of the window

@@ -34,9 +34,9 @@ def even_steps(index: pd.Index) -> Steps | None:
         if not index.has_duplicates:
             raise
         distinct = index.unique()
-        if len(distinct) < MIN_TIMES or (
-            (grid := even_steps(distinct)) and len(distinct) > (1 - _FEW_HOLES) * grid.count
-        ):
+        if len(distinct) < MIN_TIMES:
+            raise
+        if (grid := even_steps(distinct)) and len(distinct) > (1 - _FEW_HOLES) * grid.count:
             raise
         return None
     # The steps of a calendar differ in length by design.

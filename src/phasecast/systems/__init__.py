@@ -8,15 +8,8 @@ from phasecast.systems.maps import henon, logistic
 from phasecast.systems.signals import brownian, mixed_sines, white_noise
 
 SYSTEMS: dict[str, Callable[..., Array]] = {
-    "lorenz": lorenz,
-    "lorenz16": lorenz16,
-    "mackey-glass": mackey_glass,
-    "rossler": rossler,
-    "henon": henon,
-    "logistic": logistic,
-    "brownian": brownian,
-    "white-noise": white_noise,
-    "mixed-sines": mixed_sines,
+    system.__name__.replace("_", "-"): system
+    for system in (lorenz, lorenz16, mackey_glass, rossler, henon, logistic, brownian, white_noise, mixed_sines)
 }
 
 __all__ = [

@@ -12,9 +12,33 @@ BLOCKS = 8  # stretches of the series; leaving out each in turn gives the uncert
 
 @dataclass(frozen=True)
 class SlopeEstimate:
-    """`value` with its 95% `interval`, or None with the reason in `note`. It is the slope over `fit_range` of `x`.
+    """A Lyapunov exponent or a correlation dimension, with the curves whose slope it is.
 
-    `curves` has a row for each embedding dimension in `dimensions`.
+    Attributes
+    ----------
+    value : float or None
+        The estimate, or None if the curves support none.
+    note : str
+        How the value was found, or why there is none.
+    interval, fit_range : tuple of two floats, or None
+        The value's 95% interval, and the range of `x` over which the slope was fitted.
+    dimensions : tuple of int
+        The embedding dimension of each curve.
+    x, curves : ndarray
+        The times or radii, and a row for each curve: the mean log distance of neighbours, or the correlation sum.
+    rise, closest : float
+        How far the exponent's curve rises once the embedding window has passed, and the value at which it starts.
+    modelled : bool
+        Whether the curves are from runs of fitted models, and not from the record.
+    recurrent : bool
+        Whether states have neighbours in distant parts of the record.
+    doubt : str or None
+        Why neighbours that diverge at this rate may not be chaos.
+
+    Examples
+    --------
+    >>> print(f"{pc.estimate_lyapunov(pc.systems.logistic(2000)).value:.1f}")  # the true exponent is ln 2
+    0.7
     """
 
     value: float | None
@@ -24,14 +48,24 @@ class SlopeEstimate:
     dimensions: tuple[int, ...] = ()
     x: Array = field(default_factory=lambda: np.empty(0), repr=False, compare=False)
     curves: Array = field(default_factory=lambda: np.empty((0, 0)), repr=False, compare=False)
-    rise: float = field(default=0.0, repr=False)  # of the exponent's curve, once the embedding window has passed
-    closest: float = field(default=0.0, repr=False)  # the mean logarithm of the distance of the record's neighbours
-    modelled: bool = False  # whether the curves are from runs of fitted models, and not from the record
-    recurrent: bool = field(default=True, repr=False)  # whether states have neighbours in distant parts of the record
-    doubt: str | None = field(default=None, repr=False)  # why neighbours that part at this rate may not be chaos
+    rise: float = field(default=0.0, repr=False)
+    closest: float = field(default=0.0, repr=False)
+    modelled: bool = False
+    recurrent: bool = field(default=True, repr=False)
+    doubt: str | None = field(default=None, repr=False)
 
     def withheld(self, note: str) -> SlopeEstimate:
-        """The same curves, without a value."""
+        """Make a copy with the same curves, but without a value.
+
+        Parameters
+        ----------
+        note : str
+            Why there is no value.
+
+        Returns
+        -------
+        SlopeEstimate
+        """
         return replace(self, value=None, interval=None, fit_range=None, note=note)
 
 

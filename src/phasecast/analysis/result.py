@@ -20,17 +20,39 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Analysis:
-    """A diagnosis. Each estimate is a plain number, or None with the reason in `notes`. Times are in `time_unit`."""
+    """The diagnosis that `analyze` returns. Each estimate is a plain number, or None with the reason in `notes`.
+
+    The properties hold the `verdict` and the estimates, such as `lyapunov`, `period` and `horizon`.
+
+    Attributes
+    ----------
+    samples, gaps, wild, columns : int
+        The numbers of samples, of gaps, of outliers that were left out, and of columns in the series.
+    dt : float or None
+        The time between samples, or None at uneven times.
+    time_unit : str
+        The unit of `dt` and of all times and rates in the result.
+    delay, dimension : int or None
+        The embedding delay in samples, and the embedding dimension.
+    account, evidence : object
+        The verdict with its grounds, and the curves and tests behind it. The properties read them.
+
+    Examples
+    --------
+    >>> result = pc.analyze(np.sin(2 * np.pi * np.arange(500) / 12.5))
+    >>> print(result.verdict, round(result.period, 1))
+    periodic 12.5
+    """
 
     account: Account
     samples: int
     gaps: int
-    dt: float | None  # None at uneven times
+    dt: float | None
     time_unit: str
     evidence: Evidence
-    delay: int | None = None  # in samples
+    delay: int | None = None
     dimension: int | None = None
-    wild: int = 0  # lone samples far outside all others, which were left out
+    wild: int = 0
     columns: int = 1
 
     @property
@@ -70,6 +92,7 @@ class Analysis:
 
     @property
     def correlation_dimension(self) -> float | None:
+        """The attractor's correlation dimension."""
         return self.evidence.correlation.value
 
     @property
@@ -157,11 +180,11 @@ class Analysis:
     def _repr_html_(self) -> str:
         return html_summary(self.finding, [self.reason, self.footnote], ["", "Value", "Note"], self.rows())
 
-    def charts(self) -> list[Chart]:
+    def charts(self) -> "list[Chart]":  # noqa: UP037  (unquoted, it would break inspect.signature)
         """The attractor, a recurrence plot, and the curve behind each estimate; at uneven times, the period's."""
         return self.evidence.charts(self.dt, self.time_unit)
 
-    def plot(self) -> Figure:
+    def plot(self) -> "Figure":  # noqa: UP037  (unquoted, it would break inspect.signature)
         """The charts as one matplotlib figure."""
         from phasecast.plots.charts import as_figure
 

@@ -10,7 +10,23 @@ _showing = ContextVar("showing", default=False)
 
 @contextmanager
 def show_progress(show: bool = True) -> Iterator[None]:
-    """Within this block, long work draws a bar on standard error if that is a terminal."""
+    """Within this `with` block, long work draws a progress bar on standard error if that is a terminal.
+
+    Parameters
+    ----------
+    show : bool
+        False hides the bars again, within a block that shows them.
+
+    Yields
+    ------
+    None
+
+    Examples
+    --------
+    >>> with pc.show_progress():
+    ...     pc.ConceptorMemory().fit({"wave": np.sin(np.arange(300))}).names
+    ['wave']
+    """
     token = _showing.set(show)
     try:
         yield

@@ -22,10 +22,25 @@ _BLOCK_ROWS = 8192
 @storable("conceptor", "matrix")
 @dataclass(frozen=True, eq=False, repr=False)
 class Conceptor:
-    """A soft projection: a symmetric matrix whose eigenvalues, its strengths, lie between 0 and 1.
+    """A soft projection on the region of a reservoir's state space that a signal occupies.
 
     `~c`, `c & d` and `c | d` are NOT, AND and OR, for singular conceptors too. They are commutative and associative
     and obey de Morgan's laws. They are not idempotent: `c | c` is `c.with_aperture(√2)`.
+
+    Parameters
+    ----------
+    matrix : ndarray of shape (units, units)
+        A symmetric matrix whose eigenvalues, its strengths, lie between 0 and 1. `from_states` makes one from data.
+
+    References
+    ----------
+    Jaeger (2014), "Controlling recurrent neural networks by conceptors", arXiv:1403.3369, sections 3.4 to 3.9.
+
+    Examples
+    --------
+    >>> c = pc.Conceptor.from_states([[1, 0], [-1, 0]], aperture=3)  # states along the first axis
+    >>> print(c.matrix.diagonal().round(3), (~c).matrix.diagonal().round(3))
+    [0.9 0. ] [0.1 1. ]
     """
 
     matrix: Array
@@ -40,9 +55,19 @@ class Conceptor:
 
     @classmethod
     def from_states(cls, states: Series, aperture: Aperture = "auto") -> Conceptor:
-        """R (R + aperture⁻² I)⁻¹, where R is the mean of x xᵀ over the rows x of `states`.
+        """Make the conceptor R (R + aperture⁻² I)⁻¹, where R is the mean of x xᵀ over the states x.
 
-        A direction passes where the states' amplitude along it is above 1 / aperture. See `best_aperture` for "auto".
+        Parameters
+        ----------
+        states : array-like of shape (steps, units)
+            The states, without gaps.
+        aperture : float or "auto"
+            A direction passes where the states' amplitude along it is above 1 / aperture. "auto" is the aperture at
+            which ‖C‖² grows fastest with its logarithm.
+
+        Returns
+        -------
+        Conceptor
         """
         rows = numbers(states, "the states")
         if rows.ndim != 2 or np.isnan(rows).any():
@@ -53,13 +78,25 @@ class Conceptor:
 
     @classmethod
     def from_correlation(cls, correlation: Array, aperture: float) -> Conceptor:
-        """From R. The conceptor of a sum of such matrices is the OR of theirs."""
+        """Make the conceptor of a correlation matrix. That of a sum of such matrices is the OR of theirs.
+
+        Parameters
+        ----------
+        correlation : ndarray of shape (units, units)
+            The mean of x xᵀ over the states x.
+        aperture : float
+            As in `from_states`.
+
+        Returns
+        -------
+        Conceptor
+        """
         energies, vectors = np.linalg.eigh(correlation)
         return cls._from_axes(vectors.T, strengths_at(np.maximum(energies, 0), aperture))
 
     @classmethod
     def _from_axes(cls, axes: Array, strengths: Array) -> Conceptor:
-        """From orthonormal rows and the strength along each. All other directions are blocked."""
+        """The conceptor with these strengths along the orthonormal rows `axes`. All other directions are blocked."""
         return cls((axes.T * strengths) @ axes)
 
     @property
@@ -88,7 +125,17 @@ class Conceptor:
         return self._spectrum[1]
 
     def with_aperture(self, factor: float) -> Conceptor:
-        """The conceptor of the same states at `factor` times the aperture: C (C + factor⁻² (I − C))⁻¹."""
+        """Make the conceptor of the same states at another aperture: C (C + factor⁻² (I − C))⁻¹.
+
+        Parameters
+        ----------
+        factor : float
+            The new aperture divided by the present one.
+
+        Returns
+        -------
+        Conceptor
+        """
         factor, strengths = check_real("The aperture's factor", factor, at_least=1e-100, at_most=1e100), self.strengths
         return Conceptor._from_axes(self.axes, strengths / (strengths + (1 - strengths) / factor**2))
 

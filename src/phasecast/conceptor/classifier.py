@@ -39,10 +39,31 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    aperture : against the typical variation within a class. Raise it for many clean series, and lower it for few.
-    sharing : from 0 to 1, how much of each class's conceptor is the OR of all classes. It steadies small classes.
-    channels_first : whether each series is (channels, samples), as in aeon and sktime, and not (samples, channels).
-        It must be given where an array would otherwise have more channels than samples.
+    aperture : float
+        The aperture, relative to the variation within a class. Raise it for many clean series, and lower it for few.
+    sharing : float
+        From 0 to 1, how much of each class's conceptor is the OR of all classes. It steadies small classes.
+    channels_first : bool, optional
+        Whether each series is (channels, samples), as in aeon and sktime, and not (samples, channels). It must be
+        given where an array would otherwise have more channels than samples.
+    random_state : int, Generator or None
+        The seed of the reservoirs.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted.
+
+    References
+    ----------
+    Jaeger (2014), "Controlling recurrent neural networks by conceptors", arXiv:1403.3369, section 3.12.
+
+    Examples
+    --------
+    >>> waves = [np.sin(np.arange(100) / scale) for scale in (1, 1.1, 1.2, 4, 4.4, 4.8)]
+    >>> classifier = pc.ConceptorClassifier().fit(waves, ["fast"] * 3 + ["slow"] * 3)
+    >>> print(classifier.predict([np.sin(np.arange(120) / 4.2)]))
+    ['slow']
     """
 
     aperture: float = 1.5
@@ -51,11 +72,33 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
     random_state: Seed = 0
 
     def fit(self, X: Iterable[Series], y: Any) -> Self:
-        """Learn from a list of series, or an array (series, samples) or (series, samples, channels), and labels."""
+        """Learn the classes, in place of any others.
+
+        Parameters
+        ----------
+        X : list of series, or array of shape (series, samples) or (series, samples, channels)
+            The series. Gaps at their ends are dropped, and others are interpolated.
+        y : array-like of shape (series,)
+            The labels: all text or all whole numbers.
+
+        Returns
+        -------
+        self
+        """
         return self._learn(X, y, afresh=True)
 
     def partial_fit(self, X: Iterable[Series], y: Any, classes: Any = None) -> Self:
-        """Learn from more series, of known or new classes. The first call fixes the scaling; `classes` is unused."""
+        """Learn from more series, of known or new classes. The first call fixes the scaling.
+
+        Parameters
+        ----------
+        X, y, classes
+            `X` and `y` are as in `fit`. `classes` is accepted for scikit-learn's sake, and unused.
+
+        Returns
+        -------
+        self
+        """
         return self._learn(X, y, afresh=not hasattr(self, "moments_"))
 
     @property
@@ -63,23 +106,59 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
         return np.array(list(self.moments_))
 
     def predict(self, X: Iterable[Series]) -> np.ndarray:
-        """The class of each series."""
+        """Predict the class of each series.
+
+        Parameters
+        ----------
+        X : list of series, or array
+            As in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (series,)
+        """
         best = self._evidence(X).argmax(axis=1)
         return self.classes_[best]
 
     def decision_function(self, X: Iterable[Series]) -> Array:
-        """The evidence for each of `classes_` or, with two classes, for the second over the first."""
+        """Compute the evidence for each of `classes_` or, with two classes, for the second over the first.
+
+        Parameters
+        ----------
+        X : list of series, or array
+            As in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (series, classes), or (series,) with two classes
+        """
         evidence = self._evidence(X)
         return evidence[:, 1] - evidence[:, 0] if evidence.shape[1] == 2 else evidence
 
     @one_blas_thread()
     def novelty(self, X: Iterable[Series]) -> Array:
-        """How far each series is from the nearest class: about 1 for a typical member, and more for a stranger."""
+        """Measure how far each series is from the nearest class: about 1 for a typical member, and more for an outlier.
+
+        Parameters
+        ----------
+        X : list of series, or array
+            As in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (series,)
+        """
         vectors = self._encode(X)[1]
         return np.stack([gate.rejected(vectors) / gate.typical for gate in self._gates()[0]]).min(axis=0)
 
     def save(self, path: PathLike) -> None:
-        """Write the classifier for `phasecast.load`."""
+        """Write the classifier for `phasecast.load`.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file to write or replace.
+        """
         check_is_fitted(self)
         write_model(self, path)
 

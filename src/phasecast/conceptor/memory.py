@@ -43,10 +43,32 @@ class ConceptorMemory(BaseEstimator):
 
     Parameters
     ----------
-    units : the reservoir's size. A measured signal claims up to 40 dimensions, and a simple wave about 8.
-    topology, source, threshold : the reservoir's links, as in `ReservoirForecaster`.
-    recipe : None, or the published method's settings; see `as_published`.
-    n_jobs : the number of threads that search for a way to store a pattern. The result does not depend on it.
+    units : int
+        The reservoir's size. A measured signal claims up to 40 dimensions, and a simple wave about 8.
+    topology, source, threshold
+        The reservoir's links, as in `phasecast.reservoir.recurrent_weights`.
+    recipe : Recipe, optional
+        The settings of the published method, which then replaces the default one; see `as_published`.
+    random_state : int, Generator or None
+        The seed of the reservoir and of all noise.
+    n_jobs : int or None
+        The number of threads that search for a way to store a pattern. The result does not depend on it.
+
+    Attributes
+    ----------
+    names : list
+        The patterns' names, in the order in which they were stored.
+
+    References
+    ----------
+    Jaeger (2014), "Controlling recurrent neural networks by conceptors", arXiv:1403.3369.
+
+    Examples
+    --------
+    >>> n = np.arange(300)
+    >>> memory = pc.ConceptorMemory().fit({"fast": np.sin(n / 1.4), "slow": np.sin(n / 3)})
+    >>> memory.recognize(memory.generate("slow", 200))
+    'slow'
     """
 
     units: int = 200
@@ -60,9 +82,16 @@ class ConceptorMemory(BaseEstimator):
 
     @classmethod
     def as_published(cls, units: int = 200, topology: str = "random", random_state: Seed = 0, **options: Any) -> Self:
-        """The papers' method, which neither scales nor checks a pattern and never refuses one.
+        """Make the papers' memory, which neither scales nor checks a pattern, and adapts for 10,000 steps to recall.
 
-        Its recall first adapts for 10,000 steps. `options` are further parameters, and the fields of `Recipe`.
+        Parameters
+        ----------
+        units, topology, random_state, **options
+            The parameters of the class, and the fields of `phasecast.conceptor.Recipe`.
+
+        Returns
+        -------
+        ConceptorMemory
         """
         settings = {name: options.pop(name) for name in Recipe.__dataclass_fields__ if name in options}
         return cls(units, topology=topology, recipe=Recipe(**settings), random_state=random_state, **options)
@@ -77,13 +106,35 @@ class ConceptorMemory(BaseEstimator):
         return self.store_.quota if self.names else 0.0
 
     def fit(self, patterns: Mapping[Hashable, Series]) -> Self:
-        """Store these patterns in place of any others. Like ones share their space, and what lies between them."""
+        """Store patterns in place of any others. Five or more similar ones share a space, and what lies between them.
+
+        Parameters
+        ----------
+        patterns : dict
+            A series for each name, all with the same channels. The default memory needs 100 samples of each.
+
+        Returns
+        -------
+        self
+        """
         if not isinstance(patterns, Mapping) or not patterns:
             raise InputError('fit takes a dict with at least one pattern, such as {"name": series}.')
         return self._load(patterns, afresh=True)
 
     def add(self, name: Hashable, pattern: Series) -> Self:
-        """Store one more pattern. It claims no space if the memory already reproduces it."""
+        """Store one more pattern. It claims no space if the memory already reproduces it.
+
+        Parameters
+        ----------
+        name : str or int
+            A name that the memory does not hold yet.
+        pattern : series
+            As in `fit`.
+
+        Returns
+        -------
+        self
+        """
         _check_name(name)
         if name in self.names:
             raise InputError(f"The memory already holds a pattern named {name!r}. Choose another name.")
@@ -92,10 +143,21 @@ class ConceptorMemory(BaseEstimator):
     def generate(
         self, name: Hashable | Mapping[Hashable, float], steps: int, *, aperture: float | None = None
     ) -> Series:
-        """`steps` samples of a pattern, or of a morph between several, given as {name: weight}.
+        """Regenerate a pattern, or a morph between several.
 
-        Weights are divided by their sum. A negative one extrapolates. A memory made by `as_published` may be given
-        another `aperture` than its recipe's.
+        Parameters
+        ----------
+        name : str, int or dict
+            A pattern's name, or {name: weight}. Weights are divided by their sum, and a negative one extrapolates.
+        steps : int
+            The number of samples to generate.
+        aperture : float, optional
+            For a memory made by `as_published`, another aperture than its recipe's.
+
+        Returns
+        -------
+        series
+            Of the same type as the pattern with the largest weight.
         """
         steps = check_count("steps", steps, maximum=MAX_STEPS)
         asked = name if isinstance(name, Mapping) else {name: 1.0}
@@ -114,7 +176,20 @@ class ConceptorMemory(BaseEstimator):
         return self._express(samples, layout)
 
     def recall(self, cue: Series, steps: int) -> Series:
-        """The `steps` samples that follow `cue`, a stretch of a stored pattern or of one between stored ones."""
+        """Continue a cue with the pattern that it belongs to.
+
+        Parameters
+        ----------
+        cue : series
+            A stretch of a stored pattern, or of one between stored ones. The default memory needs 50 samples.
+        steps : int
+            The number of samples to generate.
+
+        Returns
+        -------
+        series
+            The samples that follow the cue, of the same type.
+        """
         steps = check_count("steps", steps, maximum=MAX_STEPS)
         samples, layout = self._unpack(cue, "the cue")
         with one_blas_thread():
@@ -128,14 +203,35 @@ class ConceptorMemory(BaseEstimator):
         return self._express(recalled, layout)
 
     def recognize(self, series: Series) -> Hashable | None:
-        """The name of the pattern that `series` is a stretch of, or None if it fits none."""
+        """Name the pattern that a series is a stretch of.
+
+        Parameters
+        ----------
+        series : series
+            At least 32 samples.
+
+        Returns
+        -------
+        str, int or None
+            The pattern's name, or None if the series fits none.
+        """
         return self.regimes(series)["pattern"].iloc[0]
 
     def regimes(self, series: Series, window: int | None = None) -> pd.DataFrame:
-        """A row for each `window` samples, or one for all: `start`, `end`, `pattern`, `nearest` and `novelty`.
+        """Recognise the pattern in each window of a series.
 
-        `pattern` is None where the novelty is above 1, and where a window is constant or mostly gaps. Samples that
-        are left over join the last window.
+        Parameters
+        ----------
+        series : series
+            The recording to label.
+        window : int, optional
+            The samples in a window, at least 32, and by default all. Those that are left over join the last window.
+
+        Returns
+        -------
+        DataFrame
+            A row for each window: `start`, `end`, `pattern`, `nearest` and `novelty`. `pattern` is None where the
+            novelty is above 1, and where a window is constant or mostly gaps.
         """
         samples, layout = self._unpack(series, "the series")
         if window is None:
@@ -164,12 +260,28 @@ class ConceptorMemory(BaseEstimator):
         return pd.DataFrame(rows, columns=["name", "kind", "share"])
 
     def explain(self, name: Hashable) -> str:
-        """How a pattern is regenerated, in a few words."""
+        """Say in a few words how a pattern is regenerated.
+
+        Parameters
+        ----------
+        name : str or int
+            The pattern's name.
+
+        Returns
+        -------
+        str
+        """
         index = self._index(name)
         return KINDS.get(self.store_.describe(index)[0], "it is loaded as published, without a check")
 
     def save(self, path: PathLike) -> None:
-        """Write the memory for `phasecast.load`. It can be added to after loading."""
+        """Write the memory for `phasecast.load`. It can be added to after loading.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file to write or replace.
+        """
         write_model(self, path)
 
     def _load(self, patterns: Mapping[Hashable, Series], afresh: bool) -> Self:

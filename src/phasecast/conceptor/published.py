@@ -28,7 +28,34 @@ _BLOCK_STEPS = 4096
 )
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """The published settings. The ridges weigh against sums of squares, and the scales are standard deviations."""
+    """The settings of the published memory, which `ConceptorMemory.as_published` takes as keywords.
+
+    Parameters
+    ----------
+    spectral_radius, input_scale, bias_scale : float
+        The reservoir's spectral radius, and the standard deviations of its input weights and biases.
+    aperture : float
+        The aperture of every conceptor.
+    washout : int
+        The steps at the start of each pattern that are not learned.
+    ridge, readout_ridge : float
+        The ridges of the input simulation and of the readout, against sums of squared errors.
+    cue_steps, adaptation_steps : int
+        In recall, the cue's last steps, from which a conceptor is learned, and the free steps in which it then adapts.
+    rate, noise : float
+        The learning rate, which is capped at 2 / units, and the variance of the noise during adaptation, as a
+        multiple of that of the loaded states.
+
+    References
+    ----------
+    Jaeger (2014), "Controlling recurrent neural networks by conceptors", arXiv:1403.3369, sections 3.11 and 3.13.
+
+    Examples
+    --------
+    >>> from phasecast.conceptor import Recipe
+    >>> pc.ConceptorMemory.as_published(aperture=10).recipe == Recipe(aperture=10)
+    True
+    """
 
     spectral_radius: float = 1.5
     input_scale: float = 1.5
@@ -40,7 +67,7 @@ class Recipe:
     cue_steps: int = 30
     adaptation_steps: int = 10_000
     rate: float = 0.01
-    noise: float = 1.0  # its variance during adaptation, against that of the loaded states
+    noise: float = 1.0
 
     def __post_init__(self) -> None:
         for name in ("spectral_radius", "input_scale", "bias_scale", "ridge", "readout_ridge", "noise"):

@@ -42,12 +42,29 @@ class Island(ABC):
 @storable("island history", "islands fitness spent winners")
 @dataclass(frozen=True, eq=False)
 class History:
-    """A row for each phase and a column for each island: its fitness before the exchange, and its total spending."""
+    """The course of a competition between islands, as in `CoevolvedRegressor.history_`.
+
+    Attributes
+    ----------
+    islands : tuple of str
+        The islands' names.
+    fitness, spent : ndarray of shape (phases, islands)
+        Each island's fitness before the exchange, where lower is better, and the evaluations that it has spent so far.
+    winners : ndarray of shape (phases,)
+        The position of the island whose network was passed on.
+
+    Examples
+    --------
+    >>> X = np.linspace(0, 1, 50)[:, None]
+    >>> history = pc.CoevolvedRegressor.as_published(evaluations=20_000).fit(X, X[:, 0] ** 2).history_
+    >>> history.islands, np.array_equal(history.winners, history.fitness.argmin(axis=1))
+    (('synapse', 'neuron'), True)
+    """
 
     islands: tuple[str, ...]
     fitness: Array
     spent: Indices
-    winners: Indices  # for each phase, the column of the island whose network was passed on
+    winners: Indices
 
     def __post_init__(self) -> None:
         shape = (len(self.winners), len(self.islands))

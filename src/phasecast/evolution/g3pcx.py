@@ -106,10 +106,35 @@ def minimise(
     target: float = -math.inf,
     random_state: Seed = 0,
 ) -> Minimum:
-    """Minimise any function by G3-PCX, until its value is at most `target` or the evaluations are spent.
+    """Minimise any function by G3-PCX, an evolutionary search that needs no gradient.
 
-    The first population is uniform between the points `low` and `high`, which do not bound the search. NaN is the worst
-    of values.
+    Parameters
+    ----------
+    function : callable
+        From a point to a number. NaN is the worst of values.
+    low, high : sequence of float
+        The corners of the box in which the first population is drawn uniformly. They do not bound the search.
+    population, evaluations : int
+        The number of members, and the most calls of `function`.
+    target : float
+        A value at or below which the search ends early.
+    random_state : int, Generator or None
+        The seed.
+
+    Returns
+    -------
+    Minimum
+        The best `point`, its `value`, and the number of `evaluations` spent.
+
+    References
+    ----------
+    Deb, Anand and Joshi (2002), "A computationally efficient evolutionary algorithm for real-parameter optimization",
+    Evolutionary Computation 10(4), 371-395.
+
+    Examples
+    --------
+    >>> pc.evolution.minimise(lambda p: np.sum((p - [1, 2]) ** 2), [-5, -5], [5, 5], target=1e-10).point.round(3)
+    array([1., 2.])
     """
     population = check_count("population", population, MIN_POPULATION, MAX_POPULATION)
     evaluations = check_count("evaluations", evaluations, minimum=population + CHILDREN)

@@ -15,10 +15,30 @@ LINEAR, LOGISTIC, TANH = range(len(OUTPUTS))
 
 @dataclass(frozen=True)
 class Architecture:
-    """A network's signals are its inputs, a constant 1 and its hidden units, in that order.
+    """The shape of a network with one hidden layer, and the order of its weights in one vector.
 
-    Its weights are one vector. Each hidden unit has a weight for each input and for the constant. Then the output unit
-    has one for the constant and for each hidden unit; with `shortcuts`, those for the inputs come before them.
+    Each hidden unit in turn has a weight for each input, and a bias. Then the output unit has a weight for each input
+    if there are `shortcuts`, a bias, and a weight for each hidden unit.
+
+    Parameters
+    ----------
+    inputs, hidden : int
+        The numbers of inputs and of logistic hidden units.
+    output : {"linear", "logistic", "tanh"}
+        The output unit's activation.
+    shortcuts : bool
+        Whether the inputs also feed the output unit, as in the default recipe of `CoevolvedRegressor`.
+
+    Attributes
+    ----------
+    hidden_size, size : int
+        The number of weights of the hidden layer, and of the whole network.
+
+    Examples
+    --------
+    >>> net = pc.evolution.Architecture(inputs=3, hidden=5)
+    >>> net.hidden_size, net.size
+    (20, 26)
     """
 
     inputs: int

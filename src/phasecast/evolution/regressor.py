@@ -33,28 +33,49 @@ _LARGEST = 1e100  # its square is still finite
 class CoevolvedRegressor(RegressorMixin, BaseEstimator):
     """A network with one hidden layer, trained by islands that compete in phases and pass the winner on.
 
-    By default the network learns what linear regression leaves, and counts only as far as validation rows support it.
-    `as_published` is the recipe of Nand and Chandra, "Competitive Island Cooperative Neuro-Evolution of Feedforward
-    Networks for Time Series Prediction".
+    By default the network learns what linear regression leaves, and counts only as far as validation data supports it.
 
     Parameters
     ----------
-    hidden : the number of logistic units.
-    islands : for each island "synapse", "neuron", "network" or lists of weight positions (see `Architecture`), all of
+    hidden : int
+        The number of logistic units.
+    islands : sequence
+        For each island "synapse", "neuron", "network" or lists of weight positions (see `Architecture`), all of
         which use no gradient, or "gradient" for Levenberg-Marquardt.
-    depth : the G3-PCX steps that a group takes in a cycle.
-    evaluations : the most that all islands may spend together, validation included.
-    phase_length : the evaluations of an average island between two competitions.
-    population : the members of each group.
-    recipe, output : "residual" or "published", and the output unit: "linear" or, if published, "logistic" or "tanh".
-    n_jobs : the number of threads. The result does not depend on it.
+    depth, population : int
+        The G3-PCX steps that a group of weights takes in a cycle, and the members of its population.
+    evaluations, phase_length : int
+        The most evaluations of all islands together, validation included, and those of an average island in a phase.
+    recipe : {"residual", "published"}
+        The default method, or the paper's; see `as_published`.
+    output : {"linear", "logistic", "tanh"}
+        The output unit's activation. The residual recipe needs "linear".
+    random_state : int, Generator or None
+        The seed.
+    n_jobs : int or None
+        The number of threads. The result does not depend on it.
 
     Attributes
     ----------
-    network_ : the trained model.
-    history_ : each island's fitness and spending in each phase, and each phase's winner.
-    trust_ : the factor on the network, from 0 (the linear part alone) to 1.
-    evaluations_, computed_ : the evaluations that were charged to the budget, and the networks that were scored.
+    network_ : Network
+        The trained model.
+    history_ : History
+        Each island's fitness and spending in each phase, and each phase's winner.
+    trust_ : float
+        The factor on the network, from 0 (the linear part alone) to 1.
+    evaluations_, computed_ : int
+        The evaluations that were charged to the budget, and the networks that were scored.
+
+    References
+    ----------
+    Nand and Chandra, "Competitive island cooperative neuro-evolution of feedforward networks for time series
+    prediction".
+
+    Examples
+    --------
+    >>> X = np.linspace(-2, 2, 100)[:, None]
+    >>> pc.CoevolvedRegressor(evaluations=10_000).fit(X, X[:, 0] ** 2).predict([[1.5]]).round(2)
+    array([2.25])
     """
 
     hidden: int = 5
@@ -78,15 +99,32 @@ class CoevolvedRegressor(RegressorMixin, BaseEstimator):
         output: str = "logistic",
         **options: Any,
     ) -> Self:
-        """The paper's recipe, on the data as given: 50,000 evaluations an island, in phases of 5,000.
+        """Make the paper's regressor, which scales no data: 50,000 evaluations an island, in phases of 5,000.
 
-        Scale the targets to [0, 1] for the "logistic" output, or to [−1, 1] for "tanh". `options` go to `__init__`.
+        Parameters
+        ----------
+        hidden, islands, output, **options
+            As in the class. Scale the targets to [0, 1] for the "logistic" output, or to [−1, 1] for "tanh".
+
+        Returns
+        -------
+        CoevolvedRegressor
         """
         paper = {"evaluations": 50_000 * len(IslandSearch(islands=islands).islands), "phase_length": 5000}
         return cls(hidden, islands=islands, output=output, recipe="published", **paper | options)
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn `y` from the rows of `X`. A fit that fails or is interrupted leaves the model as it was."""
+        """Train the network. A fit that fails or is interrupted leaves the model as it was.
+
+        Parameters
+        ----------
+        X, y : array-like
+            The inputs, of shape (rows, features), and a target for each of at least 10 rows. Neither may have gaps.
+
+        Returns
+        -------
+        self
+        """
         published = check_choice("recipe", self.recipe, RECIPES) == "published"
         check_choice(f"With the {self.recipe} recipe, output", self.output, OUTPUTS if published else ["linear"])
         sizes = self.depth, self.evaluations, self.phase_length, self.population
@@ -123,18 +161,34 @@ class CoevolvedRegressor(RegressorMixin, BaseEstimator):
         self.columns_ = tuple(names)  # a model file cannot hold an array of text
 
     def predict(self, X: Any) -> Array:
-        """One value for each row of `X`."""
+        """Predict the target of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (rows, features)
+            The inputs.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
         check_is_fitted(self)
         with _as_input_error():
             X = validate_data(self, X, dtype=np.float64, reset=False)
         return self.network_.predict(X)
 
     def save(self, path: PathLike) -> None:
-        """Write the model, for `phasecast.load`."""
+        """Write the model for `phasecast.load`.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file to write or replace.
+        """
         check_is_fitted(self)
         write_model(self, path)
 
-    def plot_history(self) -> Figure:
+    def plot_history(self) -> "Figure":  # noqa: UP037  (unquoted, it would break inspect.signature)
         """Each island's fitness and share of the budget, phase by phase, with the winners marked."""
         from phasecast.plots.coevolution import plot_competition
 

@@ -48,7 +48,22 @@ def _split_exp(x: float) -> tuple[float, float]:
 
 @kernel(inline=True)
 def tanh(x: float) -> float:
-    """The hyperbolic tangent, as expm1(2|x|) / (expm1(2|x|) + 2), which keeps its accuracy near zero."""
+    """The hyperbolic tangent for kernels, as expm1(2|x|) / (expm1(2|x|) + 2), which keeps its accuracy near zero.
+
+    Parameters
+    ----------
+    x : float
+        One number. A kernel's loop over this function vectorises, unlike one over `math.tanh`.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> print(f"{pc.numerics.tanh(0.5):.12f} {np.tanh(0.5):.12f}")
+    0.462117157260 0.462117157260
+    """
     size = abs(x)
     power, rest = _split_exp(40.0 if size > 20.0 else 2.0 * size)
     expm1 = power * rest + (power - 1.0)
@@ -57,7 +72,22 @@ def tanh(x: float) -> float:
 
 @kernel(inline=True)
 def logistic(x: float) -> float:
-    """1 / (1 + exp(−x))."""
+    """The logistic function for kernels, 1 / (1 + exp(−x)).
+
+    Parameters
+    ----------
+    x : float
+        One number. A kernel's loop over this function vectorises, unlike one over `math.exp`.
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    >>> round(pc.numerics.logistic(np.log(3)), 12)
+    0.75
+    """
     power, rest = _split_exp(math.copysign(700.0, -x) if abs(x) > 700.0 else -x)
     return 1.0 / (power * rest + (power + 1.0))
 

@@ -74,11 +74,29 @@ def kernel[Function: Callable[..., Any]](
 def kernel[Function: Callable[..., Any]](
     function: Function | None = None, *, inline: bool = False, reorder: bool = False, borrow: bool = False
 ) -> Any:
-    """Compile a function on first use and keep the result on disk. Write `@kernel` or `@kernel(...)`.
+    """Compile a function with Numba on first use and keep the result on disk. Write `@kernel` or `@kernel(...)`.
 
-    `inline` merges it into its callers, so that their loops over it vectorise. `reorder` lets sums be taken in any
-    order, which a reduction needs to vectorise. NaN and infinity keep their meaning either way. `borrow` drops the
-    counting of references to arrays, which dominates short calls; such a kernel can neither make nor return an array.
+    Parameters
+    ----------
+    function : callable
+        A function of numbers and arrays. Its indices are not checked against the arrays' bounds.
+    inline : bool
+        Merge it into its callers, so that their loops over it vectorise.
+    reorder : bool
+        Let sums be taken in any order, which a reduction needs to vectorise. NaN and infinity keep their meaning.
+    borrow : bool
+        Count no references to arrays, which dominates short calls. The kernel can then neither make nor return one.
+
+    Returns
+    -------
+    callable
+        The kernel, which releases the interpreter lock, or without `function` a decorator.
+
+    Examples
+    --------
+    >>> square = pc.numerics.kernel(lambda x: x * x)
+    >>> square(3.0)
+    9.0
     """
     if function is None:
         return partial(kernel, inline=inline, reorder=reorder, borrow=borrow)

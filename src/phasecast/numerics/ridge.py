@@ -14,10 +14,26 @@ BLOCK_ROWS = 512  # enough for BLAS to run at full speed, and few enough to stay
 
 
 class Ridge:
-    """Finds the W that minimises ‖X W − Y‖² + ridge ‖W‖². For an intercept, give X a column of ones.
+    """Ridge regression on rows that arrive in blocks: finds the W that minimises ‖X W − Y‖² + ridge ‖W‖².
 
-    "qr" keeps the triangular factor of [X Y] and resolves singular values down to 1e-16 of the largest. "cholesky"
-    keeps the Gram matrix: half the work, but it resolves them only down to 1e-8. Rows may be added after a solve.
+    Parameters
+    ----------
+    features, targets : int
+        The numbers of columns of X and of Y. For an intercept, give X a column of ones.
+    solver : {"qr", "cholesky"}
+        "qr" keeps the triangular factor of [X Y] and resolves singular values down to 1e-16 of the largest.
+        "cholesky" keeps the Gram matrix: half the work, but it resolves them only down to 1e-8.
+
+    Attributes
+    ----------
+    rows : int
+        The number of rows added so far.
+
+    Examples
+    --------
+    >>> x = np.arange(5.0)
+    >>> pc.numerics.Ridge(2, 1).add(np.column_stack([x, np.ones(5), 3 * x + 2])).solve(1e-9).round(3).T
+    array([[3., 2.]])
     """
 
     def __init__(self, features: int, targets: int, solver: str = "qr") -> None:
@@ -27,7 +43,17 @@ class Ridge:
         self._upper = np.zeros((features + targets,) * 2, order="F")
 
     def add(self, rows: Array) -> Ridge:
-        """Take rows of [X Y]."""
+        """Add rows to the regression, also after a solve.
+
+        Parameters
+        ----------
+        rows : ndarray of shape (count, features + targets)
+            Rows of [X Y].
+
+        Returns
+        -------
+        self
+        """
         if rows.ndim != 2 or rows.shape[1] != len(self._upper):
             raise ValueError(f"Expected rows of {len(self._upper)} features and targets, not the shape {rows.shape}.")
         extend = extend_triangle if self.solver == "qr" else extend_gram
@@ -37,7 +63,19 @@ class Ridge:
         return self
 
     def solve(self, ridge: float, metric: Array | None = None) -> Array:
-        """W, of shape (features, targets), for one ridge. With a positive definite `metric`, the penalty is Wᵀ M W."""
+        """Solve for one ridge.
+
+        Parameters
+        ----------
+        ridge : float
+            The weight of the penalty against the sum of squared errors.
+        metric : ndarray of shape (features, features), optional
+            A positive definite M that makes the penalty Wᵀ M W. A ridge lost in rounding error ignores it.
+
+        Returns
+        -------
+        ndarray of shape (features, targets)
+        """
         n = self.features
         if ridge > 0 and self.solver == "qr":
             penalty = np.sqrt(ridge) * np.eye(n, len(self._upper))
@@ -56,7 +94,19 @@ class Ridge:
         return self.path([ridge])[0]
 
     def solve_with(self, penalty: Ridge, weight: float) -> Array:
-        """W for these errors plus `weight` times those of `penalty`, whose features are independent. Needs "qr"."""
+        """Solve with the squared errors of another regression as the penalty. Both need the solver "qr".
+
+        Parameters
+        ----------
+        penalty : Ridge
+            A regression of the same size, whose features are linearly independent.
+        weight : float
+            The factor on its squared errors.
+
+        Returns
+        -------
+        ndarray of shape (features, targets)
+        """
         return self._solve_over(np.sqrt(weight) * penalty._upper[: self.features])
 
     def _solve_over(self, triangular_rows: Array) -> Array:
@@ -70,13 +120,33 @@ class Ridge:
         return np.cumsum(squares[::-1], axis=0)[::-1][: self.features + 1]
 
     def leading(self, features: int) -> Ridge:
-        """The same regression on the first `features` features alone. Needs "qr"."""
+        """Make the same regression on the first features alone. Needs the solver "qr".
+
+        Parameters
+        ----------
+        features : int
+            How many features to keep.
+
+        Returns
+        -------
+        Ridge
+        """
         smaller = Ridge(features, len(self._upper) - self.features)
         smaller.add(np.delete(self._upper, slice(features, self.features), axis=1)).rows = self.rows
         return smaller
 
     def path(self, ridges: Sequence[float] | Array) -> Array:
-        """W for each ridge, of shape (ridges, features, targets), from one factorisation."""
+        """Solve for several ridges from one factorisation.
+
+        Parameters
+        ----------
+        ridges : sequence of float
+            The weights of the penalty. Directions that the solver cannot resolve get no weight, even at a ridge of 0.
+
+        Returns
+        -------
+        ndarray of shape (ridges, features, targets)
+        """
         n, epsilon = self.features, np.finfo(np.float64).eps
         square, right = self._upper[:n, :n], self._upper[:n, n:]
         if self.solver == "qr":

@@ -19,7 +19,25 @@ _UNIT_STEPS_A_CALL = 20_000_000  # about 0.1 s: Ctrl-C waits for a kernel
 @storable("links", "starts sources weights")
 @dataclass(frozen=True, eq=False)
 class Links:
-    """A square matrix in compressed rows: unit i hears `sources[starts[i]:starts[i + 1]]` with those `weights`."""
+    """A reservoir's recurrent weights, as a square matrix in compressed sparse rows.
+
+    Parameters
+    ----------
+    starts, sources, weights : ndarray
+        Unit i has links from the units `sources[starts[i]:starts[i + 1]]`, with the same slice of `weights`.
+
+    Attributes
+    ----------
+    units : int
+        The number of units.
+    matrix : scipy.sparse.csr_array
+        The matrix, whose row i holds the weights into unit i.
+
+    Examples
+    --------
+    >>> round(pc.reservoir.Links.from_matrix(np.diag([0.5, 2.0])).scaled(0.45).spectral_radius(), 3)
+    0.9
+    """
 
     starts: Indices
     sources: Indices
@@ -34,7 +52,17 @@ class Links:
 
     @classmethod
     def from_matrix(cls, matrix: Array | sparse.sparray) -> Links:
-        """From a dense or sparse square matrix, whose row i holds the weights into unit i."""
+        """Make links from a matrix.
+
+        Parameters
+        ----------
+        matrix : ndarray or sparse array of shape (units, units)
+            Row i holds the weights into unit i.
+
+        Returns
+        -------
+        Links
+        """
         rows = sparse.csr_array(matrix, dtype=np.float64)
         if rows.shape[0] != rows.shape[1]:
             raise InputError(f"The recurrent weights must be a square matrix, not one of shape {rows.shape}.")
@@ -57,6 +85,17 @@ class Links:
         return Sparse(np.zeros(self.units), self.starts.astype(np.uint32), self.sources.astype(np.uint32), weights)
 
     def scaled(self, factor: float) -> Links:
+        """Make a copy with all weights multiplied.
+
+        Parameters
+        ----------
+        factor : float
+            The factor on the weights, and so on the spectral radius.
+
+        Returns
+        -------
+        Links
+        """
         return replace(self, weights=self.weights * factor)
 
     def spectral_radius(self) -> float:
@@ -71,10 +110,26 @@ class Links:
 @storable("reservoir", "links inputs bias leak")
 @dataclass(frozen=True, eq=False)
 class Reservoir:
-    """The fixed network x ← (1 − leak) x + leak tanh(W x + W_in u + b). It holds no state of its own."""
+    """The fixed network x ← (1 − leak) x + leak tanh(W x + W_in u + b). It holds no state of its own.
+
+    Parameters
+    ----------
+    links : Links
+        The recurrent weights W, such as those of `recurrent_weights`.
+    inputs, bias : ndarray
+        W_in transposed, of shape (channels, units), and b, of shape (units,).
+    leak : float
+        The leak rate, above 0 and at most 1. A smaller one makes the network slower.
+
+    Examples
+    --------
+    >>> ring = pc.reservoir.Reservoir(pc.reservoir.recurrent_weights("ring", 3), np.eye(1, 3), np.zeros(3))
+    >>> ring.drive(np.array([[0.1], [0], [0]])).round(2).tolist()  # a pulse goes round the ring
+    [[0.1, 0.0, 0.0], [0.0, 0.1, 0.0], [0.0, 0.0, 0.1]]
+    """
 
     links: Links
-    inputs: Array  # W_in transposed: (channels, units)
+    inputs: Array
     bias: Array
     leak: float = 1.0
 
@@ -98,9 +153,20 @@ class Reservoir:
         return Wiring(self.links._packed, _owned(self.inputs), _owned(self.bias), float(self.leak))
 
     def drive(self, inputs: Array, state: Array | None = None, out: Array | None = None) -> Array:
-        """The state after each row of `inputs` (steps, channels), starting from `state` or from zero.
+        """Compute the state after each input.
 
-        If given, `out` receives the states in its first columns and is returned: it may be a block of a regression.
+        Parameters
+        ----------
+        inputs : ndarray of shape (steps, channels)
+            The input at each step.
+        state : ndarray of shape (units,), optional
+            The state to start from, by default zero.
+        out : ndarray, optional
+            An array, such as a block of a regression, that receives the states in its first columns and is returned.
+
+        Returns
+        -------
+        ndarray of shape (steps, units)
         """
         states = np.zeros((1, self.units)) if state is None else _owned(state[None])
         trace = np.empty((len(inputs), self.units)) if out is None else out
@@ -116,11 +182,24 @@ class Reservoir:
     def generate(
         self, histories: Array, readout: Array, steps: int, limits: Array, known: Array | None = None
     ) -> Array:
-        """Continue each of `histories` (origins, length, channels) in closed loop; gives (origins, steps, channels).
+        """Continue several histories in closed loop.
 
-        `readout` (channels, units + channels + 1) maps the state, the input and 1 to the input's next increment. An
-        origin's output is NaN from the step at which it leaves `limits`, which holds a row of lows and one of highs.
-        If given, `known` (origins, steps, count) is fed in for the last channels, in place of their forecast.
+        Parameters
+        ----------
+        histories : ndarray of shape (origins, length, channels)
+            The inputs that drive the network, from the zero state, up to each origin.
+        readout : ndarray of shape (channels, units + channels + 1)
+            The map from the state, the input and 1 to the input's next increment.
+        steps : int
+            The number of samples to generate.
+        limits : ndarray of shape (2, channels)
+            A row of lows and one of highs. An origin's output is NaN from the step at which it leaves them.
+        known : ndarray of shape (origins, steps, count), optional
+            Exogenous values that are fed in for the last channels, in place of their forecast.
+
+        Returns
+        -------
+        ndarray of shape (origins, steps, channels)
         """
         states = np.zeros((len(histories), self.units))
         self._check(states, histories)

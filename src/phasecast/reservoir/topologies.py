@@ -32,12 +32,39 @@ def recurrent_weights(
     form: str = "signed",
     random_state: Seed = 0,
 ) -> Links:
-    """Recurrent weights with spectral radius 1.
+    """Draw a reservoir's recurrent weights, with spectral radius 1.
 
-    - "random": each unit hears `links` random units, with normal weights.
-    - "ring": each unit hears the one before it, with weight 1.
-    - "cortex": clusters in the plane, with about `links` links a unit.
-    - "phase-space": the network of `source`, a series or a key of `SOURCE_DELAYS`; see `network_weights` for `form`.
+    Parameters
+    ----------
+    topology : {"random", "ring", "cortex", "phase-space"}
+        Normal weights from random units; weight 1 from the unit before; clusters in the plane; or the
+        `phase_space_network` of `source`.
+    units, links : int
+        The number of units, and the mean number of links into each. A ring has one.
+    source : str or series
+        A series, or "lorenz", "mackey-glass", "rossler", "brownian" or "white-noise".
+    threshold : float or "auto"
+        The largest distance between linked points of `source`, in its units. "auto" gives `links` links a unit.
+    form : {"signed", "unsigned", "triangular"}
+        The phase-space network made symmetric, with or without random signs, or triangular as published. The last is
+        nilpotent, so its spectral radius is 0, and it takes the scale of "unsigned".
+    random_state : int, Generator or None
+        The seed.
+
+    Returns
+    -------
+    Links
+
+    References
+    ----------
+    Xu, Zhong and Zhang (2019), "Phase space reconstruction-based conceptor network for time series prediction",
+    IEEE Access, doi:10.1109/ACCESS.2019.2952365.
+
+    Examples
+    --------
+    >>> matrix = pc.reservoir.recurrent_weights("random", 100).matrix
+    >>> print(matrix.nnz, abs(np.linalg.eigvals(matrix.toarray())).max().round(1))
+    1000 1.0
     """
     topology = check_choice("topology", topology, TOPOLOGIES)
     units = check_count("units", units, minimum=2, maximum=MAX_UNITS)

@@ -30,15 +30,54 @@ def lorenz(
     start: Sequence[float] | None = None,
     random_state: Seed = 0,
 ) -> Array:
-    """x' = σ(y − x), y' = x(ρ − z) − y, z' = xy − βz (Lorenz 1963), of shape (samples, 3).
+    """Simulate the Lorenz system, x' = σ(y − x), y' = x(ρ − z) − y, z' = xy − βz.
 
-    The first sample is `start` or, without one, a random point of the attractor.
+    Parameters
+    ----------
+    samples : int
+        The length of the series.
+    dt, sigma, rho, beta : float
+        The time between samples, and the system's parameters.
+    start : sequence of 3 floats, optional
+        The first sample. By default it is a random point of the attractor.
+    random_state : int, Generator or None
+        The seed of that point.
+
+    Returns
+    -------
+    ndarray of shape (samples, 3)
+
+    References
+    ----------
+    Lorenz (1963), "Deterministic nonperiodic flow", Journal of the Atmospheric Sciences.
+
+    Examples
+    --------
+    >>> x, y, z = pc.systems.lorenz(20_000).T
+    >>> print(f"{np.mean(x * y) / np.mean(z):.1f}")  # β, since z' averages to 0
+    2.7
     """
     return _flow(_LORENZ, {"sigma": sigma, "rho": rho, "beta": beta}, samples, dt, start, random_state)
 
 
 def lorenz16(samples: int, dt: float = 0.01, *, random_state: Seed = 0) -> Array:
-    """The Lorenz system with its other standard parameters: σ = 16, ρ = 45.92, β = 4."""
+    """Simulate `lorenz` with its other standard parameters: σ = 16, ρ = 45.92, β = 4.
+
+    Parameters
+    ----------
+    samples, dt, random_state
+        As in `lorenz`.
+
+    Returns
+    -------
+    ndarray of shape (samples, 3)
+
+    Examples
+    --------
+    >>> x, y, z = pc.systems.lorenz16(20_000).T
+    >>> print(f"{np.mean(x * y) / np.mean(z):.1f}")  # β, since z' averages to 0
+    4.0
+    """
     return lorenz(samples, dt, sigma=16.0, rho=45.92, beta=4.0, random_state=random_state)
 
 
@@ -52,12 +91,57 @@ def rossler(
     start: Sequence[float] | None = None,
     random_state: Seed = 0,
 ) -> Array:
-    """x' = −y − z, y' = x + ay, z' = b + z(x − c) (Rössler 1976), of shape (samples, 3). `start` is as in `lorenz`."""
+    """Simulate the Rössler system, x' = −y − z, y' = x + ay, z' = b + z(x − c).
+
+    Parameters
+    ----------
+    samples, dt, start, random_state
+        As in `lorenz`.
+    a, b, c : float
+        The system's parameters.
+
+    Returns
+    -------
+    ndarray of shape (samples, 3)
+
+    References
+    ----------
+    Rössler (1976), "An equation for continuous chaos", Physics Letters A.
+
+    Examples
+    --------
+    >>> x, y, z = pc.systems.rossler(1000, dt=0.01).T
+    >>> np.allclose(np.gradient(y, 0.01, edge_order=2), x + 0.2 * y, atol=0.01)
+    True
+    """
     return _flow(_ROSSLER, {"a": a, "b": b, "c": c}, samples, dt, start, random_state)
 
 
 def mackey_glass(samples: int, dt: float = 1.0, *, delay: float = 17.0, random_state: Seed = 0) -> Array:
-    """x' = 0.2 u / (1 + u¹⁰) − 0.1 x with u = x(t − delay) (Mackey and Glass 1977), of shape (samples,)."""
+    """Simulate the Mackey-Glass equation, x' = 0.2 u / (1 + u¹⁰) − 0.1 x with u = x(t − delay).
+
+    Parameters
+    ----------
+    samples : int
+        The length of the series.
+    dt, delay : float
+        The time between samples, and the delay of the feedback, from 1 to 1,000. The default delay gives chaos.
+    random_state : int, Generator or None
+        The seed of the start. The transient from there is left out.
+
+    Returns
+    -------
+    ndarray of shape (samples,)
+
+    References
+    ----------
+    Mackey and Glass (1977), "Oscillation and chaos in physiological control systems", Science.
+
+    Examples
+    --------
+    >>> pc.systems.mackey_glass(3, delay=2).round(3)  # a short delay settles on the fixed point
+    array([1., 1., 1.])
+    """
     delay = check_real("delay", delay, at_least=1, at_most=1000)
     substeps, step = _substeps(samples, dt, longest=0.1)
     start = stream(random_state, "start").uniform(0.5, 1.3)

@@ -42,31 +42,42 @@ def read_series(
     sheet: str | None = None,
     uneven: bool = False,
 ) -> pd.DataFrame:
-    """The signals in a file, indexed by time, in order, with a row for each step. A gap is NaN.
-
-    The file is text, a spreadsheet, JSON, Parquet, NumPy, WAV, MATLAB, EDF, HDF5 or NetCDF; "-" is standard input.
-    `attrs["notes"]` of the result says what was decided on the way, and `attrs["units"]` has the file's units.
-    What is ambiguous raises an `InputError`.
+    r"""Read the signals in a file. What is ambiguous raises an `InputError` that names the option to settle it.
 
     Parameters
     ----------
-    columns, time
-        Names, or positions from 1. One column of numbers, and a column of times, are found without them.
-        time="none" takes the rows as evenly spaced, in the file's order.
-    missing
+    path : str or Path
+        Text, a spreadsheet, JSON, Parquet, NumPy, WAV, MATLAB, EDF, HDF5 or NetCDF. "-" is standard input.
+    columns, time : str or int, optional
+        Names, or positions from 1; `columns` may be a list. One column of numbers, and a column of times, are found
+        without them. time="none" takes the rows as evenly spaced, in the file's order.
+    missing : float, str or list of them, optional
         Values or words that mark a gap. "none" takes every other value for a measurement.
-    date_format
+    date_format : str, optional
         Such as "%d/%m/%Y", or "unix", "unix-ms" or "excel" for numbers that stand for dates.
-    resample
+    resample : str or float, optional
         Average to this step: "15min", "1D" or "1month" for dates, or a number where the times are numbers.
-    start, stop
+    start, stop : str, float or Timestamp, optional
         Keep the times from one to the other, both included. Without a time column, rows count from 0.
-    decimal
-        "." or ",", where 1,234 could be read either way.
-    sheet
+    decimal : {".", ","}, optional
+        The decimal mark, where 1,234 could be read either way.
+    sheet : str, optional
         The sheet of a workbook in which several hold data.
-    uneven
+    uneven : bool
         Return uneven, jittered or repeated times as they are, for `analyze`.
+
+    Returns
+    -------
+    DataFrame
+        Indexed by time, in order, with a row for each step and NaN for each gap. `attrs["notes"]` says what was
+        decided on the way, and `attrs["units"]` has the file's units.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("tide.csv").write_text("date;level\n13.01.2024;1,5\n14.01.2024;2,5\n16.01.2024;2,0\n")
+    >>> pc.read_series("tide.csv")["level"].tolist()  # the 15th is a gap
+    [1.5, 2.5, nan, 2.0]
     """
     with _naming(path):
         rows = _Rows(path, None, columns, time, Missing.of(missing), date_format, decimal, sheet)
@@ -87,10 +98,28 @@ def read_long_table(
     decimal: str | None = None,
     sheet: str | None = None,
 ) -> dict[Hashable, pd.DataFrame | InputError]:
-    """For each value of the `id` column, in order of appearance, what `read_series` gives for its rows.
+    """Read many series from one file, in which a column says which series each row belongs to.
 
-    A series that cannot be read has its error in its place; only a fault of the whole file is raised. Ids from text
-    are strings, as written. Rows with values but no id are reported under "".
+    Parameters
+    ----------
+    id : str or int
+        That column's name, or its position from 1.
+    path, columns, time, missing, date_format, resample, start, stop, decimal, sheet
+        As in `read_series`.
+
+    Returns
+    -------
+    dict
+        For each id, in order of appearance, what `read_series` gives for its rows. A series that cannot be read has
+        its `InputError` in its place; only a fault of the whole file is raised. Ids from text are strings, as
+        written. Rows with values but no id are reported under "".
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"shop": list("aabb"), "date": ["2024-01-01", "2024-01-02"] * 2, "sales": [3, 5, 8, 6]})
+    >>> table.to_csv("shops.csv", index=False)
+    >>> {shop: frame["sales"].tolist() for shop, frame in pc.read_long_table("shops.csv", "shop").items()}
+    {'a': [3.0, 5.0], 'b': [8.0, 6.0]}
     """
     found: dict[Hashable, pd.DataFrame | InputError] = {}
     with _naming(path):

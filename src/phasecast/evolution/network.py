@@ -15,10 +15,30 @@ LINEAR, LOGISTIC, TANH = range(len(OUTPUTS))
 
 @dataclass(frozen=True)
 class Architecture:
-    """A network's signals are its inputs, a constant 1 and its hidden units, in that order.
+    """The shape of a network with one hidden layer, and the order of its weights in one vector.
 
-    Its weights are one vector. Each hidden unit has a weight for each input and for the constant. Then the output unit
-    has one for the constant and for each hidden unit; with `shortcuts`, those for the inputs come before them.
+    Each hidden unit in turn has a weight for each input, and a bias. Then the output unit has a weight for each input
+    if there are `shortcuts`, a bias, and a weight for each hidden unit.
+
+    Parameters
+    ----------
+    inputs, hidden : int
+        The numbers of inputs and of logistic hidden units.
+    output : {"linear", "logistic", "tanh"}
+        The output unit's activation.
+    shortcuts : bool
+        Whether the inputs also feed the output unit, as in the default recipe of `CoevolvedRegressor`.
+
+    Attributes
+    ----------
+    hidden_size, size : int
+        The number of weights of the hidden layer, and of the whole network.
+
+    Examples
+    --------
+    >>> net = pc.evolution.Architecture(inputs=3, hidden=5)
+    >>> net.hidden_size, net.size
+    (20, 26)
     """
 
     inputs: int
@@ -33,11 +53,6 @@ class Architecture:
     @property
     def size(self) -> int:
         return self.hidden_size + self.inputs * self.shortcuts + 1 + self.hidden
-
-    def split(self, weights: Array) -> tuple[Array, Array]:
-        """A row of weights for each hidden unit, and the output unit's weight for every signal."""
-        absent = np.zeros(0 if self.shortcuts else self.inputs)
-        return weights[: self.hidden_size].reshape(self.hidden, -1).copy(), np.r_[absent, weights[self.hidden_size :]]
 
 
 @storable("feedforward network", "centre spread linear inner outer bounds output")
@@ -70,8 +85,10 @@ class Network:
     def plain(cls, architecture: Architecture, weights: Array) -> Network:
         """The network alone: no scaling, no linear part and no bounds."""
         inputs, unbounded = architecture.inputs, np.finfo(np.float64).max * np.array([-1, 1])
-        parts = np.zeros(inputs), np.ones(inputs), np.zeros(inputs + 1), *architecture.split(weights)
-        return cls(*parts, unbounded, architecture.output)
+        inner = weights[: architecture.hidden_size].reshape(architecture.hidden, -1).copy()
+        outer = np.r_[np.zeros(0 if architecture.shortcuts else inputs), weights[architecture.hidden_size :]]
+        centre, spread, linear = np.zeros(inputs), np.ones(inputs), np.zeros(inputs + 1)
+        return cls(centre, spread, linear, inner, outer, unbounded, architecture.output)
 
     def predict(self, inputs: Array) -> Array:
         """One value for each row of `inputs`."""

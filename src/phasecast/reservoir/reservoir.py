@@ -1,27 +1,135 @@
-"""A reservoir: state in, state out."""
+"""A reservoir and its recurrent weights: state in, state out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
-from phasecast.base.arrays import Array
+from phasecast.base.arrays import Array, Indices
 from phasecast.base.checks import check_real
 from phasecast.base.errors import InputError
 from phasecast.base.model_file import require_shapes, storable
-from phasecast.reservoir.links import Links
-from phasecast.reservoir.update import Wiring, run
+from phasecast.reservoir.update import Sparse, Wiring, growth_rate, run
 
+_POWER_STEPS = 300
 _UNIT_STEPS_A_CALL = 20_000_000  # about 0.1 s: Ctrl-C waits for a kernel
+
+
+@storable("links", "starts sources weights")
+@dataclass(frozen=True, eq=False)
+class Links:
+    """A reservoir's recurrent weights, as a square matrix in compressed sparse rows.
+
+    Parameters
+    ----------
+    starts, sources, weights : ndarray
+        Unit i has links from the units `sources[starts[i]:starts[i + 1]]`, with the same slice of `weights`.
+
+    Attributes
+    ----------
+    units : int
+        The number of units.
+    matrix : scipy.sparse.csr_array
+        The matrix, whose row i holds the weights into unit i.
+
+    Examples
+    --------
+    >>> round(pc.reservoir.Links.from_matrix(np.diag([0.5, 2.0])).scaled(0.45).spectral_radius(), 3)
+    0.9
+    """
+
+    starts: Indices
+    sources: Indices
+    weights: Array
+
+    def __post_init__(self) -> None:
+        count = int(self.starts[-1])
+        require_shapes("the links", sources=(self.sources, (count,)), weights=(self.weights, (count,)))
+        in_order = self.units > 0 and self.starts[0] == 0 and (np.diff(self.starts) >= 0).all()
+        if not in_order or ((self.sources < 0) | (self.sources >= self.units)).any():
+            raise InputError("A link refers to a unit that does not exist.")
+
+    @classmethod
+    def from_matrix(cls, matrix: Array | sparse.sparray) -> Links:
+        """Make links from a matrix.
+
+        Parameters
+        ----------
+        matrix : ndarray or sparse array of shape (units, units)
+            Row i holds the weights into unit i.
+
+        Returns
+        -------
+        Links
+        """
+        rows = sparse.csr_array(matrix, dtype=np.float64)
+        if rows.shape[0] != rows.shape[1]:
+            raise InputError(f"The recurrent weights must be a square matrix, not one of shape {rows.shape}.")
+        return cls(rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data.copy())
+
+    @property
+    def units(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def matrix(self) -> sparse.csr_array:
+        return sparse.csr_array((self.weights, self.sources, self.starts), shape=(self.units, self.units))
+
+    @cached_property
+    def _packed(self) -> Sparse:
+        """The form that kernels take. Only a pure ring uses the cycle: rows of equal length predict better."""
+        weights, units = self.weights.astype(np.float64), np.arange(self.units)
+        if np.array_equal(self.starts[:-1], units) and np.array_equal(self.sources, np.roll(units, 1)):
+            return Sparse(weights, np.zeros(1, np.uint32), np.zeros(0, np.uint32), np.zeros(0))
+        return Sparse(np.zeros(self.units), self.starts.astype(np.uint32), self.sources.astype(np.uint32), weights)
+
+    def scaled(self, factor: float) -> Links:
+        """Make a copy with all weights multiplied.
+
+        Parameters
+        ----------
+        factor : float
+            The factor on the weights, and so on the spectral radius.
+
+        Returns
+        -------
+        Links
+        """
+        return replace(self, weights=self.weights * factor)
+
+    def spectral_radius(self) -> float:
+        """The largest eigenvalue's modulus, to about 1%.
+
+        Power iteration is used because the eigenvalues of a random matrix crowd the rim of a disc, where ARPACK
+        takes longer than the rest of a fit.
+        """
+        return growth_rate(self._packed, np.random.default_rng(0).standard_normal(self.units), _POWER_STEPS)
 
 
 @storable("reservoir", "links inputs bias leak")
 @dataclass(frozen=True, eq=False)
 class Reservoir:
-    """The fixed network x ← (1 − leak) x + leak tanh(W x + W_in u + b). It holds no state of its own."""
+    """The fixed network x ← (1 − leak) x + leak tanh(W x + W_in u + b). It holds no state of its own.
+
+    Parameters
+    ----------
+    links : Links
+        The recurrent weights W, such as those of `recurrent_weights`.
+    inputs, bias : ndarray
+        W_in transposed, of shape (channels, units), and b, of shape (units,).
+    leak : float
+        The leak rate, above 0 and at most 1. A smaller one makes the network slower.
+
+    Examples
+    --------
+    >>> ring = pc.reservoir.Reservoir(pc.reservoir.recurrent_weights("ring", 3), np.eye(1, 3), np.zeros(3))
+    >>> ring.drive(np.array([[0.1], [0], [0]])).round(2).tolist()  # a pulse goes round the ring
+    [[0.1, 0.0, 0.0], [0.0, 0.1, 0.0], [0.0, 0.0, 0.1]]
+    """
 
     links: Links
-    inputs: Array  # W_in transposed: (channels, units)
+    inputs: Array
     bias: Array
     leak: float = 1.0
 
@@ -40,14 +148,25 @@ class Reservoir:
         return len(self.inputs)
 
     @cached_property
-    def wiring(self) -> Wiring:
+    def _wiring(self) -> Wiring:
         """The form that `update.advance` takes."""
-        return Wiring(self.links.packed, _owned(self.inputs), _owned(self.bias), float(self.leak))
+        return Wiring(self.links._packed, _owned(self.inputs), _owned(self.bias), float(self.leak))
 
     def drive(self, inputs: Array, state: Array | None = None, out: Array | None = None) -> Array:
-        """The state after each row of `inputs` (steps, channels), starting from `state` or from zero.
+        """Compute the state after each input.
 
-        If given, `out` receives the states in its first columns and is returned: it may be a block of a regression.
+        Parameters
+        ----------
+        inputs : ndarray of shape (steps, channels)
+            The input at each step.
+        state : ndarray of shape (units,), optional
+            The state to start from, by default zero.
+        out : ndarray, optional
+            An array, such as a block of a regression, that receives the states in its first columns and is returned.
+
+        Returns
+        -------
+        ndarray of shape (steps, units)
         """
         states = np.zeros((1, self.units)) if state is None else _owned(state[None])
         trace = np.empty((len(inputs), self.units)) if out is None else out
@@ -57,17 +176,30 @@ class Reservoir:
         chunk, nothing = _UNIT_STEPS_A_CALL // self.units, np.empty((0, 0))
         for start in range(0, len(inputs), chunk):
             block = _owned(inputs[None, start : start + chunk])
-            run(self.wiring, states, block, trace[start : start + chunk], nothing, nothing, np.empty((1, 0, 0)))
+            run(self._wiring, states, block, trace[start : start + chunk], nothing, nothing, np.empty((1, 0, 0)))
         return trace
 
     def generate(
         self, histories: Array, readout: Array, steps: int, limits: Array, known: Array | None = None
     ) -> Array:
-        """Continue each of `histories` (origins, length, channels) in closed loop; gives (origins, steps, channels).
+        """Continue several histories in closed loop.
 
-        `readout` (channels, units + channels + 1) maps the state, the input and 1 to the input's next increment. An
-        origin's output is NaN from the step at which it leaves `limits`, which holds a row of lows and one of highs.
-        If given, `known` (origins, steps, count) is fed in for the last channels, in place of their forecast.
+        Parameters
+        ----------
+        histories : ndarray of shape (origins, length, channels)
+            The inputs that drive the network, from the zero state, up to each origin.
+        readout : ndarray of shape (channels, units + channels + 1)
+            The map from the state, the input and 1 to the input's next increment.
+        steps : int
+            The number of samples to generate.
+        limits : ndarray of shape (2, channels)
+            A row of lows and one of highs. An origin's output is NaN from the step at which it leaves them.
+        known : ndarray of shape (origins, steps, count), optional
+            Exogenous values that are fed in for the last channels, in place of their forecast.
+
+        Returns
+        -------
+        ndarray of shape (origins, steps, channels)
         """
         states = np.zeros((len(histories), self.units))
         self._check(states, histories)
@@ -81,7 +213,7 @@ class Reservoir:
             outputs = np.full((len(histories), min(chunk, steps - start), self.channels), np.nan)
             if known is not None:
                 outputs[:, :, -known.shape[2] :] = known[:, start : start + chunk]
-            run(self.wiring, states, inputs, no_trace, readout, limits, outputs)
+            run(self._wiring, states, inputs, no_trace, readout, limits, outputs)
             pieces.append(outputs)
             inputs = outputs[:, -1:].copy()
         return np.concatenate(pieces, axis=1)

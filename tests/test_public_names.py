@@ -6,6 +6,7 @@ import inspect
 import re
 from collections import Counter
 from dataclasses import is_dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,9 @@ import pandas as pd
 import pytest
 
 import phasecast as pc
+from phasecast.analysis.estimate import SlopeEstimate
+from phasecast.analysis.result import Analysis
+from phasecast.conceptor.published import Recipe
 
 
 def public_objects():
@@ -24,11 +28,12 @@ def public_objects():
 
 def public_methods(cls):
     members = (member for name, member in inspect.getmembers(cls, inspect.isroutine) if not name.startswith("_"))
+    members = (member for member in members if not isinstance(member, cached_property))
     return [member for member in members if (getattr(member, "__module__", None) or "").startswith("phasecast")]
 
 
 IMPORTED = {"np": np, "pd": pd, "pc": pc}  # as every example assumes
-OBJECTS = list(dict.fromkeys(public_objects()))
+OBJECTS = list(dict.fromkeys([*public_objects(), Analysis, SlopeEstimate, Recipe]))
 METHODS = {each.__qualname__: each for cls in OBJECTS if inspect.isclass(cls) for each in public_methods(cls)}
 
 

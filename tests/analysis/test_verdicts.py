@@ -10,7 +10,8 @@ from scipy.signal import butter, lfilter, sosfilt
 import phasecast as pc
 from phasecast.analysis.cycle import backtest_cycle
 from phasecast.analysis.reconstruction import checked_signal
-from phasecast.analysis.spectrum import describe_spectrum, slow_period
+from phasecast.phase_space.drift import slow_period
+from phasecast.phase_space.periods import find_lines
 
 SEED = 0
 TIME = np.arange(4000)
@@ -110,14 +111,14 @@ def test_a_few_cycles_that_do_not_keep_time_are_not_periodic():
 def test_a_cycle_s_backtest_finds_the_noise_whatever_the_gaps(lost):
     x = np.where(lost, np.nan, np.sin(TIME / 7) + 0.5 * np.sin(TIME / 3.1) + 0.3 * NOISE)
     signal = checked_signal(x)
-    cycle = backtest_cycle(signal, describe_spectrum(signal))
+    cycle = backtest_cycle(signal, find_lines(signal))
     assert cycle.error == pytest.approx(0.3 / np.nanstd(x), rel=0.15)
     assert cycle.memory == 1
 
 
 def test_a_slow_cycle_in_a_long_noisy_record_is_seen():
     x = np.sin(2 * np.pi * np.arange(120_000) / 20_000) + 0.3 * pc.systems.white_noise(120_000, random_state=SEED)
-    assert describe_spectrum(x).period == pytest.approx(20_000, rel=0.01)
+    assert find_lines(x).period == pytest.approx(20_000, rel=0.01)
 
 
 def test_a_few_years_of_seasons_are_not_a_random_walk():

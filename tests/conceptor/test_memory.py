@@ -9,11 +9,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import phasecast as pc
-from phasecast.analysis.spectrum import Spectrum
 from phasecast.conceptor.attractor import Attractor, stalls
 from phasecast.conceptor.signals import Signal, window_errors
-from phasecast.conceptor.spectrum import BandSpectrum
 from phasecast.experiments.conceptor_metrics import PERIOD, draw_mixtures
+from phasecast.phase_space.periods import BandSpectrum
 from phasecast.reservoir import TOPOLOGIES
 
 

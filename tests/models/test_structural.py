@@ -7,7 +7,7 @@ from phasecast import systems
 from phasecast.models.trend.filters import bank, extrapolate, kinds
 from phasecast.models.trend.seasons import SeasonallyAdjusted
 from phasecast.models.trend.structural import Posterior, Structural
-from phasecast.phase_space.periods import find_period
+from phasecast.phase_space.seasons import find_season
 from reference.forecast import kalman_forecast
 
 STEPS = np.arange(1200.0)
@@ -60,11 +60,11 @@ def test_noise_gets_its_mean_a_walk_its_last_value_and_a_line_its_slope():
     ],
 )
 def test_the_period_is_found_only_where_there_is_one(signal, period):
-    assert find_period(signal) == period
+    assert find_season(signal) == period
 
 
 def test_few_random_walks_have_a_season():
-    found = [find_period(noise(40 + 5 * seed, seed).cumsum()) for seed in range(200)]
+    found = [find_season(noise(40 + 5 * seed, seed).cumsum()) for seed in range(200)]
     assert found.count(None) >= 196
 
 

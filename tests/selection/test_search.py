@@ -161,3 +161,7 @@ def test_every_offer_has_a_stage_and_every_stage_an_offer():
     profile = profile_of(Recordings.join([cycle(400)[:, None]]), 0)
     offered = {stage for family in search.REGISTRY for stage in family._by_stage(profile)}
     assert offered == {stage.name for stage in (schedule.SCOUT, *schedule.SCHEDULE)}
+
+
+def test_a_named_family_is_the_only_one_searched():
+    assert set(pc.AnalogueForecaster(10, budget=0.6).fit(cycle(300, 0.3)).leaderboard_["family"]) == {"analogue"}

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from phasecast.analysis.by_times import analyze_by_times
 from phasecast.analysis.cleaning import without_outliers
 from phasecast.analysis.estimate import SlopeEstimate
 from phasecast.analysis.evidence import Evidence
@@ -13,9 +14,7 @@ from phasecast.analysis.handling import describe_handling
 from phasecast.analysis.invariants import find_dimension, find_exponent
 from phasecast.analysis.reconstruction import Reconstruction, checked_signal, reconstruct
 from phasecast.analysis.result import Analysis
-from phasecast.analysis.spectrum import describe_spectrum, drifts
 from phasecast.analysis.surrogates import SurrogateTest, surrogate_test
-from phasecast.analysis.uneven.analyzing import analyze_by_times
 from phasecast.analysis.verdict import CONSTANT, DRIFT, Account, judge, judge_constant, judge_drift
 from phasecast.analysis.wording import Clock
 from phasecast.base.arrays import Array, centre_and_spread
@@ -23,6 +22,8 @@ from phasecast.base.checks import check_real
 from phasecast.base.parallel import check_jobs, one_blas_thread
 from phasecast.base.seeds import Seed, as_seed
 from phasecast.base.series import Series, as_samples, in_time_order, unpack, with_times
+from phasecast.phase_space.drift import drifts
+from phasecast.phase_space.periods import MIN_CYCLES, find_lines
 from phasecast.phase_space.signal import MIN_SAMPLES
 
 _MAX_COLUMNS = 6
@@ -72,7 +73,7 @@ def _analyze_even(
         return result(account, evidence=_without_attractor(signal, CONSTANT))
     samples = _prepared(given)
     outliers = int(np.isnan(samples[:, 0]).sum()) - gaps
-    if drifts(samples[:, 0]):
+    if drifts(samples[:, 0], MIN_CYCLES):
         account, evidence = _analyze_drift(samples[:, 0], Clock(dt, unit), seed, jobs)
         return result(account, evidence=evidence, wild=outliers)
 
@@ -103,7 +104,9 @@ def estimate_lyapunov(
     and this does not.
     """
     samples, dt = _prepared(as_samples(series)), _time_step(series, dt)[0]
-    return _DRIFTING if drifts(samples[:, 0]) else find_exponent(reconstruct(samples, delay, dimension), dt)[0]
+    return (
+        _DRIFTING if drifts(samples[:, 0], MIN_CYCLES) else find_exponent(reconstruct(samples, delay, dimension), dt)[0]
+    )
 
 
 @one_blas_thread()
@@ -112,7 +115,7 @@ def estimate_correlation_dimension(
 ) -> SlopeEstimate:
     """The correlation dimension alone, with an automatic fit range. `dimension` is as in `estimate_dimension`."""
     samples = _prepared(as_samples(series))
-    if drifts(samples[:, 0]):
+    if drifts(samples[:, 0], MIN_CYCLES):
         return _DRIFTING
     space = reconstruct(samples, delay, dimension)
     return find_dimension(space, find_exponent(space, 1.0)[1])
@@ -159,16 +162,16 @@ def _supported(
 
 def _analyze_drift(signal: Array, clock: Clock, seed: int, jobs: int) -> tuple[Account, Evidence]:
     """No state is seen twice, so there is no attractor to measure. The increments tell noise from structure."""
-    increments, spectrum, evidence = np.diff(signal), None, _without_attractor(signal, DRIFT)
+    increments, lines, evidence = np.diff(signal), None, _without_attractor(signal, DRIFT)
     present = increments[~np.isnan(increments)]
     if len(present) > 100 and present.std() > 1e-6 * np.abs(present).mean():
         increments = checked_signal(increments)
-        if not drifts(increments):
-            space, spectrum = reconstruct(increments), describe_spectrum(increments)
+        if not drifts(increments, MIN_CYCLES):
+            space, lines = reconstruct(increments), find_lines(increments)
             test = surrogate_test(space, seed, jobs)
             test = replace(test, note=f"Tested on the increments. {test.note}")
             evidence = replace(evidence, test=test, handling=describe_handling(space, test, len(signal)))
-    return judge_drift(signal, evidence.test, spectrum, clock), evidence
+    return judge_drift(signal, evidence.test, lines, clock), evidence
 
 
 def _without_attractor(signal: Array, note: str) -> Evidence:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from phasecast.analysis.spectrum import Spectrum
 from phasecast.base.arrays import Array
+from phasecast.phase_space.periods import Lines
 from phasecast.phase_space.signal import autocorrelation
 
 _MAX_LINES = 400  # enough for a yearly pulse in daily data
@@ -26,13 +26,13 @@ class Cycle:
     memory: int
 
 
-def backtest_cycle(signal: Array, spectrum: Spectrum) -> Cycle:
+def backtest_cycle(signal: Array, lines: Lines) -> Cycle:
     present = ~np.isnan(signal)
     times = np.flatnonzero(present)
     early, late = np.split(times, [2 * len(times) // 3])
     centred = signal - signal[early].mean()
     tapered = np.nan_to_num(centred[: late[0]]) * np.hanning(late[0])
-    cycle = _continued(tapered, _refined(tapered, spectrum.lines[:_MAX_LINES]), len(signal))
+    cycle = _continued(tapered, _refined(tapered, lines.frequencies[:_MAX_LINES]), len(signal))
     # The taper and any gaps lower all amplitudes alike.
     cycle *= cycle[early] @ centred[early] / np.maximum(cycle[early] @ cycle[early], 1e-300)
     rest = centred - cycle

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import stats
 
 from phasecast.analysis.correlation import RADII, fit_counts, pair_counts
@@ -11,6 +10,7 @@ from phasecast.analysis.estimate import BLOCKS, SlopeEstimate
 from phasecast.analysis.models import Models
 from phasecast.base.arrays import Array
 from phasecast.models.windows.regression import WindowRegression
+from phasecast.phase_space.embedding import delay_windows
 
 _TWINS, _ROUNDS, _ALIGNING, _ROUND = 16, 70, 6, 16  # pairs of runs; rounds that count and that do not; steps a round
 _APART = 1e-5  # far above a model's rounding errors, and far below the attractor's size
@@ -73,10 +73,12 @@ def run_dimension(models: Models) -> SlopeEstimate | None:
     paths = np.concatenate([models.run(loop, _RUNS, steps)[:, :, 0] for loop in models.loops])
     top = int(np.searchsorted(RADII, _REACH, side="right"))
     for lag, tolerance in _LAGS:
-        vectors = sliding_window_view(paths, lag * (_DIMENSIONS[-1] - 1) + 1, axis=1)[:, :, ::lag]
+        span = lag * (_DIMENSIONS[-1] - 1)
         # Successive points of a run repeat the same close encounters, so a random few of them tell nearly as much.
-        kept = ~np.isnan(vectors[:, :, -1]) & (np.random.default_rng(0).random(vectors.shape[:2]) < _KEPT)
-        counts, pairs = pair_counts(vectors[kept], np.nonzero(kept)[0], 0, _REACH, _BUDGET)
+        is_kept = np.random.default_rng(0).random((len(paths), steps - span)) < _KEPT
+        runs, starts = np.nonzero(is_kept & ~np.isnan(paths[:, span:]))
+        vectors = delay_windows(paths.reshape(-1, 1), runs * steps + starts + span, _DIMENSIONS[-1], lag)[:, :, 0]
+        counts, pairs = pair_counts(vectors, runs, 0, _REACH, _BUDGET)
         estimate = fit_counts(counts[:, :, :top], pairs, _DIMENSIONS, [slice(top - _FITTED_BINS, top)], tolerance)
         if estimate.value is not None:
             note = f"{estimate.note} The points are from long runs of {_described(models)}."

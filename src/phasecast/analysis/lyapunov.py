@@ -10,7 +10,7 @@ from phasecast.analysis.reconstruction import MIN_VECTORS, Reconstruction
 from phasecast.base.arrays import Array, Indices, spread_evenly
 from phasecast.numerics import kernel
 from phasecast.phase_space.embedding import delay_vectors
-from phasecast.phase_space.neighbours import nearest_neighbours, quantisation_step, twins
+from phasecast.phase_space.neighbours import nearest_recurrence, quantisation_step, twins
 
 _PAIRS = 4000
 _POINTS = 80
@@ -110,7 +110,7 @@ def _neighbour_pairs(space: Reconstruction, dimension: int) -> Indices:
     keys = np.round(vectors[spread_evenly(np.arange(len(vectors)), _PAIRS)] @ np.sqrt(np.arange(2, dimension + 2)), 8)
     repeats = len(np.unique(keys)) < 0.9 * len(keys)
     distinct = np.unique(twins(vectors)) if repeats else np.arange(len(vectors))
-    rows = nearest_neighbours(vectors, times, distinct, queries, space.theiler)[0]
+    rows = nearest_recurrence(vectors, times, distinct, queries, space.theiler)[0]
     pairs = np.column_stack([times[queries], times[rows]])[rows >= 0]
     return pairs[pairs.min(axis=1) > 0]
 

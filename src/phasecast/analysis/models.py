@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import stats
-from scipy.spatial import KDTree
 
 from phasecast.analysis.reconstruction import Reconstruction
-from phasecast.base.arrays import Array, Indices, centre_and_spread, complete_rows, spread_evenly
+from phasecast.base.arrays import Array, centre_and_spread, complete_rows, spread_evenly
 from phasecast.models.windows.regression import Features, WindowRegression
 from phasecast.numerics import Ridge
+from phasecast.phase_space.embedding import delay_windows
+from phasecast.phase_space.neighbours import nearest_neighbours
 
 # The samples in a window, and the width of the bumps in standard deviations. They err in different ways.
 _SHAPES = ((8, 0.6), (6, 0.5), (7, 0.8), (11, 0.7))
@@ -67,10 +68,12 @@ def _unskewed(samples: Array) -> Array:
 
 
 def _fit(samples: Array, step: int) -> Models | None:
-    split, past = len(samples) * 3 // 4, step * np.arange(_WINDOW)
-    training = _stretches(samples[:split], np.append(past, past[-1] + step), _ROWS)
-    ahead = np.append(past, past[-1] + _LEADS * step)
-    known, tests = _stretches(samples[:split], ahead, _ROWS), _stretches(samples[split:], ahead, _TESTS)
+    early, late = np.split(samples, [len(samples) * 3 // 4])
+    training, known, tests = (
+        _stretches(early, step, 1, _ROWS),
+        _stretches(early, step, _LEADS, _ROWS),
+        _stretches(late, step, _LEADS, _TESTS),
+    )
     if min(len(training), len(known)) < 2 * _CENTRES or len(tests) < _TESTS / 3:
         return None
     # Noise in a narrow band is easy to forecast too, but a linear model does that as well as any.
@@ -88,13 +91,15 @@ def _fit(samples: Array, step: int) -> Models | None:
     return Models([loop for _, loop in kept], step, max(e for e, _ in kept), trial.starts) if len(kept) > 1 else None
 
 
-def _stretches(samples: Array, offsets: Indices, count: int) -> Array:
-    """The samples at `offsets` from up to `count` times, none of them a gap: (times, offsets, channels)."""
-    present, room = complete_rows(samples), max(len(samples) - offsets[-1], 0)
-    whole = np.ones(room, bool)
-    for offset in offsets:
-        whole &= present[offset : offset + room]
-    return samples[spread_evenly(np.flatnonzero(whole), count)[:, None] + offsets]
+def _stretches(samples: Array, step: int, lead: int, count: int) -> Array:
+    """Up to `count` windows, each with the sample `lead` steps after it, and none of them a gap."""
+    ends = np.arange((_WINDOW - 1) * step, len(samples) - lead * step)
+    present = complete_rows(samples)
+    for offset in (lead, *range(0, -_WINDOW, -1)):
+        ends = ends[present[ends + offset * step]]
+    if not len(ends := spread_evenly(ends, count)):
+        return np.empty(0)
+    return np.concatenate([delay_windows(samples, ends, _WINDOW, step), samples[ends + lead * step, None]], axis=1)
 
 
 def _flat(windows: Array) -> Array:
@@ -141,6 +146,6 @@ def _stays(paths: Array, training: Array, tests: Array) -> bool:
     seen, held = (_flat(stretches[:, :_WINDOW:2]) for stretches in (training, tests))
 
     def distance(points: Array, others: Array) -> float:
-        return float(np.quantile(KDTree(others).query(points[:: len(points) // _TESTS + 1])[0], 0.9))
+        return float(np.quantile(nearest_neighbours(others, points[:: len(points) // _TESTS + 1])[1], 0.9))
 
     return max(distance(made, seen), distance(held, made)) < 3 * max(distance(held, seen), distance(seen, held))

@@ -10,13 +10,8 @@ from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError
 from phasecast.base.series import Series
 from phasecast.phase_space import DelayEstimate, DimensionEstimate, estimate_delay, estimate_dimension
-from phasecast.phase_space.signal import (
-    MIN_SAMPLES,
-    autocorrelation,
-    fullest_stretch,
-    mean_period,
-    standardised_signal,
-)
+from phasecast.phase_space.periods import mean_period
+from phasecast.phase_space.signal import MIN_SAMPLES, autocorrelation, fullest_stretch, standardised_signal
 
 MAX_SAMPLES = 10_000_000
 MIN_VECTORS = 60

@@ -1,17 +1,18 @@
 """Is the signal more than linear noise, seen through a monotonic distortion? (Schreiber and Schmitz 1996)"""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from scipy import fft, special, stats
-from scipy.spatial import KDTree
 
 from phasecast.analysis.reconstruction import MIN_VECTORS, Reconstruction, typical_stretch
-from phasecast.base.arrays import Array, Indices, bridge_gaps, run_lengths, spread_evenly
+from phasecast.base.arrays import Array, Indices, Mask, bridge_gaps, run_lengths, spread_evenly
 from phasecast.base.parallel import map_threads
 from phasecast.base.progress import track
 from phasecast.base.seeds import stream
-from phasecast.phase_space.embedding import delay_vectors
+from phasecast.phase_space.embedding import delay_vectors, delay_windows
+from phasecast.phase_space.neighbours import nearest_neighbours
 
 SURROGATES = 99
 _ROUND = 33
@@ -49,15 +50,15 @@ def surrogate_test(space: Reconstruction, seed: int, n_jobs: int | None) -> Surr
     signal = special.ndtri(stats.rankdata(signal, nan_policy="omit") / (np.count_nonzero(~gaps) + 1))
     bridge_gaps(signal[:, None])
     starts = delay_vectors(np.where(gaps, np.nan, signal), dimension + 1, delay)[1]
-    windows = starts[:, None] + delay * np.arange(dimension + 1)
-    error = _prediction_error(signal, windows, theiler)
+    prediction_error = partial(_prediction_error, starts=starts, dimension=dimension, delay=delay, theiler=theiler)
+    error = prediction_error(signal)
 
     errors: list[float] = []
     with track("Testing surrogates", SURROGATES) as advance:
 
         def surrogate_error(number: int) -> float:
             advance(1)
-            return _prediction_error(surrogate(signal, stream(seed, f"surrogate {number}")), windows, theiler)
+            return prediction_error(surrogate(signal, stream(seed, f"surrogate {number}")))
 
         # Once five surrogates match the signal, no further ones can make the test significant.
         while len(errors) < SURROGATES and np.count_nonzero(np.less_equal(errors, error)) < 5:
@@ -90,16 +91,20 @@ def _with_matching_ends(signal: Array) -> Array:
     return signal[starts[best] : ends[best]]
 
 
-def _prediction_error(signal: Array, windows: Indices, theiler: int) -> float:
+def _prediction_error(signal: Array, starts: Indices, dimension: int, delay: int, theiler: int) -> float:
     """The mean error of predicting each window's last sample from the windows most like it, over the linear error.
 
     Surrogates of a very smooth signal come out rougher than it. That raises both errors, and leaves their ratio.
     """
-    points, following = signal[windows[:, :-1]], signal[windows[:, -1]]
+    windows = delay_windows(signal[:, None], starts + dimension * delay, dimension + 1, delay)[:, :, 0]
+    points, following = windows[:, :-1], windows[:, -1]
     queries = spread_evenly(np.arange(len(points)), _QUERIES)
-    found = KDTree(points, balanced_tree=False, compact_nodes=False).query(points[queries], k=4 * _NEIGHBOURS)[1]
-    allowed = np.abs(windows[found, 0] - windows[queries, :1]) > theiler
-    allowed &= allowed.cumsum(axis=1) <= _NEIGHBOURS
+
+    def allows(query: Indices, found: Indices, distance: Array) -> Mask:
+        return np.abs(starts[found] - starts[queries[query]]) > theiler
+
+    found, _ = nearest_neighbours(points, points[queries], _NEIGHBOURS, allows, most_examined=4 * _NEIGHBOURS)
+    allowed = found >= 0
     predicted = (following[found] * allowed).sum(axis=1) / np.maximum(allowed.sum(axis=1), 1)
     terms = np.column_stack([points, np.ones(len(points))])
     linear = terms[queries] @ np.linalg.lstsq(terms.T @ terms, terms.T @ following)[0]

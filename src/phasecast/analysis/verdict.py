@@ -8,10 +8,11 @@ import numpy as np
 from phasecast.analysis.cycle import Cycle, backtest_cycle
 from phasecast.analysis.estimate import SlopeEstimate
 from phasecast.analysis.reconstruction import Reconstruction
-from phasecast.analysis.spectrum import Spectrum, describe_spectrum, slow_period
 from phasecast.analysis.surrogates import SurrogateTest
 from phasecast.analysis.wording import Clock
 from phasecast.base.arrays import Array
+from phasecast.phase_space.drift import slow_period
+from phasecast.phase_space.periods import MIN_CYCLES, Lines, find_lines
 
 Verdict = Literal["chaotic", "periodic", "stochastic", "undecided"]
 
@@ -20,7 +21,7 @@ _SIGNIFICANCE = 0.05
 _CLEAR_GAIN, _SLIGHT_GAIN = 0.45, 0.1
 _MIN_SAMPLES, _MIN_DELAYS = 250, 40  # in a shorter record, failing to find a law says nothing
 _EVENT = 0.9  # the share of the variance in one tenth of the record that makes it a single event
-_MIN_CYCLES = 30
+_CERTAIN_CYCLES = 30
 _MIN_LINES = 0.2  # the share of the variance from which a cycle is the signal's main feature
 _MIN_LASTING = 0.5  # of the lines' share, which they must also explain in their backtest
 _EXACT = 0.99  # the share beyond which the rest is not worth a word
@@ -49,19 +50,19 @@ def judge_constant(values: Array) -> Account | None:
     equal = np.count_nonzero(present == level)
     if equal < _MAX_EQUAL * len(present):
         return None
-    if describe_spectrum(np.where(np.isnan(values), np.nan, values != level)).line_share > _MIN_LINES:
+    if find_lines(np.where(np.isnan(values), np.nan, values != level)).share > _MIN_LINES:
         return None
     reason = f"{equal:,} of its {len(present):,} values are {level:g}, which leaves too little to analyze."
     return Account("undecided", reason, CONSTANT, CONSTANT)
 
 
-def judge_drift(signal: Array, test: SurrogateTest, spectrum: Spectrum | None, clock: Clock) -> Account:
+def judge_drift(signal: Array, test: SurrogateTest, lines: Lines | None, clock: Clock) -> Account:
     """The account of a drifting signal. The test and the spectrum are of its increments."""
-    if period := slow_period(signal):
+    if period := slow_period(signal, MIN_CYCLES):
         finding = f"The signal may be periodic, with a period of about {clock.duration(period * clock.dt)}."
         reason = f"The record holds only {len(signal) / period:.1f} such cycles, too few to tell how they repeat."
         return Account("undecided", reason, finding=finding)
-    if test.p is not None and spectrum and spectrum.period is None and not _beats_noise(test, _SLIGHT_GAIN):
+    if test.p is not None and lines and lines.period is None and not _beats_noise(test, _SLIGHT_GAIN):
         return _stochastic(
             f"{DRIFT} Its increments are hardly more predictable than noise: "
             "it is a random walk, or a slow change with noise."
@@ -79,16 +80,16 @@ def judge(space: Reconstruction, exponent: SlopeEstimate, test: SurrogateTest, c
         )
         horizon = "The time in which the most similar states in the record part to half a standard deviation."
         return Account("chaotic", reason, horizon, None)
-    spectrum, nonlinear = describe_spectrum(space.signal), _beats_noise(test, _SLIGHT_GAIN)
-    period = (spectrum.period or 0) * space.stride * clock.dt
+    lines, nonlinear = find_lines(space.signal), _beats_noise(test, _SLIGHT_GAIN)
+    period = (lines.period or 0) * space.stride * clock.dt
     # Weak chaos and narrow-band noise have sharp lines too, but their neighbours go on parting.
-    parting = exponent.rise > (0.55 if spectrum.line_share > 0.5 else 0.25)
-    if spectrum.line_share > _MIN_LINES and not (nonlinear and parting):
-        cycle = backtest_cycle(space.signal, spectrum)
-        if cycle.share > _MIN_LASTING * spectrum.line_share:
-            return _periodic(space, spectrum, cycle, period, clock)
+    parting = exponent.rise > (0.55 if lines.share > 0.5 else 0.25)
+    if lines.share > _MIN_LINES and not (nonlinear and parting):
+        cycle = backtest_cycle(space.signal, lines)
+        if cycle.share > _MIN_LASTING * lines.share:
+            return _periodic(space, lines, cycle, period, clock)
         if not parting:
-            return _unsteady(spectrum, cycle, clock.duration(period))
+            return _unsteady(lines, cycle, clock.duration(period))
     if not exponent.recurrent:
         reason = (
             "Each state resembles only those near it in time, as in a sweep or a decay, so there is no attractor to "
@@ -120,10 +121,10 @@ def _judge_noise(space: Reconstruction, period: str | None) -> Account:
     )
 
 
-def _periodic(space: Reconstruction, spectrum: Spectrum, cycle: Cycle, period: float, clock: Clock) -> Account:
+def _periodic(space: Reconstruction, lines: Lines, cycle: Cycle, period: float, clock: Clock) -> Account:
     step, error = space.stride * clock.dt, f"{cycle.error:.2f} standard deviations"
     finding = f"The signal is periodic, with a main period of {clock.duration(period, 4)}."
-    reason = f"Sharp lines of the spectrum hold {spectrum.line_share:.0%} of the variance, and they keep time"
+    reason = f"Sharp lines of the spectrum hold {lines.share:.0%} of the variance, and they keep time"
     if cycle.share > _EXACT:
         reason += " through the record: the signal is periodic or quasi-periodic."
         return Account("periodic", reason, "Nothing in the record limits a forecast of the cycle.", finding, period)
@@ -131,7 +132,7 @@ def _periodic(space: Reconstruction, spectrum: Spectrum, cycle: Cycle, period: f
         f": continued from the first two thirds of the record, they forecast the last third to {error}. "
         "The rest shows no sign of chaos."
     )
-    if len(space.signal) * step < _MIN_CYCLES * period:
+    if len(space.signal) * step < _CERTAIN_CYCLES * period:
         reason += " The record holds too few cycles to rule out weak chaos."
     horizon = (
         f"The rest loses its correlation within about {clock.duration(max(cycle.memory, 1) * step)}. "
@@ -140,9 +141,9 @@ def _periodic(space: Reconstruction, spectrum: Spectrum, cycle: Cycle, period: f
     return Account("periodic", reason, horizon, finding, period)
 
 
-def _unsteady(spectrum: Spectrum, cycle: Cycle, period: str) -> Account:
+def _unsteady(lines: Lines, cycle: Cycle, period: str) -> Account:
     reason = (
-        f"Sharp lines of the spectrum hold {spectrum.line_share:.0%} of the variance, but the cycle does not keep "
+        f"Sharp lines of the spectrum hold {lines.share:.0%} of the variance, but the cycle does not keep "
         "its timing or its size: continued from the first two thirds of the record, it misses the last third by "
         f"{cycle.error:.2f} standard deviations. Nothing shows chaos either."
     )

@@ -57,3 +57,10 @@ def bridge_gaps(samples: Array) -> None:
         if gaps.any():
             present = np.flatnonzero(~gaps)
             values[gaps] = np.interp(np.flatnonzero(gaps), present, values[present]) if len(present) else 0.0
+
+
+def bridged(samples: Array) -> Array:
+    """A copy of one signal or several with `bridge_gaps` applied."""
+    copy = samples.copy()
+    bridge_gaps(copy.reshape(len(copy), -1))
+    return copy

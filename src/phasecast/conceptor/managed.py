@@ -16,6 +16,7 @@ from phasecast.conceptor.compartment import Compartment, Pattern, follow
 from phasecast.conceptor.loop import Loop
 from phasecast.conceptor.signals import Signal, window_errors
 from phasecast.conceptor.storing import ROOMY, StorageSearch, within_reach
+from phasecast.phase_space.drift import drifts
 from phasecast.reservoir import Reservoir
 
 _ALREADY_HELD = 0.03  # the NRMSE within which a waveform counts as reproduced
@@ -201,7 +202,7 @@ def _readable(signal: Signal, name: str) -> Signal:
     recent = signal.fullest(_MAX_SAMPLES)
     if len(signal) > _MAX_SAMPLES and _CYCLES_READ * recent.period > _MAX_SAMPLES:
         recent = signal.fullest(int(_CYCLES_READ * recent.period))
-    if recent.spectrum.drifts:
+    if drifts(recent.values):
         raise InputError(
             f"A trend or a slow drift dominates {name}, and a memory holds oscillations. The memory is unchanged. "
             "Remove the trend, or store a stretch with more than three cycles."

@@ -5,12 +5,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from phasecast.base.arrays import Array, Indices, Mask, bridge_gaps, complete_rows, run_lengths, spread_evenly
+from phasecast.base.arrays import Array, Indices, Mask, bridged, complete_rows, run_lengths, spread_evenly
 from phasecast.base.errors import InputError
-from phasecast.conceptor.spectrum import BandSpectrum
+from phasecast.phase_space.embedding import delay_windows
+from phasecast.phase_space.periods import BandSpectrum
 
 LARGEST = 1e100  # squares must not overflow
 _MAX_DETUNING = 0.12
@@ -35,9 +35,7 @@ class Signal:
             raise InputError(f"There are {observed.sum()} complete samples in {name}, and the minimum is {minimum}.")
         if np.nanmax(np.abs(samples)) > LARGEST:
             raise InputError(f"There are values beyond {LARGEST:g} in {name}. Mark them as gaps, or change the units.")
-        values = samples.copy()
-        bridge_gaps(values)
-        return cls(values, observed)
+        return cls(bridged(samples), observed)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -102,7 +100,7 @@ class Signal:
         length = int(min(max(cycles * self.period, 20), 200, len(self) // 2))
         whole = np.flatnonzero(run_lengths(self.observed) >= length)
         ends = spread_evenly(whole if len(whole) else np.arange(length - 1, len(self)), _WINDOWS)
-        windows = sliding_window_view(self.values, length, axis=0)[ends - (length - 1)]
+        windows = delay_windows(self.values, ends, length).mT
         tail = other[-max(_SEARCHED, int(3 * self.period)) :]
         # Shifts by part of a step matter where the period is a simple fraction, so that few phases occur.
         turns = np.arange(_SUBSTEPS)[:, None, None] / _SUBSTEPS * fft.rfftfreq(len(tail))[:, None]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from phasecast.base.arrays import Array, bridge_gaps
+from phasecast.base.arrays import Array, bridged
 from phasecast.base.errors import InputError
 from phasecast.base.seeds import stream
 from phasecast.dynamics.descent import Descent
@@ -80,8 +80,7 @@ class Identification:
     def _guesses(self, observed: Array, stride: int) -> list[Flow]:
         """Flows, the most self-consistent first."""
         channels, rng = observed.shape[1], stream(self.seed, "hidden variables")
-        smooth = observed.copy()
-        bridge_gaps(smooth)
+        smooth = bridged(observed)
         if self.noise:
             smooth = ndimage.gaussian_filter1d(smooth, self.period / stride / 25, axis=0)
         guesses = []

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phasecast.base.arrays import Array, Indices, bridge_gaps, complete_rows, spread_evenly
+from phasecast.base.arrays import Array, Indices, bridged, complete_rows, spread_evenly
 from phasecast.base.checks import check_count, check_real
 from phasecast.base.errors import InputError
 from phasecast.base.progress import track
@@ -135,17 +135,15 @@ def backtest(
         for row, (owner, time) in enumerate(zip(owners[chosen], times[chosen], strict=True)):
             stretch = recordings[owner][max(time - 2 * max(MAX_CONTEXT, fitted.predictor_.context), 0) : time + horizon]
             history, future = stretch[:-horizon, :signals], stretch[-horizon:, :signals]
-            known = stretch[:, signals:].copy() if exog_columns else None
-            if known is not None:
-                bridge_gaps(known)
+            known = bridged(stretch[:, signals:]) if exog_columns else None
             start = dated(owner, history, time)
             for name, each in models.items():
                 errors[name][row] = (np.asarray(each.predict(horizon, start, known)) - future) / spread
             futures[row] = (future - fitted.preprocessing_.scaling.centre[:signals]) / spread
             if fitted.preprocessing_.period:
-                past = history.copy()
-                bridge_gaps(past)
-                seasonal[row] = (seasonal_mean(past[None], fitted.preprocessing_.period, horizon)[0] - future) / spread
+                seasonal[row] = (
+                    seasonal_mean(bridged(history)[None], fitted.preprocessing_.period, horizon)[0] - future
+                ) / spread
             lower, upper = map(np.asarray, fitted.predict_interval(horizon, level, start, known))
             covered.append(((lower <= future) & (future <= upper))[~np.isnan(future)])
             report(1)

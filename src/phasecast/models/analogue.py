@@ -15,6 +15,7 @@ from phasecast.models.kernel import kernel_on
 from phasecast.models.protocol import Model, Predictor, Profile
 from phasecast.models.recordings import Recordings
 from phasecast.models.windows.view import View, noisy_views, training_times
+from phasecast.phase_space.neighbours import nearest_by_scan
 
 _MAX_LIBRARY = 20_000
 _SLOPE_RIDGE = 0.03
@@ -77,10 +78,7 @@ class Analogues(Predictor):
             here, level = np.hsplit(
                 paths[:, start : start + window].reshape(len(paths), -1) @ self.mapping.T, [-channels]
             )
-            queries = (-2 * here).astype(points.dtype).reshape(len(points), -1, here.shape[1])
-            squared = (queries @ points).reshape(len(paths), -1)
-            squared += lengths
-            nearest = np.argpartition(squared, self.neighbours, axis=1)[:, : self.neighbours + 1]
+            nearest = nearest_by_scan(points, lengths, here, self.neighbours + 1)
             neighbours = mapped[sources, :, nearest].astype(np.float64)
             weights = self._weights(neighbours[..., :-channels] - here[:, None])
             block = np.einsum("on,oncl->olc", weights, stretches[sources, times[nearest] + 1])

@@ -17,6 +17,7 @@ from phasecast.models.protocol import MAX_CONTEXT, Model, Predictor, Profile
 from phasecast.models.recordings import Recordings
 from phasecast.models.validation import Validation, clipped_errors
 from phasecast.numerics import kernel
+from phasecast.phase_space.embedding import delay_windows
 
 MAX_CHANNELS = 20
 _DIMENSIONS = (1, 2, 3, 4, 6, 8, 12, 16)
@@ -110,7 +111,7 @@ def _train_networks(
 ) -> DelayNetworks:
     dimension, delay = embedding
     times = spread_evenly(data.rows(_span(*embedding)), rows)
-    inputs = data.values[times[:, None] + delay * np.arange(1 - dimension, 1)].reshape(len(times), -1)
+    inputs = delay_windows(data.values, times, dimension, delay).reshape(len(times), -1)
     increments = list((data.values[times + 1] - data.values[times]).T)
     networks = pool.map(
         lambda targets, threads: train_on_residual(inputs, targets, search, threads).network, increments

@@ -16,7 +16,11 @@ from phasecast.base.arrays import (
     spread_evenly,
     whole_blocks,
 )
-from phasecast.phase_space.periods import MAX_SEARCHED, find_period
+from phasecast.phase_space.drift import drifts
+from phasecast.phase_space.embedding import delay_windows
+from phasecast.phase_space.seasons import MAX_SEARCHED, find_season
+
+_DRIFT_SAMPLES = 8000  # the latest
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,14 +71,12 @@ class Recordings:
     def period(self) -> int | None:
         """The season of the liveliest signal in the longest recording, if it has one."""
         values = self.values[self.longest][-MAX_SEARCHED:, : self.signals]
-        return find_period(values[:, values.std(axis=0).round(1).argmax()])
+        return find_season(values[:, values.std(axis=0).round(1).argmax()])
 
     @cached_property
     def is_drifting(self) -> bool:
-        """Whether some signal's level moves by more than its amplitude, so that the future may lie outside the past."""
-        values = self.values[self.longest][-8000:, : self.signals]
-        levels = [part.mean(axis=0) for part in np.array_split(values, min(6, len(values)))]
-        return bool((np.var(levels, axis=0) > 0.6 * values.var(axis=0) + 1e-24).any())
+        """Whether the level of some signal in the longest recording drifts."""
+        return any(map(drifts, self.values[self.longest][-_DRIFT_SAMPLES:, : self.signals].T))
 
     def usable(self, context: int) -> Mask:
         """Whether a model may learn the step from each time t to t + 1, having read `context` samples up to t.
@@ -105,7 +107,9 @@ class Recordings:
 
     def windows(self, times: Indices, length: int) -> Array:
         """The `length` samples up to each time: (times, length, channels). A recording's first fills any before."""
-        first = times + 1 - self.past(times)
+        first = times + 1 - (past := self.past(times))
+        if len(times) and past.min() >= length:
+            return delay_windows(self.values, times, length)
         return self.values[np.maximum(times[:, None] + np.arange(1 - length, 1), first[:, None])]
 
     @property

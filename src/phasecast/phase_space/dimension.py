@@ -10,8 +10,9 @@ from phasecast.base.errors import InputError
 from phasecast.base.series import Series
 from phasecast.phase_space.delay import estimate_delay
 from phasecast.phase_space.embedding import delay_vectors
-from phasecast.phase_space.neighbours import nearest_neighbours, quantisation_step, twins
-from phasecast.phase_space.signal import fullest_stretch, mean_period, standardised_signal
+from phasecast.phase_space.neighbours import nearest_recurrence, quantisation_step, twins
+from phasecast.phase_space.periods import mean_period
+from phasecast.phase_space.signal import fullest_stretch, standardised_signal
 
 _STRETCH = 20_000
 _QUERIES = 4000
@@ -74,7 +75,7 @@ def _false_share(signal: Array, dimension: int, delay: int, theiler: int) -> flo
     queries = spread_evenly(np.arange(len(vectors)), _QUERIES)
     points, following = vectors[:, :-1], vectors[:, -1]
     twin = twins(points)
-    neighbours, distance = nearest_neighbours(points, times, np.unique(twin), queries, theiler)
+    neighbours, distance = nearest_recurrence(points, times, np.unique(twin), queries, theiler)
     paired = neighbours >= 0
     if np.count_nonzero(paired) < _MIN_PAIRS:
         return None

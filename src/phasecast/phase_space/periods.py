@@ -1,70 +1,93 @@
-"""The periods of a signal."""
+"""The periods of a signal, all read from one periodogram: its sharp lines, its mean period and its strongest band."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import scipy
 
-from phasecast.base.arrays import Array, whole_blocks
+from phasecast.base.arrays import Array, bridged, whole_blocks
 
-MAX_SEARCHED = 20_000
-# Days, weeks and years at the usual steps of clocks and calendars. They need less evidence than any other period.
-CALENDAR_PERIODS = (4, 5, 7, 12, 24, 48, 52, 96, 144, 168, 288, 336, 365, 672, 1008, 1440, 2016, 8760)
-_CALENDAR_CHANCE, _OTHER_CHANCE = 2e-4, 1e-7  # the p-values that a season must reach
-_WANDERING, _MANY_CYCLES = 0.1, 8  # the squared correlation of neighbouring residuals, and a number of cycles
-_PEAKS = 5  # of the autocorrelation, that are tried as periods
-_AGREEING_SHARE = 0.7  # of the cycles: two chance spikes are no season
-_NEARLY = 1.05  # a period that leaves at most this many times the least variance is preferred to a longer one
+MIN_CYCLES = 5  # of a strict line
+_PROMINENCE = 30  # times the median power nearby; noise reaches that in one frequency of a billion
+_RIVAL = 0.7  # of the strongest line's power
+_BANDS_AN_E_FOLD = 50
+_SMOOTHING = 3  # in bands: frequencies within about 6% are alike
+_FEWEST_BAND_CYCLES = 3
 
 
-def find_period(signal: Array) -> int | None:
-    """The period whose mean cycle best predicts each cycle from the others, if chance cannot explain that.
+def periodogram(signals: Array, taper: Array, size: int | None = None) -> Array:
+    """The power at each frequency along the last axis, about the mean, and with zeros appended up to `size`."""
+    return np.abs(scipy.fft.rfft((signals - signals.mean(axis=-1, keepdims=True)) * taper, size)) ** 2
 
-    Both the signal and its steps are tried: a smooth season shows in one, and a sharp one on a wandering level in the
-    other.
+
+def tukey_taper(count: int, share: float) -> Array:
+    """A window of which `share` rises and falls as a cosine."""
+    from_edge = (np.minimum(np.arange(count), np.arange(count)[::-1]) + 0.5) / count
+    return np.sin(np.pi * np.minimum(from_edge / share, 0.5)) ** 2
+
+
+def mean_period(signal: Array) -> float:
+    """The reciprocal of the mean frequency, in samples."""
+    power = periodogram(bridged(signal), np.hanning(len(signal)))[1:]
+    return float(power.sum() / (power @ scipy.fft.rfftfreq(len(signal))[1:])) if power.any() else float(len(signal))
+
+
+@dataclass(frozen=True, eq=False)
+class Lines:
+    """The sharp lines of a spectrum, the strongest first, and their share of the variance. Times are in samples."""
+
+    frequencies: Array
+    powers: Array
+    share: float
+
+    @property
+    def period(self) -> float | None:
+        """The main one. The harmonics of narrow pulses are all about as strong, and the lowest is their rate."""
+        return float(1 / self.frequencies[self.powers > _RIVAL * self.powers[0]].min()) if len(self.powers) else None
+
+
+def find_lines(signal: Array, is_strict: bool = True) -> Lines:
+    """The peaks that stand far above the median power around them.
+
+    A verdict wants strict ones, which chance cannot explain. A model that weighs each line wants all that may be real.
     """
-    signal = signal[-MAX_SEARCHED:]
-    for values in (np.diff(signal), signal):
-        calendar = [period for period in CALENDAR_PERIODS if 2 * period <= len(signal)]
-        periods = sorted({*calendar, *_peaks(values, len(values) // 3)})
-        unexplained = {period: _unexplained_share(values, period) for period in periods}
-        if (least := min(unexplained.values(), default=1.0)) < 1:
-            return next(period for period, share in unexplained.items() if share < min(_NEARLY * least + 1e-9, 1))
-    return None
+    count, ndimage = len(signal), scipy.ndimage
+    size = 2 * scipy.fft.next_fast_len((count + 1) // 2)
+    power = periodogram(bridged(signal), np.hanning(count) if is_strict else tukey_taper(count, 0.5), size)
+    floor = ndimage.median_filter(power, 41, mode="mirror")
+    if is_strict:  # a line stands above both of its sides, which the steep slope of a red spectrum does not
+        sides = np.pad(ndimage.median_filter(power, 9, mode="mirror"), 7, mode="reflect")
+        peaks = power > _PROMINENCE * np.max([sides[:-14], sides[14:], floor], axis=0)
+    else:  # the median of noise's periodogram is ln 2 of its mean, and its highest peak about ln(count) of it
+        peaks = power > (np.log(count) + 1) / np.log(2) * floor
+    peaks[: MIN_CYCLES if is_strict else 2] = False
+    share = power[ndimage.binary_dilation(peaks, iterations=2)].sum() / max(power.sum(), 1e-300)
+    tops = np.flatnonzero(peaks & (power == ndimage.maximum_filter(power, 3, mode="mirror")))
+    near = tops[np.argsort(-power[tops]), None] + np.arange(-2, 3)
+    weights = np.pad(power, (0, 2), mode="reflect")[near]
+    return Lines((near * weights).sum(axis=1) / weights.sum(axis=1) / size, weights.sum(axis=1), float(share))
 
 
-def _peaks(values: Array, longest: int) -> list[int]:
-    if longest < 2:
-        return []
-    power = np.abs(np.fft.rfft(values - values.mean(), 2 * len(values))) ** 2
-    covariance = np.fft.irfft(power)[: longest + 2]
-    lags = 2 + np.flatnonzero((covariance[2:-1] > covariance[1:-2]) & (covariance[2:-1] >= covariance[3:]))
-    return lags[np.argsort(-covariance[lags], kind="stable")[:_PEAKS]].tolist()
+class BandSpectrum:
+    """A spectrum so coarse that two stretches of one signal agree on it, from its segments of `length`.
 
+    `shares` holds each channel's share of the power in bands of equal width in log frequency. `period` is that of the
+    strongest band, in samples.
+    """
 
-def _unexplained_share(values: Array, period: int) -> float:
-    """The share of the variance that is left when each cycle is predicted by the others; 1 if that may be luck."""
-    if len(values) + 1 in (2 * period, 3 * period):  # steps are one fewer than samples, and no cycle can be spared
-        values = np.append(np.median(values), values)
-    cycles = detrended_cycles(values[None, :, None], period)[0, :, :, 0]
-    count, mean = len(cycles), cycles.mean(axis=0)
-    residuals = cycles - mean
-    own, left = (cycles**2).sum(axis=1), (residuals**2).sum(axis=1) * (count / (count - 1)) ** 2
-    # Two or three cycles must agree closely: a single step in the level can make them roughly alike.
-    if np.mean(left < own) < _AGREEING_SHARE or left.sum() > own.sum() * count / 6 or own.sum() < 1e-18 * len(values):
-        return 1.0
-    # An analysis of variance, in which neighbouring residuals that resemble each other count as one.
-    noise = (residuals**2).sum() + 1e-300
-    memory = min(((residuals[:, 1:] * residuals[:, :-1]).sum() / noise) ** 2, 1.0)
-    freedom = max((period - 1) * (1 - memory) / (1 + memory), 1.0)
-    ratio = count * (count - 1) * (mean**2).sum() / max(noise, 1e-30 * own.sum())
-    chance = scipy.special.fdtrc(freedom, freedom * (count - 1), ratio)
-    # The few oscillations of a wandering level resemble each other far more often than the test allows for.
-    is_likely = period in CALENDAR_PERIODS and (memory < _WANDERING or count >= _MANY_CYCLES)
-    needed = _CALENDAR_CHANCE if is_likely else _OTHER_CHANCE
-    return float(left.sum() / own.sum()) if chance < needed else 1.0
+    def __init__(self, values: Array, length: int) -> None:
+        size, smoothed = scipy.fft.next_fast_len(max(length, 1024), real=True), scipy.ndimage.gaussian_filter1d
+        power = periodogram(whole_blocks(values, length).mT, tukey_taper(length, 0.25), size).sum(axis=0)
+        cycles = np.maximum(np.arange(power.shape[1]) * length / size, _FEWEST_BAND_CYCLES)
+        bands = np.rint(np.log(cycles / _FEWEST_BAND_CYCLES) * _BANDS_AN_E_FOLD).astype(np.int64)
+        shares = np.array([np.bincount(bands, channel) for channel in power]) / max(power.sum(), 1e-300)
+        self.shares, total = smoothed(shares, _SMOOTHING, axis=1), shares.sum(axis=0)
+        total[0] *= (
+            total[0] > 0.5
+        )  # the first band gathers all that is slower, so it must hold most of the power to win
+        strongest = smoothed(total, _SMOOTHING, mode="constant").argmax()
+        self.period = length / _FEWEST_BAND_CYCLES * float(np.exp(-strongest / _BANDS_AN_E_FOLD))
 
-
-def detrended_cycles(histories: Array, period: int) -> Array:
-    cycles = whole_blocks(histories, period)
-    levels = cycles.mean(axis=2, keepdims=True)
-    slopes = np.gradient(levels, axis=1) if levels.shape[1] > 1 else 0.0
-    return cycles - levels - slopes * ((np.arange(period)[:, None] + 0.5) / period - 0.5)
+    def distance(self, other: BandSpectrum) -> float:
+        """The share of the power that lies in other bands: from 0 to 1."""
+        return float(np.abs(self.shares - other.shares).sum() / 2)

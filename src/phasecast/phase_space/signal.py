@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from phasecast.base.arrays import Array, bridge_gaps, centre_and_spread
+from phasecast.base.arrays import Array, centre_and_spread
 from phasecast.base.errors import InputError
 from phasecast.base.series import Series, as_samples
 
@@ -39,11 +39,3 @@ def autocorrelation(signal: Array, max_lag: int) -> Array:
     products, pairs = scipy.fft.irfft(np.abs(scipy.fft.rfft([centred, present], size)) ** 2, size)[:, : max_lag + 1]
     covariance = products / np.maximum(pairs, 1)
     return covariance / max(covariance[0], np.finfo(np.float64).tiny)
-
-
-def mean_period(signal: Array) -> float:
-    """The reciprocal of the power spectrum's mean frequency, in samples."""
-    bridged = signal.copy()
-    bridge_gaps(bridged[:, None])
-    power = np.abs(scipy.fft.rfft((bridged - bridged.mean()) * np.hanning(len(signal))))[1:] ** 2
-    return float(power.sum() / (power @ scipy.fft.rfftfreq(len(signal))[1:])) if power.any() else float(len(signal))

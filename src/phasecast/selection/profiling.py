@@ -9,7 +9,7 @@ from phasecast.models.log_scale import natural_zero
 from phasecast.models.protocol import Profile
 from phasecast.models.recordings import Recordings
 from phasecast.models.trend.model import Trend
-from phasecast.phase_space.signal import mean_period
+from phasecast.phase_space.periods import mean_period
 from phasecast.selection import tuning
 
 _SAMPLES = 8000  # the latest

@@ -137,7 +137,9 @@ class _Search:
             weights = np.array([each.model.variation_weight for each in ranked])
             chances = weights * np.exp(-np.abs(np.log(losses / losses[0])) / lag - within / rank)
             parents, before = rng.choice(len(ranked), tuning.BATCH, p=chances / chances.sum()), len(self.tried)
-            self._try([vary_model_or_scale(ranked[parent].model, self.profile, rng) for parent in parents], 1.0)
+            children = [vary_model_or_scale(ranked[parent].model, self.profile, rng) for parent in parents]
+            # A variation may cross into another family, which a user who has named some does not want.
+            self._try([child for child in children if child.family in families or not self.request.models], 1.0)
             idle = idle + 1 if len(self.tried) == before else 0
 
     def is_chaos_past_its_horizon(self) -> bool:

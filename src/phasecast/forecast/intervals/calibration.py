@@ -12,6 +12,7 @@ from phasecast.forecast.intervals.trust import Trust
 from phasecast.forecast.screening.limits import RECENT
 from phasecast.models.protocol import Predictor, forecast_signals
 from phasecast.models.validation import mean_known
+from phasecast.phase_space.embedding import delay_windows
 
 # Intervals widen where the history's last few forecasts went worse than the backtest's did, or its steps are larger.
 _CHECKS, CHECKED_LEADS, _CHECKED_QUANTILE = 12, 48, 0.7
@@ -93,8 +94,8 @@ class Calibration:
         ends = ends[ends >= max(predictor.min_history, len(history) // 4)]
         if len(ends) < 3 or not leads:
             return np.zeros((1, 1, len(self.usual_error)))
-        pasts = history[ends[:, None] + np.arange(-min(predictor.context, int(ends.min())), 0)]
-        futures, known = np.split(history[ends[:, None] + np.arange(leads)], [len(self.usual_error)], axis=2)
+        pasts = delay_windows(history, ends - 1, min(predictor.context, int(ends.min())))
+        futures, known = np.split(delay_windows(history, ends + leads - 1, leads), [len(self.usual_error)], axis=2)
         return np.nan_to_num(forecast_signals(predictor, pasts, known), posinf=0.0, neginf=0.0) - futures
 
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from phasecast.base.arrays import Array
 from phasecast.base.model_file import storable
 from phasecast.forecast.intervals.bands import normal_width
 from phasecast.models.protocol import Predictor
 from phasecast.models.validation import lead_bands, rmse_by_lead
+from phasecast.phase_space.embedding import delay_windows
 
 _ALIKE = 2.0  # the errors of models that are within this factor of each other grow alike
 _DRIFTING_LUCK = 0.03  # on a drifting series, a model tested inside its training range may seem so much better
@@ -90,5 +90,5 @@ class ReferenceErrors:
         signals, length = len(self.usual_error), min(self.reference.context, len(history) - _RECENT_STEPS)
         if length < _RECENT_STEPS:
             return np.zeros((1, signals))
-        pasts = sliding_window_view(history[-length - _RECENT_STEPS : -1], length, axis=0).mT
+        pasts = delay_windows(history, len(history) - 1 + np.arange(-_RECENT_STEPS, 0), length)
         return (self.reference.forecast(pasts, 1)[:, 0] - history[-_RECENT_STEPS:])[:, :signals]

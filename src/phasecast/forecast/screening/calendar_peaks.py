@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from phasecast.base.arrays import Array, bridge_gaps
+from phasecast.base.arrays import Array, bridged
 from phasecast.base.checks import check_choice
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.base.series import Layout
@@ -102,9 +102,7 @@ def find_peaks(samples: Array, layout: Layout) -> list[CalendarPeak]:
 
 def _surprises(values: Array) -> Array:
     """How far each sample is from the days around it or, if they are nearer, from the same weekdays around it."""
-    filled = values[:, None].copy()
-    bridge_gaps(filled)
-    around = sliding_window_view(np.pad(filled[:, 0], 14, "reflect"), 29)
+    around = sliding_window_view(np.pad(bridged(values), 14, "reflect"), 29)
     rivals = [values - np.median(around[:, 14 + step * np.array([-2, -1, 1, 2])], axis=1) for step in (1, 7)]
     return min(rivals, key=lambda each: np.nanquantile(np.abs(each), 0.8))
 

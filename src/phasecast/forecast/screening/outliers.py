@@ -3,7 +3,7 @@
 import numpy as np
 
 from phasecast.base.arrays import Array, Indices
-from phasecast.phase_space.periods import CALENDAR_PERIODS
+from phasecast.phase_space.seasons import CALENDAR_PERIODS
 
 _RANGES = 4.0
 _MIN_SAMPLES = 20

@@ -8,17 +8,16 @@ import numpy as np
 from scipy import fft, ndimage
 
 from phasecast.base.arrays import Array
+from phasecast.phase_space.periods import tukey_taper
+from phasecast.phase_space.seasons import harmonic_orders, lines_and_seasons
 
-_FINE = 16  # spectra are padded this many times, to place a line between two Fourier frequencies
-_MAX_LINES = 48
-_HARMONICS = 60
 _ITERATIONS = 50
 _PRIOR = 0.1  # every component counts as seen in this many frequencies, so that chance switches none off
 
 
 def increment_autocovariance(increments: Array, lags: int, period: float | None = None) -> Array:
     """The fitted autocovariance at lags 0 to `lags`. A season of `period`, if given, replaces the one found."""
-    count, taper = len(increments), _taper(len(increments), 0.3)
+    count, taper = len(increments), tukey_taper(len(increments), 0.3)
     components = _components(increments, max(count, lags + 1), period)
     # The periodogram that each component would have on average, with the leakage of this record's length and taper.
     overlap = fft.irfft(np.abs(fft.rfft(taper, 2 * count)) ** 2)[:count]
@@ -31,49 +30,6 @@ def increment_autocovariance(increments: Array, lags: int, period: float | None 
         inverse = 1 / (weights @ expected)
         weights = (weights * (expected @ (observed * inverse**2)) + _PRIOR) / (expected @ inverse)
     return weights @ components[:, : lags + 1]
-
-
-def _taper(count: int, share: float) -> Array:
-    """Tukey's window: `share` of it rises and falls as a cosine."""
-    from_edge = (np.minimum(np.arange(count), np.arange(count)[::-1]) + 0.5) / count
-    return np.sin(np.pi * np.minimum(from_edge / share, 0.5)) ** 2
-
-
-def _lines_and_seasons(increments: Array, period: float | None) -> tuple[Array, list[float]]:
-    """The frequencies of the peaks that stand clear of their surroundings, and the periods that explain the most."""
-    count = len(increments)
-    size = _FINE * count
-    power = np.abs(fft.rfft((increments - increments.mean()) * _taper(count, 0.5), size)) ** 2
-    median = ndimage.median_filter(power[::_FINE], max(min(count // 25, 101), 15), mode="mirror")
-    # The median of noise's periodogram is ln 2 of its mean, and its highest peak about ln(count) of it.
-    height = power * np.log(2) / (np.repeat(median, _FINE)[: len(power)] + 1e-30 * power.max() + 1e-300)
-    is_peak = (power == ndimage.maximum_filter1d(power, 4 * _FINE)) & (height > np.log(count) + 1)
-    peaks = np.flatnonzero(is_peak[2 * _FINE :]) + 2 * _FINE
-    in_signal = power[peaks] / np.sin(np.pi * peaks / size)
-    lines = peaks[np.argsort(-in_signal, kind="stable")[:_MAX_LINES]] / size
-
-    def merit(period: float, multiple: int = 1) -> float:
-        """Each harmonic counts for the period if it is well above the noise, and against it otherwise."""
-        orders = _orders(period * multiple)
-        orders = orders[orders % multiple > 0] if multiple > 1 else orders
-        harmonics = np.round(size * orders / period / multiple).astype(int).clip(max=len(height) - 1)
-        return float(np.log((1 + height[harmonics]) / 3).sum()) + 1.5 * (period == round(period))
-
-    # The strongest line may be any harmonic of the season, whose period is often a whole number.
-    periods = np.outer(1 / lines[:2], np.arange(1, 13)).ravel()
-    candidates = [float(each) for each in np.append(periods, periods.round()) if 2 <= each <= count / 2.5]
-    season = period or max(candidates, key=merit, default=None)
-    if season is None:
-        return lines, []
-    # Seasons nest, as days do in weeks. The one found may be the inner or the outer.
-    inner = [season / parts for parts in range(2, 13) if season / parts >= 4]
-    outer = {season * parts: merit(season, parts) for parts in range(2, 13) if season * parts <= count / 2.5}
-    seasons = [season, *sorted(inner, key=lambda each: -merit(each) / len(_orders(each)))[:1]]
-    return lines, seasons + [each for each in sorted(outer, key=outer.__getitem__)[-1:] if outer[each] > 3]
-
-
-def _orders(period: float) -> Array:
-    return np.arange(1.0, min(int(period / 2), _HARMONICS) + 1)
 
 
 def _components(increments: Array, length: int, period: float | None) -> Array:
@@ -91,10 +47,10 @@ def _components(increments: Array, length: int, period: float | None) -> Array:
     levels = [(lags == 0)[None], fading(times), waves(broad) * fading(0.8 / broad)]
     # A smooth signal's spectrum falls more steeply than any of those.
     levels += [np.exp(-((lags / times[:5, None] / 1.5) ** 2)), waves(broad) * np.exp(-((lags * broad[:, None]) ** 2))]
-    lines, seasons = _lines_and_seasons(increments, period)
+    lines, seasons = lines_and_seasons(increments, period)
     for season in seasons:
-        harmonics = _orders(season) / season
-        for shape in _orders(season) ** -np.array([[0.0], [2.0], [4.0]]) @ waves(harmonics):
+        harmonics = harmonic_orders(season) / season
+        for shape in harmonic_orders(season) ** -np.array([[0.0], [2.0], [4.0]]) @ waves(harmonics):
             levels.append(shape * fading(np.geomspace(2 * season, 100 * count, 4)))
         nearest = harmonics[np.abs(lines[:, None] - harmonics).argmin(axis=1)]
         lines = np.where(np.abs(lines - nearest) < 0.3 / count, nearest, lines)

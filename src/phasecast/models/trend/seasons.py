@@ -8,7 +8,7 @@ from phasecast.base.arrays import Array, whole_blocks
 from phasecast.base.checks import check_count
 from phasecast.base.model_file import storable
 from phasecast.models.protocol import MAX_CONTEXT, Predictor
-from phasecast.phase_space.periods import detrended_cycles
+from phasecast.phase_space.seasons import detrended_cycles
 
 _CYCLES = 40  # the mean of more would gain under 1%, and seasons change
 

@@ -17,7 +17,23 @@ from phasecast.forecast.screening.outliers import drop_outliers
 
 
 def load(path: PathLike) -> Any:
-    """The model that `save` wrote to `path`. Opening runs no code from the file."""
+    """Open a model file of this release or an earlier one. Opening runs no code from the file.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file that `save` wrote.
+
+    Returns
+    -------
+    forecaster, memory, classifier or regressor
+
+    Examples
+    --------
+    >>> pc.LastValueForecaster().fit([3, 1, 4]).save("model.npz")
+    >>> pc.load("model.npz").predict(1)
+    [4.0]
+    """
     model = read_model(path, _from_format_1)
     if not hasattr(model, "save"):
         raise ModelFileError(f"{path} is damaged or is not a phasecast model file: it holds no model.")

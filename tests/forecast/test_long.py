@@ -11,7 +11,7 @@ import phasecast as pc
 from phasecast.forecast.forecaster import MAX_HORIZON
 from phasecast.models.direct import Direct
 from phasecast.models.log_scale import LogScale
-from phasecast.models.recordings import Recordings
+from phasecast.models.recordings import join
 from phasecast.models.windows.view import View
 
 
@@ -60,7 +60,7 @@ def test_the_band_of_chaos_reaches_its_spread_before_the_forecast_is_lost():
 
 
 def test_a_model_on_a_log_scale_takes_covariates_in_one_run(monkeypatch):
-    data = Recordings.join([np.c_[np.exp(cycle(300)), cycle(305)[5:]]], exog=1)
+    data = join([np.c_[np.exp(cycle(300)), cycle(305)[5:]]], exog=1)
     model = LogScale(Direct(View(6), 1)).fit(data)[-1]
     histories, known = data.values[None, :250], data.values[None, 250:, 1:]
     stepwise = super(type(model), model).forecast_with_exog(histories, known)

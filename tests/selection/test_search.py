@@ -6,7 +6,7 @@ from threadpoolctl import threadpool_limits
 import phasecast as pc
 from phasecast import systems
 from phasecast.models.last_value import LastValue
-from phasecast.models.recordings import Recordings
+from phasecast.models.recordings import join
 from phasecast.models.reservoir import EchoStateNetwork
 from phasecast.selection import schedule, search
 from phasecast.selection.profiling import profile_of
@@ -39,7 +39,7 @@ def test_a_map_is_recognised_as_deterministic():
 
 def test_the_noise_penalty_keeps_a_reservoir_from_amplifying_errors():
     x = systems.rossler(1500, dt=0.15)[:, :1]
-    data = Recordings.join([(x - x.mean()) / x.std()])
+    data = join([(x - x.mean()) / x.std()])
     network = EchoStateNetwork(250, 1.0, 0.4, 0.5, 0.8, "mixed", links=3, penalty="noise", ridges=(1e-3, 1e-18))
     variants = network.fit(data)
     histories = data.windows(np.arange(400, 1400, 20), 300)
@@ -158,7 +158,7 @@ def test_one_line_puts_a_family_in_the_default_search(monkeypatch):
 
 
 def test_every_offer_has_a_stage_and_every_stage_an_offer():
-    profile = profile_of(Recordings.join([cycle(400)[:, None]]), 0)
+    profile = profile_of(join([cycle(400)[:, None]]), 0)
     offered = {stage for family in search.REGISTRY for stage in family._by_stage(profile)}
     assert offered == {stage.name for stage in (schedule.SCOUT, *schedule.SCHEDULE)}
 

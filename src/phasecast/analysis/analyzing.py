@@ -44,14 +44,33 @@ def analyze(
 ) -> Analysis:
     """Diagnose one signal: its embedding, largest Lyapunov exponent, correlation dimension, horizon and a verdict.
 
-    `dt` is the sampling step; without it, a pandas index gives the step and its unit. `delay`, in samples, and
-    `dimension` replace the automatic embedding. A quantity that the data does not support is None, and
-    `notes` says why. The result does not depend on `n_jobs`.
-
-    Several columns are taken as coordinates of one system: the first is diagnosed, and the others help to model it.
-
     Where the times in the index are uneven, a Lomb-Scargle periodogram looks for periods in their own unit. The verdict
     is then "periodic" or "undecided", all that needs an even step is None, and `dt` is not used.
+
+    Parameters
+    ----------
+    series : series
+        Several columns are taken as coordinates of one system: the first is diagnosed, and the others help to model it.
+    dt : float, optional
+        The sampling step. Without it, a pandas index gives the step and its unit.
+    delay, dimension : int, optional
+        An embedding to use in place of the automatic one. The delay is in samples.
+    random_state, n_jobs : int
+        The seed of the surrogates, and the number of threads, on which the result does not depend.
+
+    Returns
+    -------
+    Analysis
+        A quantity that the data does not support is None, and `notes` says why.
+
+    References
+    ----------
+    Schreiber and Schmitz (1996), Improved surrogate data for nonlinearity tests, Physical Review Letters 77.
+
+    Examples
+    --------
+    >>> pc.analyze(pc.systems.logistic(1000)).verdict
+    'chaotic'
     """
     seed, jobs = as_seed(random_state), check_jobs(n_jobs)
     series = with_times(series)
@@ -102,6 +121,25 @@ def estimate_lyapunov(
 
     Noise in a narrow band, a sweep or a rhythm that slips in phase can give a value too. `analyze` rules those out,
     and this does not.
+
+    Parameters
+    ----------
+    series, dt, delay, dimension
+        As for `analyze`.
+
+    Returns
+    -------
+    SlopeEstimate
+
+    References
+    ----------
+    Rosenstein, Collins and De Luca (1993), A practical method for calculating largest Lyapunov exponents from small
+    data sets, Physica D 65.
+
+    Examples
+    --------
+    >>> round(pc.estimate_lyapunov(pc.systems.logistic(2000)).value, 1)  # ln 2
+    0.7
     """
     samples, dt = _prepared(as_samples(series)), _time_step(series, dt)[0]
     return (
@@ -113,7 +151,26 @@ def estimate_lyapunov(
 def estimate_correlation_dimension(
     series: Series, *, delay: int | None = None, dimension: int | None = None
 ) -> SlopeEstimate:
-    """The correlation dimension alone, with an automatic fit range. `dimension` is as in `estimate_dimension`."""
+    """The correlation dimension alone, with an automatic fit range.
+
+    Parameters
+    ----------
+    series, delay, dimension
+        As for `analyze`.
+
+    Returns
+    -------
+    SlopeEstimate
+
+    References
+    ----------
+    Grassberger and Procaccia (1983), Characterization of strange attractors, Physical Review Letters 50.
+
+    Examples
+    --------
+    >>> round(pc.estimate_correlation_dimension(pc.systems.henon(5000)).value, 1)
+    1.2
+    """
     samples = _prepared(as_samples(series))
     if drifts(samples[:, 0], MIN_CYCLES):
         return _DRIFTING

@@ -9,7 +9,7 @@ import pandas as pd
 
 from phasecast.base.date_parts import from_codes
 from phasecast.base.errors import InputError
-from phasecast.base.time_columns import Candidate, choose_time, is_time_name, running_forward
+from phasecast.base.time_columns import TimeCandidate, choose_time, is_time_name, running_forward
 
 _SAMPLE_ROWS = 200
 _REMEDY = "If it is, make it the index: frame.set_index({}). If not, name the index: frame.rename_axis('row')."
@@ -107,7 +107,7 @@ def find_time_column(frame: pd.DataFrame, signals: Collection[Hashable], remedy:
     for name, column in numeric.items():
         parts = column.iloc[:_SAMPLE_ROWS], column.iloc[:: max(len(column) // _SAMPLE_ROWS, 1)]
         first, spread = (part.to_numpy(np.float64, na_value=np.nan) for part in parts)
-        candidates.append(Candidate([name], first[np.isfinite(first)], spread[np.isfinite(spread)]))
+        candidates.append(TimeCandidate([name], first[np.isfinite(first)], spread[np.isfinite(spread)]))
     chosen = choose_time(candidates, remedy or _REMEDY, all_signals=remedy is None)
     return None if chosen is None else list(numeric)[chosen]
 

@@ -34,7 +34,7 @@ class _Likeness(IntEnum):
 
 
 @dataclass(frozen=True)
-class Candidate:
+class TimeCandidate:
     """A column's names, its first values, and values from all over it. Without a name it is a first column."""
 
     names: Sequence[str]
@@ -71,7 +71,7 @@ def is_row_number(values: Array) -> bool:
     return bool(len(values) > 1 and values[0] in (0, 1) and (np.diff(values) == 1).all())
 
 
-def choose_time(candidates: Sequence[Candidate], remedy: str, all_signals: bool = False) -> int | None:
+def choose_time(candidates: Sequence[TimeCandidate], remedy: str, all_signals: bool = False) -> int | None:
     """Which candidate is the time. Where one may be, the error ends in `remedy`, with its name in place of {}.
 
     With `all_signals`, the user gave every column as a signal, so one that merely rises or falls is no time.
@@ -92,7 +92,7 @@ def choose_time(candidates: Sequence[Candidate], remedy: str, all_signals: bool 
     return best
 
 
-def _likeness(column: Candidate) -> _Likeness:
+def _likeness(column: TimeCandidate) -> _Likeness:
     values = column.first
     if len(values) < 2 or not np.ptp(values):
         return _Likeness.NONE

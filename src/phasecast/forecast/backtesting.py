@@ -25,15 +25,36 @@ from phasecast.plots.notebook import html_summary
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Backtest:
-    """How a model and the two baselines did. Errors are in standard deviations of the training data."""
+    """How a model and the two baselines did. Errors are in standard deviations of the training data.
 
-    errors: pd.DataFrame  # the RMSE at each lead, in the columns "model", "last value" and "linear"
+    Attributes
+    ----------
+    errors : DataFrame
+        The RMSE at each lead, in the columns "model", "last value" and "linear".
+    valid_steps_by_model : dict
+        For the same three, the mean number of steps before the error first passes 0.4.
+    coverage, level : float
+        The share of samples inside the model's intervals, and the share that they were meant to hold.
+    trust : Trust
+        How far ahead the model beats the naive baselines.
+    origins : int
+        The number of forecasts.
+    model : Forecaster
+        As fitted to the training data.
+
+    Examples
+    --------
+    >>> pc.backtest(pc.LinearForecaster(), np.sin(np.arange(200) / 3), horizon=10).valid_steps
+    10.0
+    """
+
+    errors: pd.DataFrame
     valid_steps_by_model: dict[str, float]
-    coverage: float  # the share of samples inside the model's intervals
+    coverage: float
     trust: Trust
     level: float
     origins: int
-    model: Forecaster  # as fitted on the training data
+    model: Forecaster
 
     @property
     def valid_steps(self) -> float:
@@ -91,9 +112,34 @@ def backtest(
     train_share: float = 0.7,
     level: float = 0.9,
 ) -> Backtest:
-    """Fit a copy of `model` on the first `train_share` of each recording, and forecast the rest from rolling origins.
+    """Fit a copy of a model to the start of each recording, and forecast the rest from rolling origins.
 
-    Whatever the model scales, tunes or selects, it does on the training part alone. `model` itself is not changed.
+    Whatever the model scales, tunes or selects, it does on the training part alone.
+
+    Parameters
+    ----------
+    model : Forecaster, or anything that `models=` of `AutoForecaster` takes
+        All but a forecaster are tuned by `AutoForecaster(horizon, models=[model])`. A list is searched together.
+    y, exog : series or dict of series
+        As for `Forecaster.fit`.
+    horizon, origins : int
+        The steps in each forecast, and the number of forecasts.
+    train_share, level : float
+        The share of each recording to fit to, and the level of the intervals whose coverage is measured.
+
+    Returns
+    -------
+    Backtest
+
+    References
+    ----------
+    Tashman (2000), Out-of-sample tests of forecasting accuracy, International Journal of Forecasting 16.
+
+    Examples
+    --------
+    >>> from sklearn.linear_model import LinearRegression
+    >>> pc.backtest(LinearRegression(), np.sin(np.arange(200) / 3), 10, origins=5).summary["NRMSE"].round(1).to_dict()
+    {'model': 0.0, 'last value': 1.5, 'linear': 0.0}
     """
     horizon, count = check_count("horizon", horizon), check_count("origins", origins)
     level = check_real("level", level, above=0, below=1)

@@ -93,8 +93,8 @@ class SeasonalForecaster(Forecaster):
     Examples
     --------
     >>> wave = np.sin(np.arange(300) * np.pi / 10)
-    >>> pc.SeasonalForecaster().fit(wave).predict(6)[3:].round(2)
-    array([0.81, 0.95, 1.  ])
+    >>> pc.SeasonalForecaster().fit(wave).predict(6)[3:].round(1)
+    array([0.8, 1. , 1. ])
     """
 
     period: float | Literal["auto"] = "auto"

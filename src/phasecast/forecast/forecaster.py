@@ -33,6 +33,7 @@ from phasecast.models.last_value import Persistence
 from phasecast.models.protocol import MAX_CONTEXT, Model, Predictor
 from phasecast.models.recordings import Recordings
 from phasecast.models.trend.model import Trend
+from phasecast.models.validation import LAST_QUARTER, training_part
 
 MAX_HORIZON = 1_000_000
 # The fields of every forecaster in a model file.
@@ -317,13 +318,13 @@ class Forecaster(BaseEstimator, ABC):
     def _calibration_for(self, predictor: Predictor) -> Calibration | MultiscaleCalibration:
         if pending := getattr(self, "_uncalibrated", None):
             models, data = pending
-            training = data.training()
+            training = training_part(data)
             try:
                 is_trivial = self.preprocessing_.is_constant or len(training.rows(1)) <= 3
                 tested = Persistence() if is_trivial else models[0].fit(training)[0]
             except InputError:  # the options need all of the data, so only the naive model's errors can be had
                 tested = Persistence()
-            self.calibration_, self._uncalibrated = calibrate([(tested, data)], Trend.of(data)), None
+            self.calibration_, self._uncalibrated = calibrate(data, {LAST_QUARTER: tested}, Trend.of(data)), None
         is_stand_in = predictor is getattr(self.predictor_, "fallback", None)
         calibration = self.fallback_calibration_ if is_stand_in else self.calibration_
         assert calibration is not None

@@ -35,13 +35,29 @@ Names = Hashable | Sequence[Hashable] | None
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ManyForecasts:
-    """`forecasts` has the id, the time, `column` if there are several signals, `forecast`, `lower` and `upper`."""
+    """The forecasts of many series, and what went wrong with any of them.
+
+    Attributes
+    ----------
+    forecasts : DataFrame
+        The id, the time, `column` if there are several signals, `forecast`, `lower` and `upper`.
+    failures, trusted_steps, notes : dict
+        By id: why a series failed; for how many steps its forecast beats the naive baselines; and whatever was assumed
+        about it, changed in it or left out of it.
+    resumed : int
+        How many series came from the checkpoint.
+
+    Examples
+    --------
+    >>> pc.forecast_many({"brief": [1, 2, 3]}, horizon=2, n_jobs=1).failures
+    {'brief': 'The series is too short: it has 3 complete samples, and the minimum is 30.'}
+    """
 
     forecasts: pd.DataFrame
-    failures: dict[Hashable, str]  # the cause, by id
-    trusted_steps: dict[Hashable, int]  # by id, the steps ahead for which the forecast beats the naive baselines
-    resumed: int  # how many series came from the checkpoint
-    notes: dict[Hashable, list[str]]  # by id, whatever was assumed about a series, changed in it or left out of it
+    failures: dict[Hashable, str]
+    trusted_steps: dict[Hashable, int]
+    resumed: int
+    notes: dict[Hashable, list[str]]
 
     def __repr__(self) -> str:
         done, plain = len(self.trusted_steps), sum(not steps for steps in self.trusted_steps.values())
@@ -74,14 +90,37 @@ def forecast_many(
     checkpoint: PathLike | None = None,
     n_jobs: int | None = -1,
 ) -> ManyForecasts:
-    """Fit a copy of `model`, by default an `AutoForecaster` with this `budget`, to each series and forecast it.
+    """Fit a model to each of many series, and forecast it. A series that fails costs no other.
 
-    `long_frame` has a row for each id and time, or is a dict of series by id. The time is the column `time`, a
-    column of dates or one that runs like a time, or else the index; `columns` are the signals, by default the one left.
-    Columns in `exog` are covariates, with further rows for the horizon in which the signals are NaN.
+    Under joblib's Dask back end the work runs on the cluster, with the same results.
 
-    A series that fails costs no other. Results kept in the file `checkpoint` are reused as long as their series and
-    the options are unchanged. Under joblib's Dask back end the work runs on the cluster, with the same results.
+    Parameters
+    ----------
+    long_frame : DataFrame or dict
+        A row for each id and time, or the series by id.
+    id, time : column name
+        By default the time is a column of dates or one that runs like a time, or else the index.
+    horizon, level
+        As for `Forecaster.predict_interval`.
+    columns, exog : column names
+        The signals, by default the one column left, and the covariates. With covariates, each series has further rows
+        for the horizon, in which the signals are NaN.
+    model, budget
+        What to fit a copy of, as for `backtest`, and the budget of its search. The default is `AutoForecaster`.
+    checkpoint : str or Path, optional
+        A file of results, which are reused as long as their series and the options are unchanged.
+    n_jobs : int
+        The number of processes, or -1 for all cores.
+
+    Returns
+    -------
+    ManyForecasts
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"id": ["a"] * 40 + ["b"] * 40, "sales": np.r_[0:40, 0:80:2]})
+    >>> pc.forecast_many(table, horizon=1, model=pc.LinearForecaster(), n_jobs=1).forecasts["forecast"].round().tolist()
+    [40.0, 80.0]
     """
     horizon, level = check_count("horizon", horizon, maximum=MAX_HORIZON), check_real("level", level, above=0, below=1)
     template, covariates = _template(model, horizon, budget), _listed(exog)

@@ -14,7 +14,7 @@ from phasecast.forecast.origin import Origin
 from phasecast.forecast.screening.calendar_peaks import CalendarPeak, find_peaks, without_peaks
 from phasecast.forecast.screening.limits import Bounds, Limits
 from phasecast.forecast.screening.outliers import drop_outliers, outlier_jumps
-from phasecast.models.recordings import Recordings, joined
+from phasecast.models.recordings import Recordings, end_to_end, join
 
 _LARGEST = np.finfo(np.float64).max
 
@@ -126,13 +126,13 @@ def preprocess(
         peaks = find_peaks(longest[:, :signals], layout)
         for samples, layout in unpacked if peaks else []:
             samples[:] = without_peaks(peaks, samples, layout)
-        jumps[:signals] = outlier_jumps(joined(recordings)[:, :signals])
+        jumps[:signals] = outlier_jumps(end_to_end(recordings)[:, :signals])
     outliers = sum(drop_outliers(samples, jumps) for samples in recordings)
-    scaling = Scaling.of(whole := joined(recordings))
+    scaling = Scaling.of(whole := end_to_end(recordings))
     limits = Limits.of(whole[:, :signals], bounds, exog > 0)
     for end in ends if peaks else []:  # a peak may pass a bound that the other days keep to
         limits = limits.after(end.recent[:, :signals])
     for samples in recordings:
         exogenous.bring_forward(scaling.standardise(samples), exog)
-    data = Recordings.join(recordings, exog, scaling.standardise(np.zeros(scaling.channels)), scaling.spread)
+    data = join(recordings, exog, scaling.standardise(np.zeros(scaling.channels)), scaling.spread)
     return Preprocessing(scaling, limits, jumps, data.period, peaks), data, outliers

@@ -13,8 +13,9 @@ from phasecast.models.last_value import Persistence
 from phasecast.models.linear import Autoregression
 from phasecast.models.multiscale import FIRST_HANDOVER, Multiscale, coarse_view
 from phasecast.models.protocol import Predictor
-from phasecast.models.recordings import Recordings
+from phasecast.models.recordings import Recordings, latest
 from phasecast.models.trend.model import Trend
+from phasecast.models.validation import LAST_QUARTER, training_part
 from phasecast.selection import tuning
 from phasecast.selection.cross_validation import CrossValidation
 from phasecast.selection.search import Request, search
@@ -28,23 +29,23 @@ _LONG_RECORD = 4000  # from here on, a period may be too long for any window
 
 def search_all_scales(data: Recordings, request: Request) -> Learned:
     """A search on the latest samples and, if they may hide something slower, another on averages of them all."""
-    latest, horizon = data.latest(_MAX_SAMPLES), request.horizon
-    scores = search(latest, request)
-    unread = int(data.observed.sum() - latest.observed.sum())
+    recent, horizon = latest(data, _MAX_SAMPLES), request.horizon
+    scores = search(recent, request)
+    unread = int(data.observed.sum() - recent.observed.sum())
     fine = _blend_winners(scores, request, unread)
     is_far = (horizon is None or horizon > tuning.MAX_LEADS) and data.length > _LONG_RECORD
-    is_known = scores.is_deterministic() and latest.length > _MANY_PERIODS * scores.profile.period
+    is_known = scores.is_deterministic() and recent.length > _MANY_PERIODS * scores.profile.period
     # Averages serve the least error, and would break up a trajectory or hide what the covariates do.
     if not (unread or is_far) or is_known or request.objective == "valid-time" or data.exog:
         return fine
-    whole = data.latest(MAX_AVERAGED)
+    whole = latest(data, MAX_AVERAGED)
     if not (view := coarse_view(whole)):
         return fine
-    factor, averaged = view
+    factor, means = view
     if horizon and horizon <= FIRST_HANDOVER * factor:
         return fine
     blocks = -(-(horizon or whole.length // 8) // factor)
-    coarse = search_all_scales(averaged, replace(request, horizon=blocks, objective="error"))
+    coarse = search_all_scales(means, replace(request, horizon=blocks, objective="error"))
     assert isinstance(fine.calibration, Calibration)
     assert coarse.calibration and fine.search and coarse.search  # noqa: PT018
     if not (handover := handover_block(fine.calibration.trust, coarse.calibration.trust, factor)):
@@ -64,9 +65,9 @@ def _blend_winners(scores: CrossValidation, request: Request, unread: int) -> Le
         return Blend(members, winners.leads, winners.weights, winners.median, fallback)
 
     predictor = blend(scores.refit(winners.candidates, request.n_jobs))
-    folds = [
-        (blend([each.predictors[n] for each in winners.candidates]), fold.data) for n, fold in enumerate(scores.folds)
-    ]
+    folds = {
+        fold.quarter: blend([each.predictors[n] for each in winners.candidates]) for n, fold in enumerate(scores.folds)
+    }
     leads = min(max(2 * (request.horizon or 2 * scores.horizon), 50), MAX_TESTED_LEADS)
     weights, ranked = dict(zip(winners.candidates, predictor.shares.tolist(), strict=True)), scores.ranked()
     rows: list[list[str | float]] = [
@@ -76,8 +77,10 @@ def _blend_winners(scores: CrossValidation, request: Request, unread: int) -> Le
     options = [each.model._options(each.variant) for each in ranked]
     return Learned(
         predictor,
-        calibrate(folds, reference, leads, winners.optimism, any(each.model.is_slow for each in winners.candidates)),
-        calibrate([(_fallback(data.training()), data)], reference, leads),
+        calibrate(
+            data, folds, reference, leads, winners.optimism, any(each.model.is_slow for each in winners.candidates)
+        ),
+        calibrate(data, {LAST_QUARTER: _fallback(training_part(data))}, reference, leads),
         Leaderboard("error" if scores.by_error else "valid-time", rows, options, unread),
     )
 

@@ -15,7 +15,7 @@ from phasecast.evolution.search import IslandSearch
 from phasecast.models.linear import Autoregression
 from phasecast.models.protocol import MAX_CONTEXT, Model, Predictor, Profile
 from phasecast.models.recordings import Recordings
-from phasecast.models.validation import Validation, clipped_errors
+from phasecast.models.validation import Validation, clipped_errors, training_part
 from phasecast.numerics import kernel
 from phasecast.phase_space.embedding import delay_windows
 
@@ -173,7 +173,7 @@ class Coevolution(Model):
             with thread_pool(self.n_jobs, data.channels * search.evaluations) as pool:
                 return _train_networks(data, self._least_embedding, _MAX_ROWS, search, pool)
 
-        training = data.training()
+        training = training_part(data)
         embeddings = [] if fixed else self._embeddings(training)
         leads = max(min(self.horizon or _DEFAULT_LEADS, _MAX_LEADS, data.validation_length // 2), 1)
         validation = Validation.of(data, _ORIGINS, leads)

@@ -13,7 +13,7 @@ from phasecast.base.parallel import map_threads, one_blas_thread
 from phasecast.base.progress import track
 from phasecast.conceptor.regimes import WASHOUT, Regimes, RegimeSearch
 from phasecast.models.protocol import Model, Predictor, Profile
-from phasecast.models.recordings import Recordings
+from phasecast.models.recordings import Recordings, latest, usable_steps
 from phasecast.models.reservoir import EchoStateNetwork, ReadoutTraining, ReservoirPredictor
 from phasecast.reservoir import Reservoir
 
@@ -105,7 +105,7 @@ class _Division:
 
     def _origins(self, inside: Mask, count: int) -> Indices:
         """Times from which the next `leads` samples are all observed and inside."""
-        inside = inside & self.data.usable(1)
+        inside = inside & usable_steps(self.data, 1)
         ahead = ndimage.minimum_filter1d(inside, self.leads + 1, mode="constant", origin=-((self.leads + 1) // 2))
         return spread_evenly(np.flatnonzero(ahead & self.trainings[0].usable), count)
 
@@ -139,8 +139,8 @@ class ConceptorNetwork(Model):
         return {"self-tuning": self.candidates(profile)}
 
     def fit(self, data: Recordings) -> list[Predictor]:
-        data = data.latest(_MAX_SAMPLES)
-        usable = data.usable(min(WASHOUT, max(data.length // 4, 1)))
+        data = latest(data, _MAX_SAMPLES)
+        usable = usable_steps(data, min(WASHOUT, max(data.length // 4, 1)))
         reservoir = EchoStateNetwork(
             self.units, 0.9, 1.0, 0.7, topology=self.topology, random_state=self.seed
         ).reservoir(data)

@@ -1,14 +1,15 @@
 """A long record read at two scales: its latest samples as they are, and all of it in the means of blocks."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from phasecast.base.arrays import Array
+from phasecast.base.arrays import Array, Mask, whole_blocks
 from phasecast.base.checks import check_count
 from phasecast.base.model_file import storable
 from phasecast.models.protocol import Predictor
-from phasecast.models.recordings import Recordings, block_means
+from phasecast.models.recordings import Recordings, join
 
 # The slow part of the forecast passes to the coarse model over some blocks, from some blocks ahead at the earliest.
 FIRST_HANDOVER, HANDOVER_BLOCKS = 3, 9
@@ -24,7 +25,7 @@ def coarse_view(data: Recordings) -> tuple[int, Recordings] | None:
         factor = period * max(round(factor / period), 1)
     if factor < 2:
         return None
-    coarse = data.averaged(factor)
+    coarse = averaged(data, factor)
     blocks = coarse.values[coarse.longest]
     centred = blocks - blocks.mean(axis=0)
     has_memory = np.abs((centred[1:] * centred[:-1]).sum(axis=0)) > _LEAST_MEMORY * (centred**2).sum(axis=0) + 1e-12
@@ -84,3 +85,19 @@ class Multiscale(Predictor):
 
     def __str__(self) -> str:
         return f"{self.fine}; and further ahead, on means of {self.factor} samples, {self.coarse}"
+
+
+def averaged(data: Recordings, factor: int) -> Recordings:
+    """The means of blocks of `factor` samples. A block is a gap if most of its samples are."""
+    parts = []
+    for start, end in pairwise(data.edges):
+        if end - start >= factor:
+            means = block_means(data.values[start:end], factor)
+            means[block_means(data.observed[start:end, None], factor)[:, 0] < 0.5] = np.nan
+            parts.append(means)
+    return join(parts, data.exog, data.zero, data.spread)
+
+
+def block_means(samples: Array | Mask, factor: int) -> Array:
+    """Means of `factor` rows each, of samples (..., length, channels). The last block ends with the last row."""
+    return whole_blocks(samples, factor).mean(axis=-2)

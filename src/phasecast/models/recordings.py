@@ -14,7 +14,6 @@ from phasecast.base.arrays import (
     complete_rows,
     run_lengths,
     spread_evenly,
-    whole_blocks,
 )
 from phasecast.phase_space.drift import drifts
 from phasecast.phase_space.embedding import delay_windows
@@ -25,25 +24,35 @@ _DRIFT_SAMPLES = 8000  # the latest
 
 @dataclass(frozen=True, eq=False)
 class Recordings:
-    """One or several recordings of a system. Gaps in `values` are bridged, and false in `observed`."""
+    """The data that a `Model` is fitted to: one or several recordings of a system, standardised and end to end.
 
-    values: Array  # (samples, channels)
+    Attributes
+    ----------
+    values : ndarray of shape (samples, channels)
+        Gaps are interpolated.
+    observed : ndarray of bool
+        False for each row with a gap.
+    edges : ndarray of int
+        Recording i is `values[edges[i]:edges[i + 1]]`.
+    exog : int
+        How many of the last channels are exogenous. Each row holds their values of the step after it.
+    zero, spread : ndarray or None
+        `(values - zero) * spread` is in the user's units.
+
+    Examples
+    --------
+    >>> data = pc.Recordings(np.arange(5.0)[:, None], np.ones(5, bool), np.array([0, 5]))
+    >>> times = data.rows(3)
+    >>> data.windows(times, 3)[:, :, 0].tolist(), data.values[times + 1, 0].tolist()
+    ([[0.0, 1.0, 2.0], [1.0, 2.0, 3.0]], [3.0, 4.0])
+    """
+
+    values: Array
     observed: Mask
-    edges: Indices  # recording i is values[edges[i]:edges[i + 1]]
-    exog: int = 0  # how many of the last channels are covariates, one step early
-    validation_quarter: int = 3  # which quarter of each recording, from 0, is for validation
-    zero: Array | None = None  # where each channel's zero lies on this scale, if that is known
-    spread: Array | None = None  # and its standard deviation in the user's units
-
-    @classmethod
-    def join(
-        cls, recordings: Sequence[Array], exog: int = 0, zero: Array | None = None, spread: Array | None = None
-    ) -> Recordings:
-        """From arrays with NaN for gaps. The arrays are taken over, and changed."""
-        observed = np.concatenate([complete_rows(samples) for samples in recordings])
-        for samples in recordings:
-            bridge_gaps(samples)
-        return cls(joined(recordings), observed, np.cumsum([0, *map(len, recordings)]), exog, zero=zero, spread=spread)
+    edges: Indices
+    exog: int = 0
+    zero: Array | None = None
+    spread: Array | None = None
 
     @property
     def channels(self) -> int:
@@ -78,11 +87,18 @@ class Recordings:
         """Whether the level of some signal in the longest recording drifts."""
         return any(map(drifts, self.values[self.longest][-_DRIFT_SAMPLES:, : self.signals].T))
 
-    def usable(self, context: int) -> Mask:
-        """Whether a model may learn the step from each time t to t + 1, having read `context` samples up to t.
+    def rows(self, context: int) -> Indices:
+        """The times t from which a model may learn the step to t + 1.
 
-        All of them must be observed and in one recording. Where gaps are so frequent that this would waste over half of
-        the data, the older part of the context may be bridged values.
+        Parameters
+        ----------
+        context : int
+            How many samples up to t it reads. They must be observed and in one recording. Where gaps are so frequent
+            that this would waste over half of the data, the older ones may be interpolated.
+
+        Returns
+        -------
+        ndarray of int
         """
         usable = np.zeros(len(self.values), bool)
         usable[:-1] = self.observed[1:] & self.observed[:-1]
@@ -91,26 +107,26 @@ class Recordings:
         if usable.any() and not self.observed.all():
             since_gap = run_lengths(self.observed)
             usable &= since_gap >= min(context, np.median(since_gap[usable]))
-        return usable
-
-    def rows(self, context: int) -> Indices:
-        """The times at which `usable` is true."""
-        return np.flatnonzero(self.usable(context))
-
-    def room(self, times: Indices) -> Indices:
-        """How many samples follow each time in its recording."""
-        return self.edges[np.searchsorted(self.edges, times, side="right")] - 1 - times
-
-    def past(self, times: Indices) -> Indices:
-        """How many samples of its recording lead up to each time, itself included."""
-        return times + 1 - self.edges[np.searchsorted(self.edges, times, side="right") - 1]
+        return np.flatnonzero(usable)
 
     def windows(self, times: Indices, length: int) -> Array:
-        """The `length` samples up to each time: (times, length, channels). A recording's first fills any before."""
-        first = times + 1 - (past := self.past(times))
+        """The latest samples at some times.
+
+        Parameters
+        ----------
+        times : ndarray of int
+            Where the windows end.
+        length : int
+            The samples in each. A recording's first stands in for any before it.
+
+        Returns
+        -------
+        ndarray of shape (times, length, channels)
+        """
+        past = samples_up_to(self, times)
         if len(times) and past.min() >= length:
             return delay_windows(self.values, times, length)
-        return self.values[np.maximum(times[:, None] + np.arange(1 - length, 1), first[:, None])]
+        return self.values[times[:, None] - np.minimum(np.arange(length)[::-1], past[:, None] - 1)]
 
     @property
     def longest(self) -> slice:
@@ -118,86 +134,59 @@ class Recordings:
         number = int(np.diff(self.edges).argmax())
         return slice(self.edges[number], self.edges[number + 1])
 
-    def select(self, keep: Mask) -> Recordings:
-        """The samples in `keep`. Each unbroken stretch of them becomes a recording."""
-        starts = keep.copy()
-        starts[1:] &= ~keep[:-1]
-        starts[self.edges[:-1]] = True
-        edges = np.flatnonzero(np.append(starts[keep], True))
-        return replace(self, values=self.values[keep], observed=self.observed[keep], edges=edges, validation_quarter=3)
-
-    def averaged(self, factor: int) -> Recordings:
-        """The means of blocks of `factor` samples. A block is a gap if most of its samples are."""
-        parts = []
-        for start, end in zip(self.edges[:-1], self.edges[1:], strict=True):
-            if end - start >= factor:
-                means = block_means(self.values[start:end], factor)
-                means[block_means(self.observed[start:end, None], factor)[:, 0] < 0.5] = np.nan
-                parts.append(means)
-        return Recordings.join(parts, self.exog, self.zero, self.spread)
-
-    def latest(self, samples: int) -> Recordings:
-        """About `samples` samples: the end of each recording or, of very many, of some spread evenly."""
-        if len(self.values) <= samples:
-            return self
-        chosen = spread_evenly(np.arange(len(self.edges) - 1), max(samples // min(self.length, 3000), 1))
-        keep, lengths = np.zeros(len(self.values), bool), np.diff(self.edges)[chosen]
-        for number, count in zip(chosen, np.ceil(lengths * samples / lengths.sum()).astype(int), strict=True):
-            start = self.edges[number]
-            present = start + np.flatnonzero(self.observed[start : self.edges[number + 1]])[-count:]
-            keep[present[0] : present[-1] + 1] = True
-        return self.select(keep)
-
-    def validating_on(self, quarter: int) -> Recordings:
-        return replace(self, validation_quarter=quarter)
-
-    @cached_property
-    def is_validation(self) -> Mask:
-        """One quarter of each recording, counted in observed samples: by default the last."""
-        held = np.zeros(len(self.values), bool)
-        for start, end in zip(self.edges[:-1], self.edges[1:], strict=True):
-            present = np.flatnonzero(self.observed[start:end])
-            if count := len(present) // 4:
-                last = len(present) - 1 - (3 - self.validation_quarter) * count
-                held[start + present[last - count + 1] : start + present[last] + 1] = True
-        return held
-
     @property
     def validation_length(self) -> int:
         """How many samples are for validation of a typical recording."""
         return max(self.length // 4, 1)
 
-    def training(self) -> Recordings:
-        """All that is not for validation."""
-        return self.select(~self.is_validation)
 
-    def origins(self, count: int, horizon: int, context: int) -> Indices:
-        """Up to `count` times, evenly spread, whose futures are for validation and, if possible, `horizon` long."""
-        times = np.flatnonzero(self.usable(min(context, self.length // 4 + 1))[:-1] & self.is_validation[1:])
-        if not len(times):
-            return self.origins(count, horizon, 1) if context > 1 else times
-        room = run_lengths(self.is_validation[::-1])[::-1][times + 1]
-        return spread_evenly(times[room >= min(horizon, np.median(room))], count)
-
-    def futures(self, times: Indices, horizon: int) -> Array:
-        """The `horizon` samples after each time: (times, horizon, signals), NaN unless observed and for validation."""
-        end = (times + self.room(times) + 1)[:, None]
-        ahead = times[:, None] + np.arange(1, horizon + 1)
-        inside = np.minimum(ahead, end - 1)
-        known = (ahead < end) & self.observed[inside] & self.is_validation[inside]
-        return np.where(known[:, :, None], self.values[inside, : self.signals], np.nan)
-
-    def known(self, times: Indices, horizon: int) -> Array:
-        """The covariates of the `horizon` samples after each time: (times, horizon, exog)."""
-        ahead = np.minimum(np.arange(1, horizon + 1), self.room(times)[:, None])
-        return self.values[times[:, None] + ahead, self.signals :]
-
-
-def block_means(samples: Array | Mask, factor: int) -> Array:
-    """Means of `factor` rows each, of samples (..., length, channels). The last block ends with the last row."""
-    return whole_blocks(samples, factor).mean(axis=-2)
-
-
-def joined(recordings: Sequence[Array]) -> Array:
-    """End to end. A single recording is not copied."""
+def end_to_end(recordings: Sequence[Array]) -> Array:
+    """A single recording is not copied."""
     return recordings[0] if len(recordings) == 1 else np.concatenate(recordings)
+
+
+def join(
+    recordings: Sequence[Array], exog: int = 0, zero: Array | None = None, spread: Array | None = None
+) -> Recordings:
+    """From arrays with NaN for gaps. The arrays are taken over, and changed."""
+    observed = np.concatenate([complete_rows(samples) for samples in recordings])
+    for samples in recordings:
+        bridge_gaps(samples)
+    return Recordings(end_to_end(recordings), observed, np.cumsum([0, *map(len, recordings)]), exog, zero, spread)
+
+
+def usable_steps(data: Recordings, context: int) -> Mask:
+    """Whether each time is among `data.rows(context)`."""
+    return np.bincount(data.rows(context), minlength=len(data.values)) > 0
+
+
+def samples_after(data: Recordings, times: Indices) -> Indices:
+    """How many samples follow each time in its recording."""
+    return data.edges[np.searchsorted(data.edges, times, side="right")] - 1 - times
+
+
+def samples_up_to(data: Recordings, times: Indices) -> Indices:
+    """How many samples of its recording lead up to each time, itself included."""
+    return times + 1 - data.edges[np.searchsorted(data.edges, times, side="right") - 1]
+
+
+def select(data: Recordings, keep: Mask) -> Recordings:
+    """The samples in `keep`. Each unbroken stretch of them becomes a recording."""
+    starts = keep.copy()
+    starts[1:] &= ~keep[:-1]
+    starts[data.edges[:-1]] = True
+    edges = np.flatnonzero(np.append(starts[keep], True))
+    return replace(data, values=data.values[keep], observed=data.observed[keep], edges=edges)
+
+
+def latest(data: Recordings, samples: int) -> Recordings:
+    """About `samples` samples: the end of each recording or, of very many, of some spread evenly."""
+    if len(data.values) <= samples:
+        return data
+    chosen = spread_evenly(np.arange(len(data.edges) - 1), max(samples // min(data.length, 3000), 1))
+    keep, lengths = np.zeros(len(data.values), bool), np.diff(data.edges)[chosen]
+    for number, count in zip(chosen, np.ceil(lengths * samples / lengths.sum()).astype(int), strict=True):
+        start = data.edges[number]
+        present = start + np.flatnonzero(data.observed[start : data.edges[number + 1]])[-count:]
+        keep[present[0] : present[-1] + 1] = True
+    return select(data, keep)

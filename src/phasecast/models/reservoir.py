@@ -13,8 +13,8 @@ from phasecast.base.progress import track
 from phasecast.base.seeds import stream
 from phasecast.base.series import Series
 from phasecast.models.protocol import Model, Predictor, Profile, jitter
-from phasecast.models.recordings import Recordings
-from phasecast.models.validation import Validation, clipped_errors, graded_valid_steps
+from phasecast.models.recordings import Recordings, usable_steps
+from phasecast.models.validation import Validation, clipped_errors, graded_valid_steps, validation_mask
 from phasecast.models.windows.fitting import regression_cost
 from phasecast.numerics import Ridge
 from phasecast.numerics.ridge import BLOCK_ROWS
@@ -83,7 +83,7 @@ class ReadoutTraining:
         inputs = data.values[: max(min(_MAX_WARM_UP, data.length // 4), 1)]
         self._apart = reservoir.drive(inputs) - reservoir.drive(inputs, np.ones(reservoir.units))
         self.warm_up = _steps_to_fall(self._apart, _FORGOTTEN)
-        self.usable = data.usable(self.warm_up)
+        self.usable = usable_steps(data, self.warm_up)
         self.regression = Ridge(reservoir.units + data.channels + 1, data.channels, solver)
 
     def learn(self, targets: Mask | None = None, report: Callable[[float], None] = lambda done: None) -> None:
@@ -147,9 +147,10 @@ class EchoStateNetwork(Model):
     def fit(self, data: Recordings) -> list[ReservoirPredictor]:
         training = ReadoutTraining(self.reservoir(data), data, self.solver)
         with track("Training the reservoir", int(training.usable.sum())) as report:
-            training.learn(None if self.ridges else ~data.is_validation, report)
             if self.ridges:
+                training.learn(report=report)
                 return self._readouts(training, self.ridges)
+            training.learn(~validation_mask(data), report)
             path = self._readouts(training, _NOISE_VARIANCES) if self.penalty == "noise" else training.path(_RIDGES)
             validation = Validation.of(data, 10, min(max(data.validation_length // 2, 1), 400))
 
@@ -160,7 +161,7 @@ class EchoStateNetwork(Model):
                 return float(np.log(graded_valid_steps(errors)).sum())
 
             best = max(path, key=merit)  # the largest ridge wins a tie
-            training.learn(data.is_validation, report)
+            training.learn(validation_mask(data), report)
             return self._readouts(training, [best.ridge])
 
     def candidates(self, profile: Profile) -> list[Model]:

@@ -3,48 +3,79 @@
 Errors are scaled, of shape (origins, leads, channels), and NaN where the future is not known.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
-from phasecast.base.arrays import Array, Indices, spread_evenly
+from phasecast.base.arrays import Array, Indices, Mask, run_lengths, spread_evenly
 from phasecast.models.protocol import Predictor, forecast_signals
-from phasecast.models.recordings import Recordings
+from phasecast.models.recordings import Recordings, samples_after, samples_up_to, select
 
 TOLERANCE = 0.4  # a forecast is valid until its error passes this many standard deviations
+LAST_QUARTER = 3
 _RUNAWAY_ERROR = 10.0
 _GAP_FREE_CONTEXT = 50
 # A forecast that is still valid at the horizon earns one more horizon for being this many e-folds below the tolerance.
 _FOLDS_A_HORIZON = 10.0
 
 
+def validation_mask(data: Recordings, quarter: int = LAST_QUARTER) -> Mask:
+    """One quarter of each recording, from 0, counted in observed samples."""
+    mask = np.zeros(len(data.values), bool)
+    for start, end in pairwise(data.edges):
+        present = np.flatnonzero(data.observed[start:end])
+        if count := len(present) // 4:
+            last = len(present) - 1 - (LAST_QUARTER - quarter) * count
+            mask[start + present[last - count + 1] : start + present[last] + 1] = True
+    return mask
+
+
+def training_part(data: Recordings, quarter: int = LAST_QUARTER) -> Recordings:
+    return select(data, ~validation_mask(data, quarter))
+
+
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """Origins whose futures lie in the validation part of `data`. Predictors are fitted to the rest."""
+    """Origins whose futures lie in one quarter of `data`. Predictors are fitted to the rest."""
 
     data: Recordings
+    quarter: int
     origins: Indices
-    futures: Array
+    futures: Array  # (origins, leads, signals): NaN unless observed and in that quarter
 
     @classmethod
-    def of(cls, data: Recordings, count: int, horizon: int, reach: int | None = None) -> Validation:
-        """Each origin has, if possible, `reach` validation samples after it: by default the whole horizon."""
-        origins = data.origins(count, reach or horizon, _GAP_FREE_CONTEXT)
-        return cls(data, origins, data.futures(origins, horizon))
+    def of(
+        cls, data: Recordings, count: int, horizon: int, quarter: int = LAST_QUARTER, reach: int | None = None
+    ) -> Validation:
+        """Up to `count` origins, evenly spread, each if possible with `reach` leads: by default the whole horizon."""
+        inside = validation_mask(data, quarter)
+        for context in (min(_GAP_FREE_CONTEXT, data.length // 4 + 1), 1):
+            if len(times := (rows := data.rows(context))[inside[rows + 1]]):
+                room = run_lengths(inside[::-1])[::-1][times + 1]
+                times = spread_evenly(times[room >= min(reach or horizon, np.median(room))], count)
+                break
+        ahead = _times_ahead(data, times, horizon)
+        is_known = (ahead - times[:, None] > np.arange(horizon)) & data.observed[ahead] & inside[ahead]
+        return cls(data, quarter, times, np.where(is_known[:, :, None], data.values[ahead, : data.signals], np.nan))
 
     def thinned(self, count: int) -> Validation:
         kept = spread_evenly(np.arange(len(self.origins)), count)
-        return Validation(self.data, self.origins[kept], self.futures[kept])
+        return replace(self, origins=self.origins[kept], futures=self.futures[kept])
 
     def histories(self, predictor: Predictor) -> Array:
         """As much as the predictor reads and a typical recording has before its first origin."""
-        available = int(np.quantile(self.data.past(self.origins), 0.1))
+        available = int(np.quantile(samples_up_to(self.data, self.origins), 0.1))
         return self.data.windows(self.origins, max(min(predictor.context, available), predictor.min_history))
 
     def forecasts(self, predictor: Predictor) -> Array:
-        return forecast_signals(
-            predictor, self.histories(predictor), self.data.known(self.origins, self.futures.shape[1])
-        )
+        exog = self.data.values[_times_ahead(self.data, self.origins, self.futures.shape[1]), self.data.signals :]
+        return forecast_signals(predictor, self.histories(predictor), exog)
+
+
+def _times_ahead(data: Recordings, times: Indices, horizon: int) -> Indices:
+    """The times of the leads after each time. A recording's last stands in for any after it."""
+    return times[:, None] + np.minimum(np.arange(1, horizon + 1), samples_after(data, times)[:, None])
 
 
 def clipped_errors(forecasts: Array, futures: Array) -> Array:

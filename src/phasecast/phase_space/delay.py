@@ -20,7 +20,24 @@ _BINS = 128
 
 @dataclass(frozen=True)
 class DelayEstimate:
-    """`delay` is in samples, or None with the reason in `note`. `curve[i]` is the method's statistic at lag i + 1."""
+    """The result of `estimate_delay`.
+
+    Attributes
+    ----------
+    delay : int or None
+        In samples, or None where the curve has no minimum.
+    method, note : str
+        The method, and the reason for the delay or for its lack.
+    gaps : int
+        The number of missing samples.
+    curve : ndarray
+        The method's statistic at each lag from 1.
+
+    Examples
+    --------
+    >>> pc.estimate_delay(pc.systems.logistic(500)).note
+    'Successive samples are already nearly uncorrelated, as in a map or in noise.'
+    """
 
     delay: int | None
     method: str
@@ -34,10 +51,32 @@ def estimate_delay(
 ) -> DelayEstimate:
     """The first local minimum of a measure of dependence between samples a lag apart.
 
-    "cc" is the C-C method (Kim, Eykholt and Salas 1999), and "mutual-information" that of Fraser and Swinney (1986).
-    Neither finds the delay of a map, so a signal whose autocorrelation is below 1/e after one step gets delay 1.
-    Of several channels, the first is used.
-    The search ends at the minimum unless `full_curve` is set, and at `max_lag` or a tenth of the length in any case.
+    Neither method finds the delay of a map, so a signal whose autocorrelation is below 1/e after one step gets delay 1.
+
+    Parameters
+    ----------
+    series : series
+        Of several channels, the first is used.
+    method : {"cc", "mutual-information"}
+        The C-C method, or the mutual information.
+    max_lag : int
+        Where the search ends at the latest. It also ends at a tenth of the length.
+    full_curve : bool
+        Whether to go on past the minimum.
+
+    Returns
+    -------
+    DelayEstimate
+
+    References
+    ----------
+    Kim, Eykholt and Salas (1999), Nonlinear dynamics, delay times, and embedding windows, Physica D 127.
+    Fraser and Swinney (1986), Independent coordinates for strange attractors from mutual information, Phys. Rev. A 33.
+
+    Examples
+    --------
+    >>> pc.estimate_delay(pc.systems.lorenz16(3000)).delay in (9, 10, 11)
+    True
     """
     method = check_choice("method", method, _STRETCHES)
     signal = standardised_signal(series)

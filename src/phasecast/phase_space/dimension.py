@@ -24,9 +24,23 @@ _FALSE_SHARE = 0.01
 
 @dataclass(frozen=True)
 class DimensionEstimate:
-    """`dimension` is None, with the reason in `note`, where false neighbours never vanish.
+    """The result of `estimate_dimension`.
 
-    `false_share[i]` is their share in dimension i + 1.
+    Attributes
+    ----------
+    dimension : int or None
+        None where false neighbours never vanish.
+    delay, gaps : int
+        The delay that was used, and the number of missing samples.
+    note : str
+        The reason for the dimension or for its lack.
+    false_share : ndarray
+        The share of false neighbours in each dimension from 1.
+
+    Examples
+    --------
+    >>> print(pc.estimate_dimension(pc.systems.white_noise(1000)).dimension)
+    None
     """
 
     dimension: int | None
@@ -37,11 +51,34 @@ class DimensionEstimate:
 
 
 def estimate_dimension(series: Series, delay: int | None = None, *, max_dimension: int = 10) -> DimensionEstimate:
-    """The first dimension in which under 1% of nearest neighbours are false. `delay` defaults to the C-C estimate.
+    """The first dimension in which under 1% of nearest neighbours are false.
 
     Neighbours at distance d, whose next coordinates differ by e, are false if e > 15 d or if √(d² + e²) exceeds two
     standard deviations. They must lie a mean period apart in time. A low dimension is no evidence of chaos: a trend
-    has one too, and most measured signals have none. Of several channels, the first is used.
+    has one too, and most measured signals have none.
+
+    Parameters
+    ----------
+    series : series
+        Of several channels, the first is used.
+    delay : int, optional
+        In samples, by default the C-C estimate.
+    max_dimension : int
+        The last dimension to try.
+
+    Returns
+    -------
+    DimensionEstimate
+
+    References
+    ----------
+    Kennel, Brown and Abarbanel (1992), Determining embedding dimension for phase-space reconstruction using a
+    geometrical construction, Physical Review A 45.
+
+    Examples
+    --------
+    >>> pc.estimate_dimension(pc.systems.henon(2000)).dimension
+    2
     """
     signal = standardised_signal(series)
     if delay is None:

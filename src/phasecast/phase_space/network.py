@@ -23,7 +23,22 @@ _QUANTILE_NODES = 2000
 
 @dataclass(frozen=True)
 class PhaseSpaceNetwork:
-    """`weights[i, j]`, for i > j, is the L1 distance between points i and j where that is at most `threshold`."""
+    """The result of `phase_space_network`.
+
+    Attributes
+    ----------
+    weights : sparse array of shape (nodes, nodes)
+        For i > j, the L1 distance between points i and j, where that is at most the threshold.
+    points : ndarray of shape (nodes, coordinates)
+        The delay vectors.
+    threshold, delay, dimension
+        The settings that were used.
+
+    Examples
+    --------
+    >>> pc.phase_space_network([0, 1, 2, 9], 4, threshold=1.5, delay=1, dimension=1).degrees.tolist()
+    [1, 2, 1, 0]
+    """
 
     weights: sparse.csr_array = field(repr=False)
     points: Array = field(repr=False)
@@ -46,12 +61,33 @@ def phase_space_network(
     dimension: int | None = None,
     links: float = 10,
 ) -> PhaseSpaceNetwork:
-    """The network on `nodes` delay vectors spread evenly over a series.
+    """The network that links delay vectors where they are close.
 
-    `threshold` is in the series' units; "auto" is the quantile of the distances that gives a node `links` links on
-    average. The delay defaults to the C-C estimate or, where that finds none, the first lag at which the
-    autocorrelation is below 1/e. The dimension defaults to that of false nearest neighbours or, where they never
-    vanish, 3. Several channels are taken as the coordinates themselves.
+    Parameters
+    ----------
+    series : series
+        Several channels are taken as the coordinates themselves.
+    nodes : int
+        The number of vectors, which are spread evenly over the series.
+    threshold, links : float
+        The greatest distance of a link, in the series' units. "auto" gives a node `links` links on average.
+    delay, dimension : int, optional
+        The delay defaults to the C-C estimate or, without one, the first lag at which the autocorrelation is below 1/e.
+        The dimension defaults to that of false nearest neighbours or, where they never vanish, 3.
+
+    Returns
+    -------
+    PhaseSpaceNetwork
+
+    References
+    ----------
+    Xu, Zhong and Zhang (2019), Phase space reconstruction-based conceptor network for time series prediction, IEEE
+    Access 7.
+
+    Examples
+    --------
+    >>> round(pc.phase_space_network(pc.systems.lorenz(2000), 200, links=10).degrees.mean())
+    10
     """
     samples, nodes = as_samples(series, "the network's source"), check_count("nodes", nodes, minimum=2)
     if samples.shape[1] > 1:

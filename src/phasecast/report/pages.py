@@ -23,7 +23,26 @@ _LISTED_ROWS = 200
 
 
 def analysis_page(analysis: Analysis, series: Series, source: str = "") -> str:
-    """The HTML page of an analysis of `series`. `source` names the file that it came from."""
+    """The report of an analysis.
+
+    Parameters
+    ----------
+    analysis, series
+        The result of `analyze`, and the series that it was given.
+    source : str
+        The file that the series came from, for the title.
+
+    Returns
+    -------
+    str
+        One self-contained HTML page.
+
+    Examples
+    --------
+    >>> x = pc.systems.logistic(500)
+    >>> "chaotic" in pc.report.analysis_page(pc.analyze(x), x)
+    True
+    """
     frame = _as_frame(series)
     estimates, evidence = _analysis_sections(analysis, "Estimates", [analysis.footnote])
     even = analysis.dt is not None
@@ -42,7 +61,28 @@ def forecast_page(
     n_jobs: int | None = 1,
     exog: Series | None = None,
 ) -> str:
-    """The HTML page of a fitted model's forecast from the end of `series`, with an analysis of its first signal."""
+    """The report of a forecast, with an analysis of the first signal.
+
+    Parameters
+    ----------
+    model, series
+        A fitted forecaster, and the history that it is to continue.
+    horizon, level, exog
+        As for `Forecaster.predict_interval`.
+    source, n_jobs
+        The file that the series came from, and the threads of the analysis.
+
+    Returns
+    -------
+    str
+        One self-contained HTML page.
+
+    Examples
+    --------
+    >>> y = np.arange(50.0)
+    >>> "Model: linear" in pc.report.forecast_page(pc.LinearForecaster().fit(y), y, horizon=5)
+    True
+    """
     frame = _as_frame(series)
     forecast = model.predict(horizon, frame, exog), *model.predict_interval(horizon, level, frame, exog)
     values = forecast_table(*forecast)
@@ -64,7 +104,26 @@ def forecast_page(
 def backtest_page(
     result: Backtest, series: Series, source: str = "", n_jobs: int | None = 1, exog: Series | None = None
 ) -> str:
-    """The HTML page of a backtest on `series`, with an analysis of its first signal."""
+    """The report of a backtest, with an analysis of the first signal.
+
+    Parameters
+    ----------
+    result, series, exog
+        The result of `backtest`, and the data that it was given.
+    source, n_jobs
+        As for `forecast_page`.
+
+    Returns
+    -------
+    str
+        One self-contained HTML page.
+
+    Examples
+    --------
+    >>> y = np.arange(60.0)
+    >>> "of 5 steps were scored" in pc.report.backtest_page(pc.backtest(pc.LinearForecaster(), y, 5), y)
+    True
+    """
     frame, horizon, model = _as_frame(series), len(result.errors), result.model
     details = [
         str(result.trust),

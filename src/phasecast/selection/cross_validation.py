@@ -10,7 +10,16 @@ from phasecast.base.errors import InputError
 from phasecast.base.parallel import map_threads
 from phasecast.models.protocol import Model, Predictor, Profile
 from phasecast.models.recordings import Recordings
-from phasecast.models.validation import Validation, clipped_errors, graded_valid_steps, mean_known, rmse_by_lead
+from phasecast.models.validation import (
+    LAST_QUARTER,
+    Validation,
+    clipped_errors,
+    graded_valid_steps,
+    mean_known,
+    rmse_by_lead,
+    training_part,
+    validation_mask,
+)
 from phasecast.selection import tuning
 
 
@@ -34,13 +43,13 @@ class CrossValidation:
         self.by_error, self.ranked_leads = profile.by_error, profile.horizon
         # The last quarter is the most like the future, so it has twice the origins of another.
         counts = [origins * (1 if fold else 2) // (folds + 1) for fold in range(folds)]
-        splits = [Validation.of(data.validating_on(3 - fold), count, horizon) for fold, count in enumerate(counts)]
+        splits = [Validation.of(data, count, horizon, LAST_QUARTER - fold) for fold, count in enumerate(counts)]
         self.folds = [fold for fold in splits if len(fold.origins)]
         if not self.folds:
             raise InputError("The recordings are too short, or have too many gaps, to set validation data aside.")
-        self._training = [fold.data.training() for fold in self.folds]
+        self._training = [training_part(data, fold.quarter) for fold in self.folds]
         self.futures = np.concatenate([fold.futures for fold in self.folds])
-        self.tested_samples = sum(int(fold.data.is_validation.sum()) for fold in self.folds)
+        self.tested_samples = sum(int(validation_mask(data, fold.quarter).sum()) for fold in self.folds)
         self.candidates: list[Candidate] = []
 
     def loss(self, candidate: Candidate) -> float:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from phasecast.base.date_parts import count_by_name, from_clock_codes, from_codes, from_parts, time_of_day
 from phasecast.base.errors import InputError
-from phasecast.base.time_columns import Candidate, choose_time, is_time_name, names_an_order, plain_name
+from phasecast.base.time_columns import TimeCandidate, choose_time, is_time_name, names_an_order, plain_name
 from phasecast.tables.cells import Kind
 from phasecast.tables.columns import plain_numbers
 from phasecast.tables.dates import day_part, parse_clock, parse_dates
@@ -117,7 +117,7 @@ def _running(table: Table, numeric: list[Column], long: bool) -> Parts:
     if long:  # its rows may come in any order, which only a column with a telling name is allowed
         ordered = (np.unique if names_an_order(column.name) else pd.unique for column in numeric)
         values = [(distinct(spread),) * 2 for distinct, (_, spread) in zip(ordered, values, strict=True)]
-    chosen = choose_time([Candidate(own, *pair) for own, pair in zip(names, values, strict=True)], _REMEDY)
+    chosen = choose_time([TimeCandidate(own, *pair) for own, pair in zip(names, values, strict=True)], _REMEDY)
     if chosen is not None and names[chosen] and not any(is_time_name(name, units=True) for name in names[chosen]):
         table.notes.append(f"Took column {names[chosen][0]!r} for the time. If it is a signal, pass --time none.")
     return {} if chosen is None else {"number": numeric[chosen]}

@@ -1,6 +1,6 @@
 """The backtest inside the training data that calibrates a predictor."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +15,7 @@ from phasecast.models.protocol import Predictor
 from phasecast.models.recordings import Recordings
 from phasecast.models.trend.model import Trend
 from phasecast.models.trend.seasons import seasonal_mean
-from phasecast.models.validation import Validation, rmse_by_lead
+from phasecast.models.validation import Validation, rmse_by_lead, validation_mask
 
 MAX_TESTED_LEADS = 4000
 _ORIGINS, _SLOW_ORIGINS, _FIRST_LEADS = 240, 60, 64
@@ -27,42 +27,44 @@ _Part = tuple[Array, Array, Array]
 
 
 def calibrate(
-    folds: Sequence[tuple[Predictor, Recordings]],
+    data: Recordings,
+    folds: Mapping[int, Predictor],
     reference: Trend,
     leads: int = MAX_TESTED_LEADS,
     optimism: float = 1.0,
     is_slow: bool = False,
 ) -> Calibration:
-    """Each predictor forecasts its validation data. `optimism` scales errors that chose the model.
+    """Each predictor forecasts the quarter of the data that is its key.
 
-    A predictor that `is_slow` gets few origins, and is not tested again on each history that it continues.
+    `optimism` scales errors that chose the model. A predictor that `is_slow` gets few origins, and is not tested again
+    on each history that it continues.
     """
-    whole, plain = folds[0][1], reference.fit(folds[0][1])[0]
-    leads = max(min(leads, whole.validation_length * 2 // 3), 1)
+    plain = reference.fit(data)[0]
+    leads = max(min(leads, data.validation_length * 2 // 3), 1)
     # Many origins test the first leads, and as many as the work allows test them all.
-    count = int(np.clip(_VALUES / (leads * np.sqrt(whole.signals)), 24, _ORIGINS))
+    count = int(np.clip(_VALUES / (leads * np.sqrt(data.signals)), 24, _ORIGINS))
     tiers = [(count, leads)] if 2 * count > _ORIGINS else [(count, leads), (2 * _ORIGINS, min(leads, _FIRST_LEADS))]
     tiers = [(_SLOW_ORIGINS, leads)] if is_slow else tiers
     # Origins run to the end, so that the first leads are tested on all of the validation data.
     tests = [
-        (predictor, Validation.of(data, count // len(folds), reach, reach=1))
-        for predictor, data in folds
+        (predictor, Validation.of(data, count // len(folds), reach, quarter, reach=1))
+        for quarter, predictor in folds.items()
         for count, reach in tiers
     ]
     parts = [_backtest(predictor, validation, optimism) for predictor, validation in tests]
-    tested = sum(int(data.is_validation.sum()) for _, data in folds)
+    tested = sum(int(validation_mask(data, quarter).sum()) for quarter in folds)
     if not any(len(part[0]) for part in parts):
-        bands = ErrorBands.from_errors([np.empty((0, 0, whole.signals))], whole, 0)
-        return Calibration(bands, Trust(np.empty((0, 3)), 0), 0, *np.zeros((2, whole.signals)))
+        bands = ErrorBands.from_errors([np.empty((0, 0, data.signals))], data, 0)
+        return Calibration(bands, Trust(np.empty((0, 3)), 0), 0, *np.zeros((2, data.signals)))
     shared, checked = tiers[-1][1], min(max(leads // 4, 1), CHECKED_LEADS)
     early = _joined(parts, slice(shared))
     rmse = Trust.from_errors(*early, tested).rmse
     if len(rmse) == shared < leads:
         late = _joined(parts[:: len(tiers)], slice(shared, None))
         rmse = np.concatenate([rmse, Trust.from_errors(*late, tested).rmse])
-    bands = ErrorBands.from_errors([errors for errors, _, _ in parts], whole, tested)
+    bands = ErrorBands.from_errors([errors for errors, _, _ in parts], data, tested)
     # A validation part in which nothing happens says nothing about the errors when something does.
-    every = np.concatenate([futures.reshape(-1, whole.signals) for _, futures, _ in parts])
+    every = np.concatenate([futures.reshape(-1, data.signals) for _, futures, _ in parts])
     quiet = np.nanmax(every, axis=0) == np.nanmin(every, axis=0)
     bands = replace(bands, widths=np.where(quiet, np.maximum(bands.widths, bands.spread), bands.widths))
     steps = np.concatenate([np.diff(recent, axis=1) for _, _, recent in parts])
@@ -76,7 +78,7 @@ def calibrate(
     trust = Trust(rmse, tested)
     if reference.period:
         seasonal = [
-            seasonal_mean(validation.histories(plain)[:, :, : whole.signals], reference.period, leads)
+            seasonal_mean(validation.histories(plain)[:, :, : data.signals], reference.period, leads)
             - validation.futures
             for validation, _ in longest
         ]

@@ -9,9 +9,9 @@ from phasecast.base.model_file import require_shapes, storable
 from phasecast.forecast.intervals.bands import ErrorBands, normal_width
 from phasecast.forecast.intervals.calibration import Calibration
 from phasecast.forecast.intervals.trust import Trust
-from phasecast.models.multiscale import FIRST_HANDOVER, HANDOVER_BLOCKS, Multiscale
+from phasecast.models.multiscale import FIRST_HANDOVER, HANDOVER_BLOCKS, Multiscale, block_means
 from phasecast.models.protocol import Predictor
-from phasecast.models.recordings import Recordings, block_means
+from phasecast.models.recordings import Recordings
 
 _AS_GOOD = 1.25  # times the fine model's error
 _MAX_TABLE = 100_000

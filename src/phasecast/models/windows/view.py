@@ -8,7 +8,7 @@ import numpy as np
 from phasecast.base.arrays import Array, Indices, spread_evenly
 from phasecast.base.errors import InputError
 from phasecast.models.protocol import Profile
-from phasecast.models.recordings import Recordings
+from phasecast.models.recordings import Recordings, samples_after
 
 _COVARIANCE_ROWS = 1500
 _MAX_CELLS = 96  # a longer window is averaged in cells before its principal axes are found
@@ -93,7 +93,7 @@ def flat_windows(data: Recordings, times: Indices, window: int) -> Array:
 def training_times(data: Recordings, window: int, leads: int, limit: int) -> Indices:
     """At most `limit` times, evenly spread, that have a window before them and `leads` samples after."""
     times = data.rows(window)
-    times = times[data.room(times) >= leads]
+    times = times[samples_after(data, times) >= leads]
     if len(times) < 2:
         raise InputError(f"A window of {window} and {leads} leads need a longer recording. Shorten either.")
     return spread_evenly(times, limit)

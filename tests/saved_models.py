@@ -57,6 +57,6 @@ if __name__ == "__main__":
     folder = FOLDER / f"version{FORMAT_VERSION}"
     folder.mkdir(parents=True, exist_ok=True)
     for name, model in fitted_models():
-        if not any(FOLDER.glob(f"*/{name}.npz")):
+        if not (folder / f"{name}.npz").exists():
             model.save(folder / f"{name}.npz")
             (folder / f"{name}.json").write_text(json.dumps(output(model)) + "\n")

@@ -41,7 +41,7 @@ def test_the_manual_states_every_record_and_each_is_in_a_saved_file():
     assert stated == {kind: list(each.attributes) or [""] for kind, each in kinds.items()}
     headers = "".join(np.load(path)["header"].tobytes().decode() for path in FILES)
     # A conceptor is stored only as part of a user's own objects.
-    assert set(model_file.RECORD_TYPES) - set(re.findall(r'"(?:kind|object)": "(.*?)"', headers)) <= {"conceptor"}
+    assert set(model_file.RECORD_TYPES) - set(re.findall(r'"kind": "(.*?)"', headers)) <= {"conceptor"}
 
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("version1/*.npz")), ids=lambda path: path.stem)

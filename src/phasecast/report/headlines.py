@@ -31,7 +31,7 @@ def forecast_headline(
 def backtest_headline(frame: pd.DataFrame, result: Backtest) -> str:
     """The typical error, which for several signals has no one unit."""
     one = frame.shape[1] == 1
-    errors = result.summary["NRMSE"] * (result.model.scaling_.spread[0] if one else 1.0)
+    errors = result.summary["NRMSE"] * (result.model.preprocessing_.scaling.spread[0] if one else 1.0)
     model, naive = (_number(errors[name], errors[name]) for name in ("model", "last value"))
     return (
         f"Forecasts of {_name(frame) if one else f'the {frame.shape[1]} signals'} up to "

@@ -116,7 +116,7 @@ def contain(forecasts: Array, envelope: Array, histories: Array, free_leads: flo
 
 
 def envelope_of(samples: Array, driven: bool = False) -> Array:
-    """The range of each channel that swings through it again and again, and is not on its way out of it.
+    """The range of each channel that passes through it again and again, and is not on its way out of it.
 
     Covariates may take a `driven` system anywhere.
     """

@@ -42,6 +42,8 @@ def load(path: PathLike) -> Any:
 
 def _from_format_1(tag: str, arguments: Values, learned: Values) -> Any:
     """Format 1 held a class's arguments and, of an estimator, every attribute that ends in an underscore."""
+    if tag == "scaling":  # its other fields were never read
+        return build(tag, {name: arguments[name] for name in ("centre", "spread")})
     if not learned:
         return build(tag, arguments)
     fields = {name.removesuffix("_"): value for name, value in learned.items()}

@@ -1,10 +1,9 @@
 """The forecaster that chooses and tunes itself, and how anything in `models=` becomes a `Model`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
@@ -132,7 +131,7 @@ class AutoForecaster(SearchingForecaster):
         self._check_search()
         if self.models is None:
             return []
-        if not isinstance(self.models, list | tuple | np.ndarray) or not len(self.models):
+        if isinstance(self.models, str) or not isinstance(self.models, Collection) or not len(self.models):
             raise InputError(f"models must be a list, such as ['kernel', 'linear'], not {self.models!r}.")
         return [model for member in self.models for model in _as_models(member)]
 

@@ -19,25 +19,17 @@ from phasecast.models.recordings import Recordings, end_to_end, join
 _LARGEST = np.finfo(np.float64).max
 
 
-@storable("scaling", "centre spread low high length")
+@storable("scaling", "centre spread")
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """Each channel's centre, spread and range in the training data. A constant channel has spread 0."""
+    """Each channel's centre and spread in the training data. A constant channel has spread 0."""
 
     centre: Array
     spread: Array
-    low: Array
-    high: Array
-    length: int
 
     def __post_init__(self) -> None:
-        arrays = {name: (getattr(self, name), (self.channels,)) for name in ("centre", "spread", "low", "high")}
-        require_shapes("the scaling", **arrays)
-
-    @classmethod
-    def of(cls, samples: Array) -> Scaling:
-        low, high = np.array([(np.nanmin(channel), np.nanmax(channel)) for channel in samples.T]).T
-        return cls(*centre_and_spread(samples), low, high, len(samples))
+        shape = (self.channels,)
+        require_shapes("the scaling", centre=(self.centre, shape), spread=(self.spread, shape))
 
     @property
     def channels(self) -> int:
@@ -128,7 +120,7 @@ def preprocess(
             samples[:] = without_peaks(peaks, samples, layout)
         jumps[:signals] = outlier_jumps(end_to_end(recordings)[:, :signals])
     outliers = sum(drop_outliers(samples, jumps) for samples in recordings)
-    scaling = Scaling.of(whole := end_to_end(recordings))
+    scaling = Scaling(*centre_and_spread(whole := end_to_end(recordings)))
     limits = Limits.of(whole[:, :signals], bounds, exog > 0)
     for end in ends if peaks else []:  # a peak may pass a bound that the other days keep to
         limits = limits.after(end.recent[:, :signals])

@@ -111,7 +111,7 @@ class _CheckedPredictor(Predictor):
 
 
 class RegressorModel(Foreign):
-    """A regressor for each channel's next increment, from the last `window` samples, in closed loop."""
+    """A regressor for each channel's next sample, from a window of the last ones, in closed loop."""
 
     takes_exog, variation_weight = True, 0.0
 
@@ -127,14 +127,14 @@ class RegressorModel(Foreign):
         windows = dict.fromkeys(fitting_window(profile, window) for window in (*seasonal, *_WINDOWS))
         # Trees and neighbours cannot go beyond their training data, so a drifting series counts from its last sample.
         levels = (1,) if profile.is_drifting else (0, 1)
-        return [RegressorModel(self.regressor, View(size, level), profile.seed) for level in levels for size in windows]
+        return [RegressorModel(self.regressor, View(size, level), profile.seed) for size in windows for level in levels]
 
     def fit(self, data: Recordings) -> list[Predictor]:
         times = training_times(data, self.view.window, 1, _MAX_ROWS)
-        features = _features(data.windows(times, self.view.window), self.view, data.signals)
-        increments = (data.values[times + 1] - data.values[times])[:, : data.signals]
+        features, level = _features(data.windows(times, self.view.window), self.view, data.signals)
+        targets = data.values[times + 1, : data.signals] - level
         with _blaming(self.family):
-            fitted = [_seeded(clone(self.regressor), self.seed).fit(features, each) for each in increments.T]
+            fitted = [_seeded(clone(self.regressor), self.seed).fit(features, each) for each in targets.T]
         limits = data.limits if not self.view.level else np.outer([-1e30, 1e30], np.ones(data.channels))
         return [_RegressorPredictor(fitted, self.view, limits, self.family)]
 
@@ -161,10 +161,9 @@ class _RegressorPredictor(Predictor):
         low = np.minimum(self.limits[0, :signals], histories[:, -1, :signals] - margin)
         high = np.maximum(self.limits[1, :signals], histories[:, -1, :signals] + margin)
         for now in range(window, paths.shape[1]):
-            features = _features(paths[alive, now - window : now], self.view, signals)
+            features, level = _features(paths[alive, now - window : now], self.view, signals)
             with _blaming(self.family):
-                increments = np.column_stack([each.predict(features) for each in self.regressors])
-            values = paths[alive, now - 1, :signals] + increments
+                values = level + np.column_stack([each.predict(features) for each in self.regressors])
             inside = ((values >= low[alive]) & (values <= high[alive])).all(axis=1)
             if not len(alive := alive[inside]):
                 break
@@ -175,10 +174,10 @@ class _RegressorPredictor(Predictor):
         return f"{self.family}, {self.view}"
 
 
-def _features(windows: Array, view: View, signals: int) -> Array:
-    if view.level:
-        windows = windows - windows[:, -1:] * (np.arange(windows.shape[2]) < signals)
-    return windows.reshape(len(windows), -1)
+def _features(windows: Array, view: View, signals: int) -> tuple[Array, Array]:
+    """Flat windows, and the level that their signals count from: zero, or the last sample."""
+    level = windows[:, -1] * (np.arange(windows.shape[2]) < signals) * view.level
+    return (windows - level[:, None]).reshape(len(windows), -1), level[:, :signals]
 
 
 class SktimeModel(Foreign):

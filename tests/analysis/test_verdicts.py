@@ -127,7 +127,7 @@ def test_a_few_years_of_seasons_are_not_a_random_walk():
     assert result.verdict == "undecided"
     assert "may be periodic, with a period of about 360 days" in result.finding
     walks = [pc.systems.brownian(200, random_state=seed) for seed in range(100)]
-    assert sum(slow_period(walk) is not None for walk in walks) < 3
+    assert sum(slow_period(walk, 5) is not None for walk in walks) < 3
 
 
 def test_a_single_event_is_not_called_noise():

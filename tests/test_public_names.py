@@ -16,7 +16,6 @@ import pytest
 import phasecast as pc
 from phasecast.analysis.estimate import SlopeEstimate
 from phasecast.analysis.result import Analysis
-from phasecast.conceptor.published import Recipe
 
 
 def public_objects():
@@ -33,7 +32,7 @@ def public_methods(cls):
 
 
 IMPORTED = {"np": np, "pd": pd, "pc": pc}  # as every example assumes
-OBJECTS = list(dict.fromkeys([*public_objects(), Analysis, SlopeEstimate, Recipe]))
+OBJECTS = list(dict.fromkeys([*public_objects(), Analysis, SlopeEstimate]))
 METHODS = {each.__qualname__: each for cls in OBJECTS if inspect.isclass(cls) for each in public_methods(cls)}
 
 

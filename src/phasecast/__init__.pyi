@@ -1,58 +1,48 @@
-from . import (
-    evolution as evolution,
-    numerics as numerics,
-    phase_space as phase_space,
-    report as report,
-    reservoir as reservoir,
-    systems as systems,
-)
-from .analysis import (
-    analyze as analyze,
-    estimate_correlation_dimension as estimate_correlation_dimension,
-    estimate_lyapunov as estimate_lyapunov,
-)
-from .base.errors import (
-    InputError as InputError,
-    ModelFileError as ModelFileError,
-    ShortHistoryWarning as ShortHistoryWarning,
-)
+from . import conceptor as conceptor
+from . import evolution as evolution
+from . import numerics as numerics
+from . import phase_space as phase_space
+from . import report as report
+from . import reservoir as reservoir
+from . import systems as systems
+from .analysis import analyze as analyze
+from .analysis import estimate_correlation_dimension as estimate_correlation_dimension
+from .analysis import estimate_lyapunov as estimate_lyapunov
+from .base.errors import InputError as InputError
+from .base.errors import ModelFileError as ModelFileError
+from .base.errors import ShortHistoryWarning as ShortHistoryWarning
 from .base.progress import show_progress as show_progress
-from .conceptor import (
-    Conceptor as Conceptor,
-    ConceptorClassifier as ConceptorClassifier,
-    ConceptorMemory as ConceptorMemory,
-)
+from .conceptor import Conceptor as Conceptor
+from .conceptor import ConceptorClassifier as ConceptorClassifier
+from .conceptor import ConceptorMemory as ConceptorMemory
 from .evolution import CoevolvedRegressor as CoevolvedRegressor
 from .forecast.auto import AutoForecaster as AutoForecaster
-from .forecast.backtesting import Backtest as Backtest, backtest as backtest
-from .forecast.baselines import (
-    LastValueForecaster as LastValueForecaster,
-    LinearForecaster as LinearForecaster,
-    SeasonalForecaster as SeasonalForecaster,
-)
-from .forecast.families import (
-    AnalogueForecaster as AnalogueForecaster,
-    DirectForecaster as DirectForecaster,
-    FlowForecaster as FlowForecaster,
-    KernelForecaster as KernelForecaster,
-    PolynomialForecaster as PolynomialForecaster,
-)
+from .forecast.backtesting import Backtest as Backtest
+from .forecast.backtesting import backtest as backtest
+from .forecast.baselines import LastValueForecaster as LastValueForecaster
+from .forecast.baselines import LinearForecaster as LinearForecaster
+from .forecast.baselines import SeasonalForecaster as SeasonalForecaster
+from .forecast.families import AnalogueForecaster as AnalogueForecaster
+from .forecast.families import DirectForecaster as DirectForecaster
+from .forecast.families import FlowForecaster as FlowForecaster
+from .forecast.families import KernelForecaster as KernelForecaster
+from .forecast.families import PolynomialForecaster as PolynomialForecaster
 from .forecast.forecaster import Forecaster as Forecaster
-from .forecast.many import ManyForecasts as ManyForecasts, forecast_many as forecast_many
-from .forecast.networks import (
-    CoevolvedForecaster as CoevolvedForecaster,
-    ConceptorForecaster as ConceptorForecaster,
-    ReservoirForecaster as ReservoirForecaster,
-)
+from .forecast.many import ManyForecasts as ManyForecasts
+from .forecast.many import forecast_many as forecast_many
+from .forecast.networks import CoevolvedForecaster as CoevolvedForecaster
+from .forecast.networks import ConceptorForecaster as ConceptorForecaster
+from .forecast.networks import ReservoirForecaster as ReservoirForecaster
 from .loading import load as load
-from .models.protocol import Model as Model, Predictor as Predictor, Profile as Profile
+from .models.protocol import Model as Model
+from .models.protocol import Predictor as Predictor
+from .models.protocol import Profile as Profile
 from .models.recordings import Recordings as Recordings
-from .phase_space import (
-    embed as embed,
-    estimate_delay as estimate_delay,
-    estimate_dimension as estimate_dimension,
-    phase_space_network as phase_space_network,
-)
-from .tables import read_long_table as read_long_table, read_series as read_series
+from .phase_space import embed as embed
+from .phase_space import estimate_delay as estimate_delay
+from .phase_space import estimate_dimension as estimate_dimension
+from .phase_space import phase_space_network as phase_space_network
+from .tables import read_long_table as read_long_table
+from .tables import read_series as read_series
 
 __version__: str

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from phasecast import systems
-from phasecast.reservoir import TOPOLOGIES, Links, Reservoir, recurrent_weights, reservoir as reservoir_module
+from phasecast.reservoir import TOPOLOGIES, Links, Reservoir, recurrent_weights
+from phasecast.reservoir import reservoir as reservoir_module
 from reference import reservoir as plain
 
 RNG = np.random.default_rng(0)

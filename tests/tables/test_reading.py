@@ -8,7 +8,8 @@ from compression import zstd
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import given
+from hypothesis import strategies as st
 
 from phasecast import InputError, read_series
 from phasecast.tables import read_long_table, table

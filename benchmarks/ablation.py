@@ -17,13 +17,13 @@ import joblib
 import measured_cases
 import numpy as np
 import ordinary
+from scipy.ndimage import gaussian_filter1d
 from scipy.stats import gmean
 
 import phasecast as pc
 from phasecast.forecast import searching
 from phasecast.models import log_scale
-from phasecast.models.analogue import RecentAnalogue
-from phasecast.selection import schedule, search, stacking, tuning
+from phasecast.selection import schedule, stacking, tuning
 from phasecast.selection.cross_validation import CrossValidation
 
 
@@ -47,34 +47,44 @@ GROUPS = {
     "stage: nonlinear": stages("nonlinear"),
     "refund": stages("noisy", refund=1),
     "share for valid time": stages("noisy", share_for_valid_time=None),
-    "recent analogues": partial(
-        patch.object, search, "REGISTRY", [each for each in search.REGISTRY if not isinstance(each, RecentAnalogue)]
-    ),
     "far horizons": numbers(FAR_PERIODS=inf),
     "more folds": numbers(TWO_FOLDS_UP_TO=0, THREE_FOLDS_UP_TO=0),
-    "skilful leads": numbers(NARROW_BEYOND=inf),
     "variation": numbers(IDLE_ROUNDS=0),
     "log scale": partial(patch.object, log_scale, "SWITCH_CHANCE", 0),
-    "stable refits": numbers(KEPT_VALID_TIME=0),
-    "median": numbers(MEDIAN_SIZES=(1,)),
-    "levelled blocks": numbers(BLOCK_LEVELLING=0),
     "pooled leads": numbers(POOLED_SHARE=0),
+    "median": numbers(MEDIAN_SIZES=(1,)),
     "bagging": numbers(BAG_SHARE=1),
-    "hedge in the blend": numbers(HEDGE_SHARE=0),
-    "hedge in the baseline": numbers(HEDGE_CYCLES=inf),
+    "hedge": numbers(HEDGE_CYCLES=inf),
     "evidence against the baseline": numbers(LEAST_GAIN=-1e9),
-    "likely gains": numbers(LIKELY_SHARE=0),
     "handicap of a mean cycle": numbers(CYCLES_HANDICAP=0),
     "margin of the reference": numbers(REFERENCE_MARGIN=1),
 }
 
 
-def accuracy(model, future):
-    return 1 / (np.sqrt(np.nanmean((model.predict(len(future)) - future) ** 2)) + 1e-9)
+def accuracy(model, past, future):
+    """Errors far below the series' spread are as good as each other."""
+    return 1 / (np.sqrt(np.nanmean((model.predict(len(future)) - future) ** 2)) + 0.02 * np.nanstd(past))
 
 
 def measured_accuracy(model, case):
-    return 1 / measured_cases.nrmse(model, case)
+    return 1 / (measured_cases.nrmse(model, case) + 0.02)
+
+
+def special_cases():
+    """What the other suites lack: maps, smooth noise, and noisy chaos with a horizon beyond its predictability."""
+    noise, lorenz = pc.systems.white_noise(3000), pc.systems.lorenz(3000, dt=0.03)[:, 0]
+    henon, smooth = pc.systems.henon(3000).reshape(3000, -1)[:, 0], partial(gaussian_filter1d, noise)
+    series = {
+        "logistic map": (pc.systems.logistic(3000), 15),
+        "Hénon map": (henon, 20),
+        "noisy Hénon map": (henon + 0.02 * noise, 60),
+        "smooth noise": (smooth(3), 20),
+        "smoother noise": (smooth(8), 60),
+        "smooth noise and a cycle": (smooth(5) + 0.2 * np.sin(np.arange(3000) / 9), 50),
+        "noisy Lorenz": (lorenz + 0.4 * noise, 150),
+        "very noisy Lorenz": (lorenz + 2 * noise, 300),
+    }
+    return [measured_cases.Case(name, values[:, None], horizon) for name, (values, horizon) in series.items()]
 
 
 def cases(suite, data, draws):
@@ -83,7 +93,10 @@ def cases(suite, data, draws):
         for name in ordinary.FAMILIES:
             for seed in range(draws):
                 past, future, _ = ordinary.draw(name, seed)
-                yield name, past, len(future), partial(accuracy, future=future)
+                yield name, past, len(future), partial(accuracy, past=past, future=future)
+    elif suite == "special":
+        for case in special_cases():
+            yield case.name, case.train, case.horizon, partial(measured_accuracy, case=case)
     elif suite == "measured":
         for case in measured_cases.cases(data and data / "measured"):
             yield case.name, case.train, case.horizon, partial(measured_accuracy, case=case)
@@ -105,13 +118,13 @@ def remembered(function, key):
 
 
 def setting_of(scores):
-    return len(scores.data.values), scores.futures.shape, len(scores.folds), scores.by_error, scores.ranked_leads
+    return len(scores.data.values), scores.futures.shape, len(scores.folds), scores.by_error, scores.profile.horizon
 
 
 def winners_of(scores, *_):
     winners = stacking.stack(scores)
     members = tuple((str(each.predictors[0]), each.error) for each in winners.candidates)
-    return setting_of(scores), members, winners.weights.tobytes(), tuning.KEPT_VALID_TIME
+    return setting_of(scores), members, winners.weights.tobytes()
 
 
 def gains(train, horizon, score, groups):
@@ -129,7 +142,7 @@ def gains(train, horizon, score, groups):
 
 
 def main():
-    suites = ["full", "one", "short", "noisy", "measured", "ordinary"]
+    suites = ["full", "one", "short", "noisy", "measured", "ordinary", "special"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suite", choices=suites, action="append", help="default: all")
     parser.add_argument("--group", choices=GROUPS, action="append", help="default: all")

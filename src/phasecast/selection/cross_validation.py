@@ -1,7 +1,7 @@
 """Scores models on validation data, and says what the scores so far show about the series."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class CrossValidation:
 
     def __init__(self, data: Recordings, profile: Profile, folds: int, origins: int, horizon: int) -> None:
         self.data, self.profile, self.horizon = data, profile, horizon
-        self.by_error, self.ranked_leads = profile.by_error, profile.horizon
+        self.by_error = profile.by_error
         # The last quarter is the most like the future, so it has twice the origins of another.
         counts = [origins * (1 if fold else 2) // (folds + 1) for fold in range(folds)]
         splits = [Validation.of(data, count, horizon, LAST_QUARTER - fold) for fold, count in enumerate(counts)]
@@ -72,7 +72,7 @@ class CrossValidation:
         if len(variants) > 2:
             few = [fold.thinned(max(len(fold.origins) // 4, tuning.SCREENING_ORIGINS)) for fold in self.folds]
             screened = scored(contenders, few)
-            early = np.concatenate([fold.futures for fold in few])[:, : max(self.ranked_leads // 4, 1)]
+            early = np.concatenate([fold.futures for fold in few])[:, : max(self.profile.horizon // 4, 1)]
             sharpest = min(screened, key=lambda each: self.scores(each.forecasts[:, : early.shape[1]], early)[0])
             order = [screened[0], sharpest if self.by_error else screened[1], screened[1]]
             contenders = list(dict.fromkeys(each.variant for each in order))[:2]
@@ -81,37 +81,27 @@ class CrossValidation:
     def scores(self, forecasts: Array, futures: Array | None = None) -> tuple[float, float]:
         """The error and the valid steps of forecasts from the origins."""
         errors = clipped_errors(forecasts, self.futures if futures is None else futures)
-        error = np.sqrt(mean_known(errors[:, : self.ranked_leads] ** 2, axis=(0, 1, 2)))
+        error = np.sqrt(mean_known(errors[:, : self.profile.horizon] ** 2, axis=(0, 1, 2)))
         # Square roots keep a few lucky origins from deciding.
         return float(error), float(np.sqrt(graded_valid_steps(errors)).mean() ** 2)
 
     def refit(self, winners: list[Candidate], n_jobs: int | None) -> list[Predictor]:
-        """The winners fitted to all the data, but for any whose closed loop that makes unstable."""
+        """The winners fitted to all the data."""
 
         def on_all_data(model: Model) -> dict[int, Predictor]:
             return model._refit(
                 self.data, {each.variant: each.predictors[0] for each in winners if each.model == model}
             )
 
-        def is_stable(winner: Candidate, predictor: Predictor) -> bool:
-            fold, needed = self.folds[0], tuning.KEPT_VALID_TIME * winner.valid_steps
-            return self.by_error or self.scores(fold.forecasts(predictor), fold.futures)[1] > needed
-
         models = list(dict.fromkeys(winner.model for winner in winners))
         refitted = dict(zip(models, map_threads(on_all_data, models, n_jobs), strict=True))
-        pairs = ((winner, refitted[winner.model][winner.variant]) for winner in winners)
-        return [predictor if is_stable(winner, predictor) else winner.predictors[0] for winner, predictor in pairs]
+        return [refitted[winner.model][winner.variant] for winner in winners]
 
     def skilful_leads(self) -> int:
         """Up to which lead some candidate explains a fair share of the variance."""
         best = np.min([rmse_by_lead(clipped_errors(each.forecasts, self.futures)) for each in self.candidates], axis=0)
         explained = np.nan_to_num(1 - (best / (rmse_by_lead(self.futures) + 1e-30)) ** 2)
         return 2 + int(np.cumsum(explained - tuning.SKILFUL_SHARE).argmax())
-
-    def rank_by_skilful_leads(self) -> None:
-        if tuning.NARROW_BEYOND * (skilful := self.skilful_leads()) < self.ranked_leads:
-            self.ranked_leads = tuning.NARROW_TO * skilful
-            self.candidates = [replace(each, error=self.scores(each.forecasts)[0]) for each in self.candidates]
 
     def nonlinear_gain(self) -> float:
         """How many times longer the best nonlinear candidate stays valid than the best linear one."""

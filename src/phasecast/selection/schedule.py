@@ -22,7 +22,6 @@ class Stage(NamedTuple):
     objective: str | None = None  # if the user has left that open
     share_for_valid_time: float | None = None
     refund: float = 1.0  # under the error's objective, what has been spent counts as at most this share
-    narrows: bool = False  # afterwards, candidates are ranked by the leads that some can forecast
 
 
 def _may_be_deterministic(scores: CrossValidation) -> bool:
@@ -62,8 +61,8 @@ SCHEDULE = (
     Stage("deterministic", 0.94, after="equations"),
     Stage("insurance", 0.97, after="equations"),
     # A signal that is partly noise.
-    Stage("noisy", 0.95, when=_is_only_smooth, objective="error", refund=0.4, narrows=True),
-    Stage("noisy", 0.5, when=_is_noisy, objective="error", share_for_valid_time=0.2, narrows=True),
+    Stage("noisy", 0.95, when=_is_only_smooth, objective="error", refund=0.4),
+    Stage("noisy", 0.5, when=_is_noisy, objective="error", share_for_valid_time=0.2),
     Stage("noisy equations", 0.8, when=_is_nonlinear, after="noisy", batch=1),
     Stage("noisy hidden equations", 0.8, after="noisy equations", batch=2),
     Stage("nonlinear", 0.9, after="noisy equations"),

@@ -22,23 +22,17 @@ CLEAN_VALUES, NOISY_VALUES = 15_000, 30_000  # origins × leads
 FEWEST_ORIGINS, MOST_ORIGINS_FOR_ERROR, MOST_ORIGINS_FOR_VALID_TIME = 32, 240, 80
 SCREENING_ORIGINS = 8  # enough to drop most of a model's variants
 
-# Ranking by the leads that something can forecast: beyond them errors are noise, and reward only damping.
-SKILFUL_SHARE = 0.1  # of the variance that is explained
-NARROW_BEYOND, NARROW_TO = 3, 2  # times the skilful leads
-
 # Evidence of determinism. Gains are ratios of the valid times of the best nonlinear and linear candidates.
 EXACT_ERROR, DETERMINISTIC_ERROR = 1e-9, 1e-3  # one step ahead, in standard deviations
 DETERMINISTIC_GAIN, GAIN_FOR_ERROR, GAIN_FOR_VALID_TIME = 1.5, 1.4, 1.1
 
 # Noisy chaos that is to be forecast far beyond where any model can.
 CHAOTIC_GAIN, FAR_PERIODS, VERY_FAR_PERIODS, FAR_SKILFUL_SPANS = 2, 8, 25, 4
+SKILFUL_SHARE = 0.1  # of the variance, which some candidate explains at a lead that counts as skilful
 
 # Variation. A parent's chance falls by a factor of e for this loss in log score, and for this rank in its family.
 PARENT_SCALES_FOR_ERROR, PARENT_SCALES_FOR_VALID_TIME = (0.06, 6), (0.25, 4)
 IDLE_ROUNDS = 3  # that find nothing new to try, after which the search ends
-
-# Refitting. A winner that loses more of its valid time on all the data has become unstable, and stays as it was.
-KEPT_VALID_TIME = 0.85
 
 # The median of the candidates that stay valid for longest.
 MEDIAN_SIZES, CLOSE_VALID_TIME = (1, 3, 5, 9, 15), 0.75
@@ -47,15 +41,13 @@ MEDIAN_MARGIN = 1.1  # by which it must outlast the blend with the least error, 
 
 # Stacking by greedy selection.
 BLOCKS, PICKS, MAX_MEMBERS, MAX_CANDIDATES, LEAST_WEIGHT = 8, 12, 24, 140, 0.005
-BLOCK_LEVELLING = 0.6  # the power of its own error by which a block is divided, so that a turbulent one cannot decide
 POOLED_SHARE = 0.3  # each band of leads borrows so much from all, so that a few leads do not choose alone
 
 # Bagging. Each bag offers a random share of the candidates, and always one of the leaders.
 BAGS_A_BLOCK, BAG_SHARE, LEADER_MARGIN = 3, 0.55, 1.03
 
 # A hedge was not picked from many, so luck has not flattered it, and it gains most from more data.
-HEDGE_SHARE, HEDGE_REACH = 0.5, 0.15  # its most weight in the blend, and the lag in log error that divides that by e
-HEDGE_CYCLES, HEDGE_BASELINE_SHARE = 5, 0.8  # the seasons that it needs to share the baseline's weight, and its most
+HEDGE_CYCLES, HEDGE_SHARE = 5, 0.8  # the seasons that it needs to share the baseline's weight, and its most
 
 # The evidence that a blend needs to replace the baseline. Gains are logs of ratios of squared errors.
 LEAST_GAIN, SURE_GAIN = 0.02, 0.2  # a blend starts to count at the least, and is sure that much further on
@@ -63,5 +55,4 @@ LEAST_GAIN, SURE_GAIN = 0.02, 0.2  # a blend starts to count at the least, and i
 # gains more, since the inner folds train on both sides of what they forecast.
 LUCK, DRIFTING_LUCK = 6.0, 10.5
 CYCLES_HANDICAP = 1.5  # over their number: a mean cycle is tested on the few before an origin, and will have them all
-LIKELY_SHARE = 0.6  # the most weight for a blend whose gain may hang on one block
 REFERENCE_MARGIN = 1.25  # the reference was chosen on all the data, so another baseline needs so much less error

@@ -148,3 +148,26 @@ def test_faults_in_a_foreign_model_are_not_passed_over():
         pc.AutoForecaster(5, models=["linear", Flat()]).fit(cycle(100, 0.3))
     with pytest.raises(ValueError, match=r"(?s)alpha.*This error is from Ridge"):
         pc.AutoForecaster(5, models=["linear", Ridge(-1)]).fit(WEEKS)
+
+
+def test_a_model_that_is_left_out_is_named_with_the_reason():
+    class Hungry(Repeat):
+        def fit(self, data):
+            raise pc.InputError("It needs a year.")
+
+    model = pc.AutoForecaster(5, models=["linear", Hungry(), "conceptor"]).fit(WEEKS[:70])
+    assert model.notes()[:2] == [
+        "The model 'Hungry' was left out. It needs a year.",
+        "The model 'conceptor' was left out. It does not suit 70 samples of 1 channel.",
+    ]
+
+
+def test_a_users_settings_may_be_arrays():
+    @dataclass(frozen=True)
+    class Weighted(Repeat):
+        weights: np.ndarray = None
+
+        def vary(self, profile, rng):
+            return Weighted(7, rng.random(3))
+
+    assert pc.backtest(Weighted(2, np.ones(3)), WEEKS, 7, origins=2).valid_steps == 7

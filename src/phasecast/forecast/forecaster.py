@@ -258,7 +258,7 @@ class Forecaster(BaseEstimator, ABC):
             A sentence or two for each gap, outlier, bound, doubtful ending and stand-in.
         """
         check_is_fitted(self)
-        notes = training_notes(self.gaps_, self.outliers_, self.search_.unread if self.search_ else 0)
+        notes = training_notes(self.gaps_, self.outliers_, self.search_)
         continuations = self._continuations(horizon or 1, history, exog)
         if horizon is None and history is None and exog is None:
             # The covariates' future is not known, and one step needs little of it.

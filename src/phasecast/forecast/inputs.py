@@ -58,10 +58,8 @@ def unpack_recordings(
             samples, first = unpack(series, name)
             signals, names = samples.shape[1], () if drivers is None else exogenous.covariate_names(drivers)
             check_count("The number of channels (columns)", signals + len(names), maximum=MAX_CHANNELS)
-            unpacked[key] = (
-                np.hstack([samples, exogenous.past(series, drivers, names, first)]) if names else samples,
-                first,
-            )
+            drives = [exogenous.past(series, drivers, names, first)] if names else []
+            unpacked[key] = np.hstack([samples, *drives]) if drives else samples, first
         else:
             unpacked[key] = unpack_like(series, drivers, first, signals, names, name)
     return unpacked, names

@@ -11,13 +11,14 @@ from phasecast.base.model_file import storable
 COLUMNS = ["model", "family", "NRMSE", "valid steps", "weight"]
 
 
-@storable("leaderboard", "objective rows options unread")
+@storable("leaderboard", "objective rows options unread left_out")
 @dataclass(frozen=True)
 class Leaderboard:
     objective: str
     rows: Sequence[Sequence[str | float]]  # one of `COLUMNS` for each candidate, the best first
     options: Sequence[dict[str, Any] | None]  # for each, those with which its family's own forecaster fits it
-    unread: int = 0  # early samples that the search left out
+    unread: int = 0  # early samples that the search did not read
+    left_out: Sequence[str] = ()  # a note for each of the user's models that could not be fitted
 
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(list(self.rows), columns=COLUMNS)

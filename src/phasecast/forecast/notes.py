@@ -7,19 +7,21 @@ import numpy as np
 from phasecast.base.arrays import Array, Mask
 from phasecast.base.series import Layout
 from phasecast.forecast.continuation import Continuation
+from phasecast.forecast.leaderboard import Leaderboard
 from phasecast.forecast.screening.calendar_peaks import CalendarPeak, daily_dates
 from phasecast.models.protocol import Predictor
 
 _NAMED_PEAKS = 4
 
 
-def training_notes(gaps: int, outliers: int, unread: int) -> list[str]:
+def training_notes(gaps: int, outliers: int, search: Leaderboard | None) -> list[str]:
+    unread, left_out = (search.unread, search.left_out) if search else (0, [])
     notes = [
         (gaps, f"Gaps in the training data: {gaps:,}."),
         (outliers, f"Outliers, left out as gaps: {outliers:,}. Each is a lone sample far outside all others."),
         (unread, f"The search read the latest samples, and left out {unread:,} earlier ones."),
     ]
-    return [words for count, words in notes if count]
+    return [*left_out, *(words for count, words in notes if count)]
 
 
 def forecast_notes(made: Continuation, name: Hashable, fitted: Predictor, gaps: int, outliers: int) -> list[str]:

@@ -81,7 +81,7 @@ def _blend_winners(scores: CrossValidation, request: Request, unread: int) -> Le
             data, folds, reference, leads, winners.optimism, any(each.model.is_slow for each in winners.candidates)
         ),
         calibrate(data, {LAST_QUARTER: _fallback(training_part(data))}, reference, leads),
-        Leaderboard("error" if scores.by_error else "valid-time", rows, options, unread),
+        Leaderboard("error" if scores.by_error else "valid-time", rows, options, unread, scores.left_out),
     )
 
 

@@ -67,12 +67,17 @@ class UserModel(Foreign):
         return self._wrap(self.inner.vary(profile, rng))
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, UserModel):
-            return False
-        return self.inner == other.inner if isinstance(self.inner, Hashable) else self.inner is other.inner
+        return isinstance(other, UserModel) and self._identity == other._identity
 
     def __hash__(self) -> int:
-        return hash(self.family)
+        return hash(self._identity)
+
+    @property
+    def _identity(self) -> Hashable:
+        try:
+            return hash(self.inner), self.inner
+        except TypeError:  # its settings are mutable, so it is only the same as itself
+            return id(self.inner)
 
     def _wrap(self, model: Model) -> Model:
         return self if model is self.inner else UserModel(model)

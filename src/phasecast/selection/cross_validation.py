@@ -51,6 +51,7 @@ class CrossValidation:
         self.futures = np.concatenate([fold.futures for fold in self.folds])
         self.tested_samples = sum(int(validation_mask(data, fold.quarter).sum()) for fold in self.folds)
         self.candidates: list[Candidate] = []
+        self.left_out: list[str] = []  # a note for each of the user's models that has no candidate
 
     def loss(self, candidate: Candidate) -> float:
         return candidate.error if self.by_error else -candidate.valid_steps

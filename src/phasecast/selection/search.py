@@ -54,9 +54,15 @@ def search(data: Recordings, request: Request) -> CrossValidation:
         else:
             run.follow(schedule.SCHEDULE)
         run.vary_the_best()
-    if not run.scores.candidates:
-        size = f"{len(data.values):,} samples of {data.channels} channels"
-        raise InputError(next(iter(run.refusals), f"This model does not suit {size}. Use AutoForecaster."))
+    unsuited = f"It does not suit {len(data.values):,} samples of {data.channels} channel{'s' * (data.channels > 1)}."
+    scored = {each.model.family for each in run.scores.candidates}
+    run.scores.left_out = [
+        f"The model {family!r} was left out. {run.refusals.get(family, unsuited)}"
+        for family in dict.fromkeys(model.family for model in request.models)
+        if family not in scored
+    ]
+    if not scored:
+        raise InputError(" ".join([*run.scores.left_out, "No model is left. Use AutoForecaster with its own choice."]))
     return run.scores
 
 
@@ -96,7 +102,7 @@ class _Search:
         self.allowance = request.budget * (tuning.BASE_COST + tuning.COST_OF_A_FOLD * (folds - 1) + paid)
         self.spent = 0.0
         self.tried: set[Model] = set()
-        self.refusals: list[str] = []
+        self.refusals: dict[str, str] = {}  # the first of each family
         self.report: Callable[[float], None] = lambda cost: None
 
     def follow(self, stages: Iterable[Stage]) -> None:
@@ -169,9 +175,9 @@ class _Search:
                     self.spent += scores.cost(model)
                     chosen.append(model)
             self.tried.update(chosen)
-            for outcome in map_threads(self._evaluate, chosen, self.request.n_jobs):
+            for model, outcome in zip(chosen, map_threads(self._evaluate, chosen, self.request.n_jobs), strict=True):
                 if isinstance(outcome, str):
-                    self.refusals.append(outcome)
+                    self.refusals.setdefault(model.family, outcome)
                 else:
                     scores.candidates += outcome
 

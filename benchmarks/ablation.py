@@ -23,7 +23,8 @@ from scipy.stats import gmean
 import phasecast as pc
 from phasecast.forecast import searching
 from phasecast.models import log_scale
-from phasecast.selection import schedule, stacking, tuning
+from phasecast.models.analogue import RecentAnalogue
+from phasecast.selection import schedule, search, stacking, tuning
 from phasecast.selection.cross_validation import CrossValidation
 
 
@@ -47,6 +48,9 @@ GROUPS = {
     "stage: nonlinear": stages("nonlinear"),
     "refund": stages("noisy", refund=1),
     "share for valid time": stages("noisy", share_for_valid_time=None),
+    "recent analogues": partial(
+        patch.object, search, "REGISTRY", [each for each in search.REGISTRY if not isinstance(each, RecentAnalogue)]
+    ),
     "far horizons": numbers(FAR_PERIODS=inf),
     "more folds": numbers(TWO_FOLDS_UP_TO=0, THREE_FOLDS_UP_TO=0),
     "variation": numbers(IDLE_ROUNDS=0),
@@ -54,7 +58,10 @@ GROUPS = {
     "pooled leads": numbers(POOLED_SHARE=0),
     "median": numbers(MEDIAN_SIZES=(1,)),
     "bagging": numbers(BAG_SHARE=1),
-    "hedge": numbers(HEDGE_CYCLES=inf),
+    "levelled blocks": numbers(BLOCK_LEVELLING=0),
+    "likely gains": numbers(LIKELY_SHARE=0),
+    "hedge in the blend": numbers(HEDGE_SHARE=0),
+    "hedge in the baseline": numbers(HEDGE_CYCLES=inf),
     "evidence against the baseline": numbers(LEAST_GAIN=-1e9),
     "handicap of a mean cycle": numbers(CYCLES_HANDICAP=0),
     "margin of the reference": numbers(REFERENCE_MARGIN=1),

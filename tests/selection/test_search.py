@@ -7,10 +7,10 @@ import phasecast as pc
 from phasecast import systems
 from phasecast.models.last_value import LastValue
 from phasecast.models.recordings import join
-from phasecast.models.registry import FAMILIES
 from phasecast.models.reservoir import EchoStateNetwork
 from phasecast.selection import schedule
 from phasecast.selection.profiling import profile_of
+from phasecast.selection.search import search
 
 
 def auto(horizon=None, **options):
@@ -154,13 +154,13 @@ def test_one_line_puts_a_family_in_the_default_search(monkeypatch):
     class Still(LastValue):
         family = "still"
 
-    monkeypatch.setitem(FAMILIES, "still", Still())
+    monkeypatch.setattr(search, "REGISTRY", (*search.REGISTRY, Still()))
     assert "still" in set(auto(5).fit(cycle(100)).leaderboard_["family"])
 
 
 def test_every_offer_has_a_stage_and_every_stage_an_offer():
     profile = profile_of(join([cycle(400)[:, None]]), 0)
-    offered = {stage for family in FAMILIES.values() for stage in family._by_stage(profile)}
+    offered = {stage for family in search.REGISTRY for stage in family._by_stage(profile)}
     assert offered == {stage.name for stage in (schedule.SCOUT, *schedule.SCHEDULE)}
 
 

@@ -159,11 +159,22 @@ class Analogue(Model):
     def vary(self, profile: Profile, rng: np.random.Generator) -> Model:
         if rng.random() < 0.25:  # a view that suits analogues suits the smoother that they approximate
             return kernel_on(self.view, profile, 0.5, 300)
-        if profile.by_error and rng.random() < 0.25:
-            recall = _RECALL // profile.channels
+        if (recall := _recall(profile)) and rng.random() < 0.25:
             return replace(self, recall=int(rng.choice([0, recall // 3, recall])))
         return replace(self, view=self.view.vary(profile, rng))
 
     def _by_stage(self, profile: Profile) -> dict[str, list[Model]]:
         models = self.candidates(profile)
         return {"scout": models[:4], "insurance": models[:4:2], "noisy": models}
+
+
+class RecentAnalogue(Analogue):
+    """Offers the search analogues from the history itself."""
+
+    def _by_stage(self, profile: Profile) -> dict[str, list[Model]]:
+        recall = _recall(profile)
+        return {"noisy": [Analogue(view, profile.max_leads, recall) for view in noisy_views(profile)[:4] if recall]}
+
+
+def _recall(profile: Profile) -> int:
+    return _RECALL // profile.channels if profile.by_error else 0

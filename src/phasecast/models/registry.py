@@ -1,6 +1,6 @@
 """The families that the default search draws on, and that `models=` knows by name."""
 
-from phasecast.models.analogue import Analogue
+from phasecast.models.analogue import Analogue, RecentAnalogue
 from phasecast.models.coevolved import Coevolution
 from phasecast.models.conceptor import ConceptorNetwork
 from phasecast.models.direct import Direct
@@ -15,7 +15,7 @@ from phasecast.models.seasonal.model import Seasonal
 from phasecast.models.trend.model import Trend
 
 # Within a stage of the search, the families take turns in this order.
-_REGISTERED: tuple[Model, ...] = (
+REGISTRY: tuple[Model, ...] = (
     LastValue(),
     Autoregression(),
     Trend(),
@@ -24,9 +24,10 @@ _REGISTERED: tuple[Model, ...] = (
     Analogue(),
     Direct(),
     Kernel(),
+    RecentAnalogue(),
     Seasonal(),
     FlowModel(),
     ConceptorNetwork(),
     Coevolution(),
 )
-FAMILIES = {model.family: model for model in _REGISTERED}
+FAMILIES = {model.family: model for model in reversed(REGISTRY)}

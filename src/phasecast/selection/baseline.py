@@ -40,7 +40,7 @@ class Baseline:
         if rivals and tuning.HEDGE_CYCLES <= cycles < np.inf:
             rival = min(rivals, key=lambda each: each.error)
             lead = np.log((candidate.error + 1e-30) / (rival.error + 1e-30))
-            shares[rival] = float(np.clip(0.5 + lead / tuning.SURE_GAIN / 2, 0, tuning.HEDGE_SHARE))
+            shares[rival] = float(np.clip(0.5 + lead / tuning.SURE_GAIN / 2, 0, tuning.HEDGE_BASELINE_SHARE))
             shares[candidate] -= shares[rival]
         return cls(
             candidate, scores.data.is_drifting or reference.is_random_walk, tuning.CYCLES_HANDICAP / cycles, shares
@@ -65,4 +65,8 @@ class Baseline:
         # The gain must survive the loss of any one block, which may hold one freak event.
         others = [errors.sum(axis=0) - errors * (len(errors) > 1) + 1e-30 for errors in (plain, blended)]
         gains = np.log(np.abs(others[0] / others[1])).min(axis=0) - scatter / 2 - needed
-        return np.maximum.accumulate(gains[::-1] / tuning.SURE_GAIN)[::-1].clip(0, 1)
+        confidences = gains / tuning.SURE_GAIN
+        if not self.is_drifting:  # an average then has most of a gain that is only likely, and little of a loss
+            likely = np.log(plain.sum(axis=0) / blended.sum(axis=0)) - needed
+            confidences = np.maximum(confidences, np.minimum(likely / tuning.SURE_GAIN, tuning.LIKELY_SHARE))
+        return np.maximum.accumulate(confidences[::-1])[::-1].clip(0, 1)

@@ -15,7 +15,7 @@ from phasecast.base.seeds import stream
 from phasecast.models.log_scale import vary_model_or_scale
 from phasecast.models.protocol import Model
 from phasecast.models.recordings import Recordings
-from phasecast.models.registry import FAMILIES
+from phasecast.models.registry import FAMILIES, REGISTRY
 from phasecast.selection import schedule, tuning
 from phasecast.selection.cross_validation import Candidate, CrossValidation
 from phasecast.selection.profiling import profile_of
@@ -96,7 +96,7 @@ class _Search:
         self.request = request
         self.scores, folds = _cross_validation(data, request)
         self.profile = self.scores.profile
-        self.offers = [] if request.models else [family._by_stage(self.profile) for family in FAMILIES.values()]
+        self.offers = [] if request.models else [family._by_stage(self.profile) for family in REGISTRY]
         self.is_objective_open = request.objective == "auto" and request.horizon is not None
         paid = tuning.COST_OF_A_SAMPLE * min(len(data.values), tuning.MOST_PAID_SAMPLES)
         self.allowance = request.budget * (tuning.BASE_COST + tuning.COST_OF_A_FOLD * (folds - 1) + paid)

@@ -72,6 +72,10 @@ def _for_error(scores: CrossValidation, baseline: Baseline | None) -> Stack:
     edges = np.unique(np.round(np.geomspace(1, scores.horizon + 1, 2 + int(np.log(scores.horizon))))).astype(int) - 1
     leads = (edges[:-1] + 1 + edges[1:]) / 2
     grams = np.array([[_gram(errors[:, block, a:b]) for a, b in pairwise(edges)] for block in blocks])
+    alone = np.einsum("kbii->ikb", grams) + 1e-30  # each candidate's own squared error, by block and band
+
+    sizes = np.einsum("kbii->ki", grams).min(axis=1)
+    grams /= np.maximum(sizes, 0.01 * sizes.mean() + 1e-30)[:, None, None, None] ** tuning.BLOCK_LEVELLING
 
     rng = np.random.default_rng(0)
     leaders = sum(candidate.error <= tuning.LEADER_MARGIN * candidates[0].error for candidate in candidates)
@@ -90,10 +94,14 @@ def _for_error(scores: CrossValidation, baseline: Baseline | None) -> Stack:
 
     left_out = weights.reshape(len(blocks), -1, *overall.shape).mean(axis=1)
     unseen = np.array([blended(each, block) for each, block in zip(left_out, blocks, strict=True)])
+    for hedge in np.flatnonzero([scores.by_error and each.model.role == "hedge" for each in candidates])[:1]:
+        behind = np.log(alone[hedge] / unseen).mean(axis=0) / 2
+        handed = tuning.HEDGE_SHARE * np.exp(-np.maximum(behind, 0) / tuning.HEDGE_REACH)
+        overall *= 1 - handed[:, None]
+        overall[:, hedge] += handed
     optimism, confidence = np.sqrt(unseen.sum() / blended(overall, np.concatenate(blocks)).sum()), 1.0
     if baseline:
-        place = candidates.index(baseline.candidate)
-        plain = grams[:, :, place, place] + 1e-30  # its squared error, by block and band
+        plain = alone[candidates.index(baseline.candidate)]
         confidences = baseline.confidences(plain, unseen, edges, scores.tested_samples)[:, None]
         fallback = np.array([baseline.shares.get(candidate, 0.0) for candidate in candidates])
         overall, confidence = confidences * overall + (1 - confidences) * fallback, float(confidences.max())

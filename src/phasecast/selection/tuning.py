@@ -41,13 +41,15 @@ MEDIAN_MARGIN = 1.1  # by which it must outlast the blend with the least error, 
 
 # Stacking by greedy selection.
 BLOCKS, PICKS, MAX_MEMBERS, MAX_CANDIDATES, LEAST_WEIGHT = 8, 12, 24, 140, 0.005
+BLOCK_LEVELLING = 0.6  # the power of its own error by which a block is divided, so that a turbulent one cannot decide
 POOLED_SHARE = 0.3  # each band of leads borrows so much from all, so that a few leads do not choose alone
 
 # Bagging. Each bag offers a random share of the candidates, and always one of the leaders.
 BAGS_A_BLOCK, BAG_SHARE, LEADER_MARGIN = 3, 0.55, 1.03
 
 # A hedge was not picked from many, so luck has not flattered it, and it gains most from more data.
-HEDGE_CYCLES, HEDGE_SHARE = 5, 0.8  # the seasons that it needs to share the baseline's weight, and its most
+HEDGE_SHARE, HEDGE_REACH = 0.5, 0.15  # its most weight in the blend, and the lag in log error that divides that by e
+HEDGE_CYCLES, HEDGE_BASELINE_SHARE = 5, 0.8  # the seasons that it needs to share the baseline's weight, and its most
 
 # The evidence that a blend needs to replace the baseline. Gains are logs of ratios of squared errors.
 LEAST_GAIN, SURE_GAIN = 0.02, 0.2  # a blend starts to count at the least, and is sure that much further on
@@ -55,4 +57,5 @@ LEAST_GAIN, SURE_GAIN = 0.02, 0.2  # a blend starts to count at the least, and i
 # gains more, since the inner folds train on both sides of what they forecast.
 LUCK, DRIFTING_LUCK = 6.0, 10.5
 CYCLES_HANDICAP = 1.5  # over their number: a mean cycle is tested on the few before an origin, and will have them all
+LIKELY_SHARE = 0.6  # the most weight for a blend whose gain may hang on one block
 REFERENCE_MARGIN = 1.25  # the reference was chosen on all the data, so another baseline needs so much less error

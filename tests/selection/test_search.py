@@ -8,9 +8,8 @@ from phasecast import systems
 from phasecast.models.last_value import LastValue
 from phasecast.models.recordings import join
 from phasecast.models.reservoir import EchoStateNetwork
-from phasecast.selection import schedule
+from phasecast.selection import schedule, search
 from phasecast.selection.profiling import profile_of
-from phasecast.selection.search import search
 
 
 def auto(horizon=None, **options):

@@ -15,6 +15,8 @@ from .base.progress import show_progress as show_progress
 from .conceptor import Conceptor as Conceptor
 from .conceptor import ConceptorClassifier as ConceptorClassifier
 from .conceptor import ConceptorMemory as ConceptorMemory
+from .discovery.discovering import discover as discover
+from .discovery.system import DynamicalModel as DynamicalModel
 from .evolution import CoevolvedRegressor as CoevolvedRegressor
 from .forecast.auto import AutoForecaster as AutoForecaster
 from .forecast.backtesting import Backtest as Backtest

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 import phasecast.conceptor
+import phasecast.discovery.system
 import phasecast.evolution
 import phasecast.forecast.baselines
 import phasecast.forecast.families

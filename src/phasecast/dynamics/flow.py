@@ -1,7 +1,7 @@
 """A polynomial differential equation, which filters observations and runs on from a state."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,8 @@ import numpy as np
 from phasecast.base.arrays import Array
 from phasecast.base.checks import check_count
 from phasecast.base.model_file import require_shapes
-from phasecast.dynamics.kernels import Field, integrate, kalman_filter
+from phasecast.dynamics.integrator import Polynomial, Scheme, integrate_polynomial, runge_kutta
+from phasecast.dynamics.kalman import extended_filter
 from phasecast.numerics.monomials import monomial_count, monomial_derivatives, monomial_factors
 
 MAX_PRECISION = 4
@@ -56,11 +57,15 @@ class Flow:
         return self.states == self.channels and self.noise < 1e-6 * float(self.disturbance.min())
 
     @cached_property
-    def field(self) -> Field:
+    def field(self) -> Polynomial:
         coefficients = np.array(self.coefficients, np.float64, order="C")
         derivatives = monomial_derivatives(self.states, self.degree)
         jacobian = (coefficients @ derivatives.reshape(len(derivatives), -1)).reshape(self.states, self.states, -1)
-        return Field(monomial_factors(self.states, self.degree), coefficients, jacobian, *_scheme(self.precision))
+        return Polynomial(monomial_factors(self.states, self.degree), coefficients, jacobian)
+
+    @property
+    def scheme(self) -> Scheme:
+        return runge_kutta(8, 2 ** (self.precision - 1)) if self.precision else runge_kutta(4)
 
     def filter(self, observed: Array, gradients: bool = False) -> Filtered:
         """Run the filter over observations (times, channels)."""
@@ -68,21 +73,12 @@ class Flow:
         path, surprises = np.empty((len(observed), self.states)), np.empty((2, *observed.shape))
         slopes = np.zeros((*observed.shape, self.coefficients.size if gradients else 0))
         disturbance = self.disturbance.astype(np.float64)
-        kalman_filter(self.field, observed, disturbance, float(self.noise), path, surprises, slopes)
+        extended_filter(self.field, self.scheme, observed, disturbance, float(self.noise), path, surprises, slopes)
         return Filtered(path, surprises[0], surprises[1], slopes)
 
     def run(self, states: Array, steps: int) -> Array:
         """The observed variables for `steps` units of time after each of `states`."""
         paths = np.full((len(states), steps, self.channels), np.nan)
-        integrate(self.field, np.array(states.reshape(len(states), self.states), np.float64, order="C"), paths)
+        starts = np.array(states.reshape(len(states), self.states), np.float64, order="C")
+        integrate_polynomial(self.field, self.scheme, starts, paths)
         return paths
-
-
-@cache
-def _scheme(precision: int) -> tuple[Array, Array, int]:
-    if not precision:
-        return np.diag([0.5, 0.5, 1.0], -1), np.array([1, 2, 2, 1]) / 6, 1
-    from scipy.integrate import DOP853
-
-    substeps = 2 ** (precision - 1)
-    return np.ascontiguousarray(DOP853.A[:12, :12] / substeps), DOP853.B / substeps, substeps

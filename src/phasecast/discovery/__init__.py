@@ -1,0 +1,1 @@
+"""Find the equations behind a record, and put questions to them."""

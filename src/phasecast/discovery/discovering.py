@@ -1,0 +1,125 @@
+"""Find the equations behind a record."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from phasecast.base.checks import check_count, is_auto
+from phasecast.base.parallel import check_jobs, one_blas_thread
+from phasecast.base.seeds import Seed, as_seed
+from phasecast.discovery import sampling
+from phasecast.discovery.assessment import assess, held_out, objection
+from phasecast.discovery.exploring import FEW_VALUES, Explorer, deepen, polish
+from phasecast.discovery.formulas import wrapped_phases
+from phasecast.discovery.observations import Schema, first_observations
+from phasecast.discovery.outline import Outline
+from phasecast.discovery.own_terms import as_texts, parse_terms
+from phasecast.discovery.residuals import Residuals
+from phasecast.discovery.search import Search
+from phasecast.discovery.system import DynamicalModel
+from phasecast.discovery.tracking import track
+from phasecast.dynamics.fitting import Fit, improve
+from phasecast.dynamics.law import Term, Variables
+from phasecast.dynamics.record import Record
+from phasecast.dynamics.spline import noise_weights
+from phasecast.forecast.inputs import Data
+from phasecast.forecast.screening.outliers import drop_outliers, outlier_jumps
+
+MAX_HIDDEN = 4
+
+
+@one_blas_thread()
+@np.errstate(all="ignore")
+def discover(
+    y: Data,
+    dt: float | None = None,
+    exog: Any = None,
+    hidden: int | Literal["auto"] = "auto",
+    terms: Any = None,
+    random_state: Seed = 0,
+    *,
+    n_jobs: int | None = 1,
+) -> DynamicalModel:
+    """Find sparse differential equations, or a map, that explain a noisy record.
+
+    The terms are polynomials, and these times saturating, rational, exponential, trigonometric and threshold
+    functions, with periodic forcing and one delay. The law with the best Bayesian information criterion wins, by the
+    likelihood of a Kalman smoother. It is then tested on samples that the search did not see.
+
+    Parameters
+    ----------
+    y : series or dict of series
+        One recording, or several of one system by name. Gaps are NaN. It needs 15 samples.
+    dt : float, optional
+        The sampling step. Without it the index gives the times, even or not.
+    exog : series, number or dict, optional
+        Inputs or parameters, with a row for each sample. One that is constant may be a number, or a dict of numbers
+        by name. For several recordings, it is a dict with their keys.
+    hidden : int or "auto"
+        The number of variables that are not measured.
+    terms : list of str or of SymPy expressions, optional
+        Further candidates, such as "x*sin(y)**2". A letter that names no variable is a parameter to fit.
+    random_state, n_jobs : int
+        The seed of the guesses at hidden variables, and the number of threads, on which the result does not depend.
+
+    Returns
+    -------
+    DynamicalModel
+        Print it. Where no law fits, it says so, and its `has_law` is False.
+
+    Examples
+    --------
+    >>> times = np.linspace(0, 10, 200)
+    >>> growth = 1 / (1 + 50 * np.exp(-times)) + 0.01 * np.random.default_rng(0).standard_normal(200)
+    >>> pc.discover(pd.Series(growth, times, name="n")).parameters.round(2)
+             value  standard_error
+    n: n       1.0            0.01
+    n: n**2   -1.0            0.01
+    """
+    seed, jobs = as_seed(random_state), check_jobs(n_jobs)
+    unseen = None if is_auto(hidden) else check_count('hidden, unless it is "auto",', hidden, 0, MAX_HIDDEN)
+    schema, observed = first_observations(y, dt, exog)
+    own_terms = partial(_own_terms, as_texts(terms), schema)
+    own_terms(Variables(len(schema.names), len(schema.inputs)))  # so that a wrong one is refused at once
+    whole = Record.joined([each.record for each in observed])
+    outliers = drop_outliers(whole.values, outlier_jumps(whole.values, ranges=1))
+    whole = whole.measured()
+    record, stride = sampling.for_search(whole, schema.is_held)
+    is_held = held_out(record)
+    outline = Outline.of(record.without(is_held).measured()).without_long_gaps()
+    search = Explorer(outline, unseen, own_terms, seed, jobs).explore()
+
+    tracked, nodes = track(search.best, record, outline.period)
+    tested = assess(search.best, Residuals.of(search.best).covariance, tracked, is_held[nodes], outline.period)
+    reason = objection(search.best, search.score, outline, tested)
+    fit, period = tracked, outline.period
+    if not reason:
+        if record is not whole:
+            size = sampling.FINAL_VALUES // whole.channels
+            finer = max(min(stride, -(-len(whole) // size)), 1)
+            fit = track(fit, sampling.excerpt(whole, schema.is_held, finer, size), period)[0]
+            period *= stride / finer
+        fit = _on_all_samples(search, fit)
+    fit = replace(fit, law=wrapped_phases(replace(fit.law, delay=fit.law.delay * fit.law.is_delayed)))
+    return DynamicalModel.of(schema, fit, period, tested, reason, observed[-1], outliers)
+
+
+def _own_terms(texts: tuple[str, ...], schema: Schema, variables: Variables) -> list[Term]:
+    leaves, names = variables.expressions, (*schema.names, *schema.inputs)
+    places = zip(names, (*range(len(schema.names)), *variables.exog), schema.offsets.tolist(), strict=True)
+    return parse_terms(
+        texts, {name: leaves[at] + offset for name, at, offset in places} | {schema.time: leaves[variables.time]}
+    )
+
+
+def _on_all_samples(trained: Search, tracked: Fit) -> Fit:
+    """Go on with the search, now that the test is done. The law's path shows how the noise grows with the signal."""
+    record = replace(tracked.record, weights=noise_weights(tracked.record, tracked.path))
+    start = improve(replace(tracked, record=record))
+    search = Search(start, trained.targets, trained.own_terms)
+    search.fit(start.law, start)
+    if record.count < FEW_VALUES and search.targets:
+        deepen(search)
+    return polish(search)

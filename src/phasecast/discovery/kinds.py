@@ -1,0 +1,84 @@
+"""The kinds of law, each as a search with its variables and a first path."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from phasecast.base.arrays import Array, bridged
+from phasecast.discovery.outline import Outline
+from phasecast.discovery.weak_form import residuals
+from phasecast.dynamics.fitting import Fit
+from phasecast.dynamics.law import Entry, Law, Term, Variables
+from phasecast.numerics.monomials import monomials
+
+_SHORTEST_DELAY = 3  # samples. A shorter one mimics a derivative, which fits any smooth signal
+_LONGEST_DELAY = 3.0  # periods
+_DELAYS = 120
+_DELAYED_DEGREE = 10  # enough for a sine of several turns
+
+Targets = dict[int, tuple[int, int]]
+
+
+class Start(NamedTuple):
+    """`targets` gives, for each equation that regression can propose, the channel and the order of its derivative."""
+
+    fit: Fit
+    targets: Targets
+
+
+def _chained(outline: Outline, columns: list[Array], is_map: bool) -> Fit:
+    """A fit without terms. `columns` are the channels, and then hidden variables, as many for each channel."""
+    record, path = outline.record, np.hstack(columns)
+    channels, states = record.channels, path.shape[1]
+    links = [(at + channels, at) if is_map else (at, at + channels) for at in range(states - channels)]
+    given = tuple(Entry(equation, Term((factor,))) for equation, factor in links)
+    noise = record.spread**2 * 1e-3 if is_map else outline.noise
+    disturbance = path.var(axis=0) * np.mean(noise / record.spread**2) * (1.0 if is_map else 0.01)
+    return Fit(Law(Variables(states, record.inputs.shape[1]), is_map, given=given), record, path, noise, disturbance)
+
+
+def flow(outline: Outline, order: int = 1) -> Start:
+    """Differential equations of some `order` in each channel. The lower derivatives are the hidden variables."""
+    channels = outline.record.channels
+    splines = outline.smoothest if order < 3 else [orders[2] for orders in outline.splines]
+    fit = _chained(
+        outline, [np.column_stack([each.derivatives[:, k] for each in splines]) for k in range(order)], False
+    )
+    return Start(fit, {(order - 1) * channels + channel: (channel, order) for channel in range(channels)})
+
+
+def iterated_map(outline: Outline, lags: int) -> Start:
+    """The next value of each channel, from the present and from `lags` earlier ones."""
+    values = bridged(outline.record.values)
+    earlier = [values[np.maximum(np.arange(len(values)) - lag, 0)] for lag in range(lags + 1)]
+    return Start(_chained(outline, earlier, True), {channel: (channel, 1) for channel in range(values.shape[1])})
+
+
+def delay_flows(outline: Outline, count: int) -> list[Start]:
+    """Differential equations with each of the few delays at which the past best explains the rates."""
+    start, record = flow(outline), outline.record
+    longest = int(min(_LONGEST_DELAY * outline.period, max(each.stop - each.start for each in record.stretches) / 4))
+    lags = np.unique(np.linspace(1, longest, _DELAYS).round().astype(int))
+    begun = np.maximum.accumulate(np.where(record.firsts, np.arange(len(record)), 0))
+    nodes = np.flatnonzero(np.arange(len(record)) - begun >= longest)
+    nodes = nodes[:: len(nodes) * record.channels // 2000 + 1]
+    path, rates = start.fit.path, np.column_stack([each.derivatives[nodes, 1] for each in outline.smoothest])
+    scaled = 2 * (path - path.min(axis=0)) / (np.ptp(path, axis=0) + 1e-300) - 1
+    present = np.hstack([monomials(scaled[nodes], 2), record.inputs[nodes, :, 0]])
+    degree = int(np.clip(len(nodes) // (10 * record.channels), 1, _DELAYED_DEGREE))
+    powers = np.polynomial.legendre.legvander(scaled, degree)[:, :, 1:].reshape(len(path), -1)
+    misfits = []
+    for lag in lags:
+        products = (scaled[nodes, :, None] * scaled[nodes - lag, None]).reshape(len(nodes), -1)
+        columns = np.hstack([present, powers[nodes - lag], products])
+        misfits.append(
+            sum(np.log(np.square(residuals(np.column_stack([rate, columns]))).sum() + 1e-300) for rate in rates.T)
+        )
+    dips = [
+        at
+        for at in range(1, len(lags) - 1)
+        if misfits[at] < min(misfits[at - 1], misfits[at + 1]) and lags[at] >= _SHORTEST_DELAY
+    ]
+    delays = (float(lags[at] * record.usual_step) for at in sorted(dips, key=misfits.__getitem__)[:count])
+    return [start._replace(fit=replace(start.fit, law=replace(start.fit.law, delay=delay))) for delay in delays]

@@ -1,0 +1,176 @@
+"""Search for the law with the best score: minus its log likelihood, plus the price of its terms.
+
+Regression proposes whole equations. Each law that fits well then proposes its neighbours, whose scores its
+linearisation foretells. Only a full fit decides.
+"""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from phasecast.discovery import library
+from phasecast.discovery.subsets import Subsets
+from phasecast.discovery.weak_form import Equation, Points, WeakForm
+from phasecast.dynamics.fitting import Fit, Linearisation, improve, inverse_of
+from phasecast.dynamics.law import Entry, Law, Term
+
+_MARGIN = 4.0  # a law that scores within this of the best may lead to a better one
+_MAX_TRIALS = 150
+_ROOM = 1e-3
+
+
+class Search:
+    """The laws of one kind for one record. `start` gives the variables, the given entries and a first path.
+
+    `targets` maps each equation that regression can propose to the channel and the order of the derivative that it is.
+    """
+
+    def __init__(self, start: Fit, targets: dict[int, tuple[int, int]], own_terms: Sequence[Term] = ()) -> None:
+        self.start, self.targets, self.own_terms = start, targets, list(own_terms)
+        law, record = start.law, start.record
+        varying = [
+            at for at, values in zip(law.variables.exog, record.inputs[:, :, 0].T, strict=True) if np.ptp(values)
+        ]
+        self.variables = [*range(law.states), *varying, *(law.variables.delayed if law.delay else ())]
+        self.prices = library.Prices(record.count, len(self.variables))
+        self.fits: dict[object, Fit] = {}
+        self.scores: dict[Fit, float] = {}
+        self.shortlist: dict[Entry, None] = {}
+        self._queue: list[tuple[float, int, Law, Fit]] = []
+        self._order, self._tried, self._expanded = count(), set[object](), set[Fit]()
+        self.work = 0.0
+
+    @property
+    def best(self) -> Fit:
+        return min(self.fits.values(), key=self.scores.__getitem__, default=self.start)
+
+    @property
+    def score(self) -> float:
+        return self.scores.get(self.best, np.inf)
+
+    def fit(self, law: Law, parent: Fit, bar: float | None = None) -> Fit:
+        """Fit a law from its parent's path, and keep it."""
+        self._tried.add(law.formulas)
+        price = self.prices.of_law(law)
+        bar = self.score + 2 * _MARGIN if bar is None else bar
+        fit = improve(replace(parent, law=law), bar=bar - price)
+        self.work += fit.effort
+        self.scores[fit] = fit.loss + price
+        if self.scores[fit] < self.scores.get(self.fits.get(law.formulas, self.start), np.inf) - 0.1:
+            self.fits[law.formulas] = fit
+        return fit
+
+    def propose(self, terms: Sequence[Term], rounds: int, points: Points | None = None) -> None:
+        """Fit the laws that regression on the best path so far proposes, and queue their variations."""
+        base = self.best
+        points, ranks = points or Points(base), {}
+        for equation, (channel, order) in self.targets.items():
+            own = [entry.term for entry in base.law.entries if entry.equation == equation]
+            likely = library.monomials(self.variables, 2)[: base.record.count // base.record.channels // 4]
+            form = WeakForm(points, channel, order, base.law.is_map, list(dict.fromkeys(own + likely)))
+            known = [term for rank in ranks.values() for term in rank[1][0]]
+            shared = self._with_atoms([*known, *(entry.term for entry in base.law.entries)])
+            ranks[equation] = form.equations([*terms, *self.own_terms, *own, *shared], self.prices, known, rounds)
+        self.shortlist = {
+            Entry(i, term): None for i, rank in ranks.items() for row in rank for each in row[:3] for term in each
+        }
+        self._tried = {
+            key for key, fit in self.fits.items() if self.scores[fit] < self.score + _MARGIN and not fit.law.atoms
+        }
+        for level in reversed(range(len(ranks[equation]))):
+            law = _with_equations(base.law, {equation: rank[level][0] for equation, rank in ranks.items()})
+            if law.formulas not in self._tried:
+                self.fit(law, base.loosened(_ROOM), np.inf if level == 1 else None)
+        self._alternatives = [
+            (i, place, each) for i, rank in ranks.items() for row in rank[:2] for place, each in enumerate(row)
+        ]
+
+    def vary(self, work: float) -> None:
+        """Try the other equations that regression proposed, one at a time, in the best law."""
+        limit = self.work + work
+        for equation, _, terms in sorted(self._alternatives, key=lambda each: each[1]):
+            law = _with_equations(self.best.law, {equation: terms})
+            if self.work < limit and law.formulas not in self._tried:
+                self.fit(law, self.best.loosened(_ROOM, equation))
+
+    def climb(self, work: float) -> None:
+        """Fit neighbours, the most promising first, until none is or `work` has been done."""
+        limit = self.work + work
+        while self.work < limit:
+            waiting = [fit for fit in self.fits.values() if fit not in self._expanded]
+            fit = min(waiting, key=self.scores.__getitem__, default=None)
+            next_score = self._queue[0][0] if self._queue else np.inf
+            if fit is not None and (fit is self.best or self.scores[fit] < min(next_score, self.score + self._margin)):
+                self._expanded.add(fit)
+                self._queue = [] if fit is self.best and self.scores[fit] < next_score - _MARGIN else self._queue
+                for change, law in self._neighbours(fit):
+                    heapq.heappush(self._queue, (self.scores[fit] + change, next(self._order), law, fit))
+            elif next_score < self.score + self._margin:
+                _, _, law, parent = heapq.heappop(self._queue)
+                if law.formulas not in self._tried:
+                    self.fit(law, parent)
+            else:
+                break
+
+    @property
+    def _margin(self) -> float:
+        """In a long record the linearisation foretells a score well, and a fit is dear."""
+        return _MARGIN if self.start.record.count < 1500 else 0.0
+
+    def _with_atoms(self, terms: Sequence[Term]) -> list[Term]:
+        """The terms that would share an atom with these."""
+        atoms = dict.fromkeys(kin for term in terms for atom in term.atoms for kin in (atom, *library.relatives(atom)))
+        return [*terms, *(term for atom in atoms for term in library.times_monomials(atom, self.variables, 2))]
+
+    def _trials(self, law: Law) -> list[Entry]:
+        terms = [entry.term for entry in law.entries]
+        degree = max([2, *(len(term.factors) for term in terms)])
+        raised = [
+            Term(tuple(sorted((*t.factors, at))), t.atoms) for t in terms if len(t.factors) < 5 for at in self.variables
+        ]
+        groups = [
+            library.monomials(self.variables, 2),
+            self.own_terms,
+            self._with_atoms(terms),
+            library.monomials(self.variables, min(degree, 3)),
+            raised,
+        ]
+        equations = [each for each in range(law.states) if each not in self.start.law.definitions]
+        general = sorted(
+            dict.fromkeys(term for group in groups for term in group), key=lambda term: self.prices.of_term(term, terms)
+        )
+        trials = dict.fromkeys([*self.shortlist, *(Entry(each, term) for term in general for each in equations)])
+        return [entry for entry in trials if entry not in law.entries and entry not in law.given][:_MAX_TRIALS]
+
+    def _neighbours(self, fit: Fit) -> Iterator[tuple[float, Law]]:
+        """Laws with other terms, each with the change in the score that is expected of it."""
+        law, trials = fit.law, self._trials(fit.law)
+        linear = Linearisation(fit, trials)
+        rows, self.work = linear.innovations(), self.work + 3 * linear.effort
+        rows[:, ~(np.einsum("ij,ij->j", rows, rows) < 1e250)] = 0.0
+        gram, own = rows.T @ rows, len(law.entries)
+        # The inner parameters stay free to follow, so they are projected out.
+        inner = np.arange(1 + own, 1 + len(law.parameters))
+        gram -= gram[:, inner] @ inverse_of(gram[np.ix_(inner, inner)], 1e-9) @ gram[inner] * (1 - 1e-9)
+        gram = np.delete(np.delete(gram, inner, axis=0), inner, axis=1)
+        entries, terms = [*law.entries, *trials], [entry.term for entry in law.entries]
+        prices = [self.prices.of_term(entry.term, terms[:at] + terms[at + 1 :]) for at, entry in enumerate(entries)]
+        start = np.append(law.coefficients, np.zeros(len(trials)))
+        subsets = Subsets(gram, np.array(prices), lambda squares: squares / 2, start)
+        present = subsets.solve(tuple(range(own)))
+        dense = [at for at, entry in enumerate(entries) if not entry.term.atoms and len(entry.term.factors) <= 2]
+        ends = [subsets.descend(present.subset, strictness) for strictness in (1, 4)]
+        if len(dense) < min(fit.record.count / 3, 64):
+            ends += [subsets.descend(dense), subsets.descend({*dense, *present.subset})]
+        for solution in [*ends, *map(subsets.solve, subsets.neighbours(present.subset, 6))]:
+            other = law.with_entries((entries[at], value) for at, value in zip(*solution[:2], strict=True))
+            yield solution.misfit - present.misfit + self.prices.of_law(other) - self.prices.of_law(law), other
+
+
+def _with_equations(law: Law, equations: dict[int, Equation]) -> Law:
+    kept = [(entry, value) for entry, value in law.items() if entry.equation not in equations]
+    new = [(Entry(equation, term), value) for equation, terms in equations.items() for term, value in terms.items()]
+    return law.with_entries(kept + new)

@@ -1,0 +1,426 @@
+"""The result of `discover`: a law, how far it can be trusted, and what follows from it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from phasecast.base.arrays import Array
+from phasecast.base.checks import check_count, check_real
+from phasecast.base.errors import InputError
+from phasecast.base.files import PathLike
+from phasecast.base.model_file import storable, write_model
+from phasecast.base.parallel import one_blas_thread
+from phasecast.base.series import Layout, Series
+from phasecast.discovery import behaviour, continuing, summary
+from phasecast.discovery.assessment import Assessment
+from phasecast.discovery.behaviour import Setup
+from phasecast.discovery.formulas import Formulas
+from phasecast.discovery.observations import Observed, Schema
+from phasecast.discovery.residuals import Residuals
+from phasecast.discovery.stored import StoredFit
+from phasecast.discovery.tracking import smoothed_path
+from phasecast.dynamics.fitting import Fit
+from phasecast.dynamics.lyapunov import kaplan_yorke
+from phasecast.forecast.inputs import Data, by_name, unwrap
+
+MAX_STEPS = 10_000_000
+
+
+@storable(
+    "DynamicalModel",
+    schema="_schema",
+    fit="_stored",
+    period="_period",
+    assessment="assessment",
+    objection="_objection",
+    ending="_ending",
+    outliers="_outliers",
+)
+@dataclass(frozen=True, eq=False, repr=False)
+class DynamicalModel:
+    """The equations that `discover` found. Print it to see them, with their standard errors and their test.
+
+    Where there is no law, it prints why, and all that needs equations raises `InputError`.
+
+    Attributes
+    ----------
+    assessment
+        The shares of held-out variance that are `explained` by the law's forecasts `lead` steps ahead, by `naive` and
+        by `linear` ones, and the share that is `noise`.
+
+    Examples
+    --------
+    >>> system = pc.discover(pc.systems.logistic(300))
+    >>> system.is_map, system.lyapunov_spectrum().round(1)  # ln 2
+    (True, array([0.7]))
+    """
+
+    _schema: Schema
+    _stored: StoredFit
+    _period: float
+    assessment: Assessment
+    _objection: str
+    _ending: Layout | None
+    _outliers: int
+
+    @classmethod
+    def of(
+        cls, schema: Schema, fit: Fit, period: float, tested: Assessment, objection: str, last: Observed, outliers: int
+    ) -> DynamicalModel:
+        stored = StoredFit.of(fit, Residuals.of(fit))
+        return cls(schema, stored, period, tested, objection, continuing.ending(last, fit), outliers)
+
+    @property
+    def has_law(self) -> bool:
+        """Whether any equations passed the tests."""
+        return not self._objection
+
+    @property
+    def is_map(self) -> bool:
+        """Whether the equations give the next value, and not the rate of change."""
+        return self._fit.law.is_map
+
+    @property
+    def variables(self) -> list[str]:
+        """The names of the measured variables, and then of the hidden ones."""
+        return list(self._formulas.names)
+
+    @property
+    def inputs(self) -> list[str]:
+        """The names of the columns of `exog`."""
+        return list(self._schema.inputs)
+
+    @property
+    def parameters(self) -> pd.DataFrame:
+        """The `value` and the `standard_error` of each fitted number. A coefficient's label is "variable: term"."""
+        table = {"value": self._fit.law.parameters, "standard_error": self._formulas.errors}
+        return pd.DataFrame(table, self._formulas.labels)
+
+    @property
+    def noise(self) -> pd.Series:
+        """The standard deviation of each channel's measurement noise, in its own unit."""
+        fit = self._fit
+        return pd.Series(np.sqrt(fit.noise * fit.record.weights.mean(axis=0)), list(self._schema.names))
+
+    @property
+    def leaves_noise(self) -> bool:
+        """Whether what the equations leave unexplained passes for white noise."""
+        return self._residuals.is_noise
+
+    def __str__(self) -> str:
+        return "\n".join([*([*self.equations(), ""] if self.has_law else []), *self.notes()])
+
+    __repr__ = __str__
+
+    def equations(self, latex: bool = False) -> list[str]:
+        """The equations, with each fitted number followed by its standard error.
+
+        Parameters
+        ----------
+        latex : bool
+            Write each as a LaTeX formula.
+
+        Returns
+        -------
+        list of str
+        """
+        return self._formulas.lines(latex)
+
+    def to_latex(self) -> str:
+        """The equations as a LaTeX `aligned` environment."""
+        rows = " \\\\\n".join(line.replace(" = ", " &= ", 1) for line in self.equations(latex=True))
+        return f"\\begin{{aligned}}\n{rows}\n\\end{{aligned}}"
+
+    def to_sympy(self) -> dict[str, Any]:
+        """By each variable's name, its rate of change or a map's next value. Time is `t`, and a delay `x(t - a)`."""
+        return self._formulas.to_sympy()
+
+    def notes(self) -> list[str]:
+        """The test on held-out data, what is left over, and whatever was assumed, in a sentence or two each."""
+        if not self.has_law:
+            return summary.without_law(self._objection, self.assessment)
+        return summary.with_law(self._fit, self._schema, self.assessment, self._stored, self._outliers)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The results as plain values, for JSON. Without a law, there are only `has_law`, `held_out` and `notes`."""
+        tested = {name: getattr(self.assessment, name) for name in ("lead", "samples", "explained", "naive", "linear")}
+        results = {"has_law": self.has_law, "held_out": tested, "notes": self.notes()}
+        if not self.has_law:
+            return results
+        return results | {
+            "kind": "map" if self.is_map else "flow",
+            "equations": {name: str(side) for name, side in self.to_sympy().items()},
+            "hidden": self.variables[len(self._schema.names) :],
+            "time_unit": self._schema.axis.unit or None,
+            "parameters": self.parameters.to_dict("index"),
+            "noise": self.noise.to_dict(),
+            "leaves_noise": self.leaves_noise,
+        }
+
+    @one_blas_thread()
+    def smooth(self, y: Data, exog: Any = None, hidden: bool = False) -> Any:
+        """A record of this system without its noise, and with its gaps filled.
+
+        A gap of more than a fifth of a period gets the mean forecast from before it, which fades to the system's mean
+        where the gap outlasts its predictability.
+
+        Parameters
+        ----------
+        y, exog
+            As for `discover`. The record may be another one, with another noise.
+        hidden : bool
+            Add a column for each hidden variable.
+
+        Returns
+        -------
+        series or dict of series
+            Of the same kind as `y`, in time order.
+        """
+        named, smoothed, fit = by_name(y), {}, self._fit
+        for name, series in named.items():
+            observed = self._schema.observe(series, exog if name is None or exog is None else by_name(exog).get(name))
+            path = smoothed_path(fit, self._residuals.covariance, continuing.screened(observed.record), self._period)
+            smoothed[name] = self._schema.like(observed.series, *self._shown(path[observed.nodes], hidden))
+        return unwrap(smoothed)
+
+    def simulate(self, steps: int, start: Any = None, exog: Any = None, hidden: bool = False) -> Series:
+        """Solve the equations, without noise. A solution that runs off to infinity is NaN from there on.
+
+        Parameters
+        ----------
+        steps : int
+            The number of samples, at the record's step. The first is the start.
+        start : sequence or dict of numbers, optional
+            The first state; by default that of the record. Hidden variables that are left out are taken from the most
+            similar state in the record. For a delay it may be a table of the latest samples, which ends with the start.
+        exog : number, dict, or series, optional
+            The inputs, constant or with a row for each step; by default those of the first recording.
+        hidden : bool
+            Add a column for each hidden variable.
+
+        Returns
+        -------
+        series
+            Of the same kind as the record, with the time as the index of a pandas object.
+        """
+        times, path = self._setup.simulate(check_count("steps", steps, maximum=MAX_STEPS), start, exog)
+        return self._schema.like(self._schema.blank(times), *self._shown(path, hidden))
+
+    def with_parameters(self, values: Mapping[str, float]) -> DynamicalModel:
+        """The same equations with other numbers, to simulate or analyse.
+
+        Parameters
+        ----------
+        values : dict
+            New values by their labels in `parameters`.
+
+        Returns
+        -------
+        DynamicalModel
+        """
+        numbers = self._fit.law.parameters
+        for label, value in values.items():
+            numbers[self._position(label)] = check_real(label, value, above=0 if label == "delay" else -np.inf)
+        return replace(self, _stored=self._stored.with_parameters(numbers))
+
+    @one_blas_thread()
+    def lyapunov_spectrum(self, exog: Any = None) -> Array:
+        """The Lyapunov exponents, largest first, per unit of time. A law with a delay gives its leading ones.
+
+        They come from long free runs. Where those escape, they come from the record's own path.
+
+        Parameters
+        ----------
+        exog : number or dict, optional
+            Constant inputs; by default those of the first recording.
+
+        Returns
+        -------
+        ndarray
+        """
+        return self._spectrum.copy() if exog is None else self._setup.spectrum(exog)
+
+    def kaplan_yorke_dimension(self, exog: Any = None) -> float:
+        """The attractor's dimension, by the formula of Kaplan and Yorke. Forcing adds one, for its phase.
+
+        Parameters
+        ----------
+        exog
+            As for `lyapunov_spectrum`.
+
+        Returns
+        -------
+        float
+        """
+        return kaplan_yorke(self._setup.with_exact_zero(self.lyapunov_spectrum(exog)))
+
+    def fixed_points(self, exog: Any = None) -> pd.DataFrame:
+        """The states that stay as they are, within a hundred times the record's range.
+
+        Parameters
+        ----------
+        exog : number or dict, optional
+            Constant inputs; by default the first of the record.
+
+        Returns
+        -------
+        DataFrame
+            A row for each: the variables, its `stability` in words, and the `eigenvalues` of the Jacobian there.
+        """
+        points, stabilities, eigenvalues = self._setup.fixed_points(exog)
+        values, names = self._shown(points, hidden=True)
+        return pd.concat(
+            [pd.DataFrame(values, columns=names), pd.DataFrame({"stability": stabilities, "eigenvalues": eigenvalues})],
+            axis=1,
+        )
+
+    def return_map(self, variable: str | None = None, exog: Any = None) -> pd.DataFrame:
+        """Each maximum of a variable beside the next, in long runs. For a map, each value beside the next.
+
+        Parameters
+        ----------
+        variable : str, optional
+            By default the first.
+        exog
+            As for `lyapunov_spectrum`.
+
+        Returns
+        -------
+        DataFrame
+            With the columns `this` and `next`.
+        """
+        at = self._variable(variable)
+        runs = [each + self._offsets[at] for each in self._setup.return_runs(at, exog)]
+        return pd.DataFrame(np.vstack([np.column_stack([run[:-1], run[1:]]) for run in runs]), columns=["this", "next"])
+
+    def bifurcation_diagram(
+        self, parameter: str, values: Any, variable: str | None = None, exog: Any = None
+    ) -> pd.DataFrame:
+        """The maxima that a variable settles to at each value of a parameter. For a map, or at rest, its values.
+
+        Parameters
+        ----------
+        parameter : str
+            The name of an input, or a label in `parameters`.
+        values : sequence of float
+            The parameter's values. One at which the solution escapes gets no row.
+        variable, exog
+            As for `return_map`.
+
+        Returns
+        -------
+        DataFrame
+            With a column for the parameter and one for the variable, ready for `.plot.scatter`.
+        """
+        at, values = self._variable(variable), behaviour.checked_values(values)
+        place = (
+            self.inputs.index(parameter) if parameter in self.inputs else len(self.inputs) + self._position(parameter)
+        )
+        runs = self._setup.bifurcation_runs(place, values, at, exog)
+        table = {
+            parameter: values.repeat([len(run) for run in runs]),
+            self.variables[at]: np.concatenate(runs) + self._offsets[at],
+        }
+        return pd.DataFrame(table)
+
+    def predict(self, horizon: int, history: Series | None = None, exog: Any = None) -> Series:
+        """Forecast the samples after the record, or after another history, as the mean of many runs.
+
+        Parameters
+        ----------
+        horizon : int
+            The number of steps.
+        history : series, optional
+            The stretch to continue.
+        exog : series, number or dict, optional
+            The inputs of the horizon or, with a history, of that history and then the horizon.
+
+        Returns
+        -------
+        series
+        """
+        return self._forecast(horizon, 0.9, history, exog)[0]
+
+    def predict_interval(
+        self, horizon: int, level: float = 0.9, history: Series | None = None, exog: Any = None
+    ) -> tuple[Series, Series]:
+        """The prediction interval at each lead, widened by as much as the held-out errors exceeded the law's own.
+
+        Parameters
+        ----------
+        horizon, history, exog
+            As for `predict`.
+        level : float
+            The probability that a future sample lies inside.
+
+        Returns
+        -------
+        lower, upper : series
+        """
+        return self._forecast(horizon, level, history, exog)[1:]
+
+    def save(self, path: PathLike) -> None:
+        """Write the law, with the record that it was fitted to, for `phasecast.load`.
+
+        Parameters
+        ----------
+        path : str or Path
+            The file, which is replaced whole or not at all.
+        """
+        self._require_law()
+        write_model(self, path)
+
+    @one_blas_thread()
+    def _forecast(self, horizon: int, level: float, history: Series | None, exog: Any) -> tuple[Series, Series, Series]:
+        origin = continuing.Outset.of(self._setup, self._ending, history, exog, horizon)
+        return origin.forecast(
+            self._residuals.covariance, check_real("level", level, above=0, below=1), self.assessment.inflation
+        )
+
+    def _require_law(self) -> None:
+        if not self.has_law:
+            raise InputError(f"No law was found. {self._objection}")
+
+    @property
+    def _fit(self) -> Fit:
+        self._require_law()
+        return self._stored.fit
+
+    @property
+    def _residuals(self) -> Residuals:
+        self._require_law()
+        return self._stored.residuals
+
+    @cached_property
+    def _formulas(self) -> Formulas:
+        return Formulas(self._fit.law, self._schema, np.sqrt(np.abs(np.diag(self._residuals.covariance))))
+
+    @cached_property
+    def _setup(self) -> Setup:
+        return Setup(self._fit, self._schema, self._period, self._stored.is_deterministic)
+
+    @cached_property
+    def _spectrum(self) -> Array:
+        return self._setup.spectrum(None)
+
+    @property
+    def _offsets(self) -> Array:
+        return self._schema.state_offsets(self._fit.law)
+
+    def _shown(self, path: Array, hidden: bool) -> tuple[Array, list[str]]:
+        names = self.variables if hidden else list(self._schema.names)
+        return (path + self._offsets)[:, : len(names)], names
+
+    def _variable(self, name: str | None) -> int:
+        if name is not None and name not in self.variables:
+            raise InputError(f"There is no variable {name!r}. The variables are {self.variables}.")
+        return 0 if name is None else self.variables.index(name)
+
+    def _position(self, label: str) -> int:
+        if label not in self._formulas.labels:
+            raise InputError(f"There is no parameter {label!r}. The parameters are {self._formulas.labels}.")
+        return self._formulas.labels.index(label)

@@ -1,0 +1,117 @@
+"""Follow a known law through another record, and run it on from there with all that is uncertain."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from phasecast.base.arrays import Array, Indices, bridged
+from phasecast.discovery.outline import Outline
+from phasecast.dynamics.fitting import Fit, Linearisation, improve
+from phasecast.dynamics.record import Record
+from phasecast.phase_space.neighbours import nearest_neighbours
+
+_FEWEST_FOR_NOISE = 15  # a shorter record is taken to have the noise of the law's own
+_MATCHED = np.linspace(
+    -0.3, 0.3, 7
+)  # in periods: the window by which a first guess at the hidden variables is looked up
+_CHUNK, _OVERLAP = 40_000, 1000
+_GAP_RUNS = 32
+
+
+def track(known: Fit, record: Record, period: float) -> tuple[Fit, Indices]:
+    """The most likely path under the law of `known`, and the nodes that it covers: all but those in long gaps."""
+    law, record = known.law, replace(record, spread=known.record.spread)
+    nodes = np.flatnonzero(record.gap_lengths() <= (1 if law.is_map else period / 5))
+    record, noise = record.taken(nodes), known.noise
+    path, is_short = bridged(record.values), record.observed.sum(axis=0).min() < _FEWEST_FOR_NOISE
+    if not (is_short or law.is_map):
+        outline = Outline.of(record)
+        record, path, noise = outline.record, outline.path, outline.noise
+    lowest, highest = np.nanmin(record.values, axis=0), np.nanmax(record.values, axis=0)
+    path = np.hstack([path := path.clip(lowest, highest), _hidden_guess(known, record, path, period)])
+    start = replace(known, record=record, path=path, noise=noise)
+    fit = improve(start, learns="path") if is_short else improve(start.loosened(0.1), learns="variances")
+    return fit, nodes
+
+
+def _hidden_guess(known: Fit, record: Record, path: Array, period: float) -> Array:
+    channels = record.channels
+    if known.law.states == channels:
+        return path[:, :0]
+    if known.law.is_map:
+        return np.hstack(
+            [path[np.maximum(np.arange(len(path)) - lag, 0)] for lag in range(1, known.law.states // channels)]
+        )
+
+    def windows(of: Record, values: Array) -> Array:
+        times = of.clock[:, None] + _MATCHED * period * known.record.usual_step
+        return np.hstack(
+            [np.interp(times, of.clock, each / size) for each, size in zip(values.T, of.spread, strict=False)]
+        )
+
+    rows = nearest_neighbours(windows(known.record, known.path), windows(record, path))[0][:, 0]
+    return known.path[rows, channels:]
+
+
+def futures(fit: Fit, covariance: Array, ends: Sequence[int], drives: Sequence[Array], runs: int) -> Iterator[Array]:
+    """For each node of `ends`, the last of its stretch, `runs` paths through its `drives`.
+
+    They differ by the uncertainty of the state and of the parameters, and by the disturbances.
+    """
+    law, record, rng = fit.law, fit.record, np.random.default_rng(0)
+    smoother, simulator = Linearisation(fit, is_frozen=True).smoother(fit), fit.simulator
+    firsts, disturbance = np.flatnonzero(record.firsts), fit.disturbance.copy()
+    disturbance[law.definitions] = 0.0
+    for end, drive in zip(ends, drives, strict=True):
+        first = max(firsts[np.searchsorted(firsts, end, "right") - 1], end - 2 * simulator.memory(record.usual_step))
+        histories = np.tile(fit.path[first : end + 1], (runs, 1, 1))
+        histories[:, -1] += _draws(smoother.filtered_covariance(end), runs, rng)
+        sizes = np.sqrt(np.multiply.outer(drive[:, 0, 0] / record.usual_step, disturbance))
+        kicks = _in_pairs(rng.standard_normal((runs // 2, *sizes.shape))) * sizes
+        ages, parameters = (
+            record.times[end] - record.times[first : end + 1],
+            law.parameters + _draws(covariance, runs, rng),
+        )
+        paths = simulator.run(histories, drive[None], ages, parameters, kicks)
+        yield np.where(np.abs(paths - fit.path[end]) < 1e6 * fit.spread, paths, np.nan)
+
+
+def _in_pairs(draws: Array) -> Array:
+    """With the opposite of each, so that chance does not move their mean."""
+    return np.concatenate([draws, -draws])
+
+
+def _draws(covariance: Array, count: int, rng: np.random.Generator) -> Array:
+    scales = np.sqrt(np.abs(np.diag(covariance))) + 1e-150
+    variances, directions = np.linalg.eigh(np.nan_to_num(covariance / scales / scales[:, None]))
+    return _in_pairs(
+        rng.standard_normal((count // 2, len(scales))) * np.sqrt(variances.clip(0)) @ directions.T * scales
+    )
+
+
+def mean_of_runs(paths: Array, fallback: Array) -> Array:
+    """Where every run has escaped, the `fallback`."""
+    counts = np.isfinite(paths).sum(axis=0)
+    return np.where(counts > 0, np.nansum(paths, axis=0) / np.maximum(counts, 1), fallback)
+
+
+@np.errstate(all="ignore")
+def smoothed_path(known: Fit, covariance: Array, record: Record, period: float) -> Array:
+    """The state at every node. A long gap gets the mean forecast from before it, and one at the start the first state."""
+    path = np.full((len(record), known.law.states), np.nan)
+    for first in range(0, len(record), _CHUNK):
+        window = np.arange(max(first - _OVERLAP, 0), min(first + _CHUNK + _OVERLAP, len(record)))
+        part = record.taken(window)
+        if not part.observed.any(axis=0).all():
+            continue
+        fit, nodes = track(known, part, period)
+        states = np.full((len(part), known.law.states), np.nan)
+        states[nodes] = fit.path
+        stops = np.append(nodes[1:], len(part))
+        ends = np.flatnonzero((stops > nodes + 1) & ~part.lasts[nodes])
+        drives = [part.drives[nodes[end] : stops[end] - 1] for end in ends]
+        for end, paths in zip(ends, futures(fit, covariance, ends.tolist(), drives, _GAP_RUNS), strict=False):
+            states[nodes[end] + 1 : stops[end]] = mean_of_runs(paths, known.path.mean(axis=0))
+        path[first : first + _CHUNK] = states[first - window[0] :][:_CHUNK]
+    return bridged(path)

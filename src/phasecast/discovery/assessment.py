@@ -9,7 +9,8 @@ from phasecast.base.model_file import storable
 from phasecast.discovery.outline import Outline
 from phasecast.discovery.residuals import is_deterministic
 from phasecast.discovery.tracking import futures, mean_of_runs
-from phasecast.dynamics.fitting import Fit, improve
+from phasecast.dynamics.fit import Fit
+from phasecast.dynamics.fitting import improve
 from phasecast.dynamics.record import Record
 
 _BLOCK_ENDS, _BLOCK_SHARE = (0.4, 0.6, 0.8, 1.0), 0.04  # spread out, since a transient's end alone would test nothing

@@ -12,7 +12,7 @@ from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError
 from phasecast.base.series import numbers
 from phasecast.discovery.observations import Schema, is_constant
-from phasecast.dynamics.fitting import Fit
+from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.fixed_points import Equilibria
 from phasecast.dynamics.lyapunov import twin_exponents
 from phasecast.dynamics.record import drives_of, input_cubics

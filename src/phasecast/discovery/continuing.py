@@ -13,7 +13,7 @@ from phasecast.base.series import Layout, Series, unpack
 from phasecast.discovery.behaviour import Setup
 from phasecast.discovery.observations import Observed, is_constant
 from phasecast.discovery.tracking import futures, mean_of_runs, track
-from phasecast.dynamics.fitting import Fit
+from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.record import Record, drives_of, input_cubics
 from phasecast.forecast import exogenous
 from phasecast.forecast.screening.outliers import drop_outliers, outlier_jumps

@@ -11,16 +11,18 @@ from phasecast.base.parallel import check_jobs, one_blas_thread
 from phasecast.base.seeds import Seed, as_seed
 from phasecast.discovery import sampling
 from phasecast.discovery.assessment import assess, held_out, objection
-from phasecast.discovery.exploring import FEW_VALUES, Explorer, deepen, polish
+from phasecast.discovery.deepening import CLIMB, deepen
+from phasecast.discovery.exploring import Explorer
 from phasecast.discovery.formulas import wrapped_phases
 from phasecast.discovery.observations import Schema, first_observations
 from phasecast.discovery.outline import Outline
 from phasecast.discovery.own_terms import as_texts, parse_terms
-from phasecast.discovery.residuals import Residuals
-from phasecast.discovery.search import Search
+from phasecast.discovery.residuals import Residuals, is_deterministic
+from phasecast.discovery.search import FEW_VALUES, Search
 from phasecast.discovery.system import DynamicalModel
 from phasecast.discovery.tracking import track
-from phasecast.dynamics.fitting import Fit, improve
+from phasecast.dynamics.fit import Fit
+from phasecast.dynamics.fitting import improve
 from phasecast.dynamics.law import Term, Variables
 from phasecast.dynamics.record import Record
 from phasecast.dynamics.spline import noise_weights
@@ -118,8 +120,9 @@ def _on_all_samples(trained: Search, tracked: Fit) -> Fit:
     """Go on with the search, now that the test is done. The law's path shows how the noise grows with the signal."""
     record = replace(tracked.record, weights=noise_weights(tracked.record, tracked.path))
     start = improve(replace(tracked, record=record))
-    search = Search(start, trained.targets, trained.own_terms)
+    search = Search(start, trained.targets, trained.own_terms, is_deterministic(start))
     search.fit(start.law, start)
     if record.count < FEW_VALUES and search.targets:
         deepen(search)
-    return polish(search)
+    search.climb(CLIMB)
+    return search.best

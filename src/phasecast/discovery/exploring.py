@@ -7,26 +7,20 @@ import numpy as np
 
 from phasecast.base.errors import InputError
 from phasecast.base.parallel import map_threads
-from phasecast.discovery import hidden, kinds, library
-from phasecast.discovery.forcing import forcing_terms
+from phasecast.discovery import hidden, kinds
+from phasecast.discovery.deepening import CLIMB, deepen
 from phasecast.discovery.outline import Outline
 from phasecast.discovery.residuals import Residuals, is_deterministic
-from phasecast.discovery.search import Search
-from phasecast.discovery.weak_form import Points
-from phasecast.dynamics.fitting import Fit
+from phasecast.discovery.search import FEW_VALUES, Search
 from phasecast.dynamics.identification import MIN_SAMPLES
 from phasecast.dynamics.law import Term, Variables
 
-# Limits of effort, in which a million is about half a second. They count steps, so results do not depend on the machine.
-_CLIMB, _VARY = 1.2e6, 0.5e6
-_KIND, _ALL = 14e6, 22e6
-_ROUNDS = 4
+_MOST_EFFORT = 28e6
 _FLOW_FIRST, _FLOW, _MAP = 0.5, 0.95, 0.2  # shares of the variance that a spline leaves unpredicted
 _MAX_LAGS = 2
 # The variables and the degree of dense flows, two at a time. A second try from other guesses often succeeds.
 _DENSE = (((3, 2), (3, 2)), ((4, 2), (3, 3)), ((3, 2), (4, 2)), ((4, 2), (3, 3)))
 _DENSE_EFFORT = 2.5e6
-FEW_VALUES = 1500  # values, below which the forms are hard to tell apart and cheap to try
 
 
 @dataclass
@@ -48,7 +42,7 @@ class Explorer:
     def explore(self) -> Search:
         for _ in self._stages():
             work = self._dense_work + sum(each.work for each in self.searches)
-            if self.searches and (self._is_complete(self.best) or work > _ALL):
+            if self.searches and (self._is_complete(self.best) or work > _MOST_EFFORT):
                 break
         if not self.searches:
             raise InputError(f"The record is too short or too rough for {self.hidden} hidden variables. Ask for fewer.")
@@ -115,7 +109,7 @@ class Explorer:
             search.fit(search.start.law, search.start)
         self.searches += searches
         if searches:
-            min(searches, key=lambda each: each.score).climb(2 * _CLIMB)
+            min(searches, key=lambda each: each.score).climb(2 * CLIMB)
 
     def _search(self, start: kinds.Start) -> None:
         search = Search(start.fit, start.targets, self.own_terms(start.fit.law.variables))
@@ -131,33 +125,3 @@ class Explorer:
             return True
         # Dynamic noise, which no further variable could explain.
         return fit.record.channels > 1 and Residuals.of(fit).is_noise and not fit.law.is_map
-
-
-def deepen(search: Search, rival: float = np.inf) -> None:
-    """Search the polynomials, and then the other forms for as long as they gain and may beat the `rival` score."""
-    count, degree = search.start.record.count, 5 if len(search.variables) < 3 else 3
-    search.propose(library.monomials(search.variables, degree), rounds=2 * bool(search.own_terms))
-    search.climb(_CLIMB)
-    if count < FEW_VALUES:
-        search.vary(_VARY / 2)
-        search.climb(_CLIMB / 2)
-    for done in range(_ROUNDS):
-        best, earlier = search.best, search.score
-        is_quadratic = all(len(entry.term.factors) < 3 for entry in best.law.entries)
-        if search.work > _KIND or (count > FEW_VALUES and not done and is_quadratic and is_deterministic(best)):
-            break
-        points = Points(best)
-        samples = {at: points.variables[at, 0] for at in search.variables}
-        terms = [*library.monomials(search.variables, 5), *library.beyond_polynomials(samples, search.prices)]
-        search.propose([*terms, *forcing_terms(points, best.law, list(search.targets), search.variables)], 2, points)
-        search.climb(_CLIMB)
-        search.vary(_VARY)
-        search.climb(_CLIMB / 2)
-        gain = earlier - search.score
-        if not gain > 2 + 0.002 * count or search.score - 2 * gain > rival:
-            break
-
-
-def polish(search: Search) -> Fit:
-    search.climb(_CLIMB)
-    return search.best

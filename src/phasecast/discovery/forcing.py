@@ -8,8 +8,9 @@ import scipy
 
 from phasecast.base.arrays import Array
 from phasecast.discovery import library
-from phasecast.discovery.weak_form import Points, residuals
+from phasecast.discovery.points import Points
 from phasecast.dynamics.law import Law, Term
+from phasecast.numerics.normal_equations import residuals
 from phasecast.phase_space.periods import periodogram
 
 _FEWEST_CYCLES = 3  # a slower wave could stand in for any trend

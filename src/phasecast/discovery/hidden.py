@@ -13,7 +13,7 @@ from phasecast.base.arrays import Array, spread_evenly
 from phasecast.base.seeds import stream
 from phasecast.discovery import library
 from phasecast.discovery.outline import Outline
-from phasecast.dynamics.fitting import Fit
+from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.flow import Flow
 from phasecast.dynamics.identification import Identification
 from phasecast.dynamics.law import Entry, Law, Variables

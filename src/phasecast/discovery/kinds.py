@@ -7,10 +7,10 @@ import numpy as np
 
 from phasecast.base.arrays import Array, bridged
 from phasecast.discovery.outline import Outline
-from phasecast.discovery.weak_form import residuals
-from phasecast.dynamics.fitting import Fit
+from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.law import Entry, Law, Term, Variables
 from phasecast.numerics.monomials import monomials
+from phasecast.numerics.normal_equations import residuals
 
 _SHORTEST_DELAY = 3  # samples. A shorter one mimics a derivative, which fits any smooth signal
 _LONGEST_DELAY = 3.0  # periods

@@ -8,13 +8,14 @@ import numpy as np
 
 from phasecast.base.arrays import Array
 from phasecast.dynamics.expression import ONE, Expression, apply, parameter, positions, variable
-from phasecast.dynamics.law import Atom, Law, Term
+from phasecast.dynamics.law import Atom, Law, Term, distinct_atoms
 
 # Surprises are in nats: a form needs this much more log likelihood than its parameters alone would.
 _PLAIN, _COMMON, _RARE = 1.5, 2.5, 4.0
 _BY_DEGREE = (0.0, 0.0, 0.3, 1.2, 2.7, 4.0)
 _REPEATED = 0.4  # the share of its surprise that a term pays again in another equation, as a reaction's rate does
 DELAY_SURPRISE = 4.0
+_SHARE = 0.002
 _MAX_MONOMIALS = 250
 _MAX_TERMS = 2000  # the Gram matrix of the library then takes a tenth of a second
 _A, _B = parameter(0), parameter(1)
@@ -30,10 +31,15 @@ def monomials(variables: Sequence[int], degree: int) -> list[Term]:
 
 
 class Prices:
-    """What a term costs, in log likelihood: Schwarz's penalty for each parameter, and the surprise of its form."""
+    """What a term costs, in log likelihood: Schwarz's penalty for each parameter, and the surprise of its form.
 
-    def __init__(self, values: int, variables: int) -> None:
-        self.values, self.parameter, self.variables = values, log(values) / 2, variables
+    Beside a wrong law, any term gains in proportion to the number of `values`. So unless the law `is_exact`, a
+    parameter costs no less than a share of that number.
+    """
+
+    def __init__(self, values: int, variables: int, is_exact: bool = False) -> None:
+        self.values, self.variables = values, variables
+        self.parameter = max(log(values) / 2, 0.0 if is_exact else _SHARE * values)
 
     def of_monomial(self, term: Term) -> float:
         degree = len(term.factors) if term.atoms else max(len(term.factors), 1)
@@ -43,13 +49,16 @@ class Prices:
         choices = len(set(positions(atom.form, "variable"))) * log(self.variables) if atom.surprise else 0.0
         return atom.surprise + choices + self.parameter * len(atom.values)
 
-    def of_term(self, term: Term, others: Iterable[Term] = ()) -> float:
-        """Beside `others`, which have paid for their atoms."""
-        others = list(others)
-        paid = {atom for other in others for atom in other.atoms}
-        atoms = sum(_PLAIN / 2 if atom in paid else self.of_atom(atom) for atom in term.atoms)
-        is_repeated = term in others and (len(term.factors) > 1 or term.atoms)
-        return self.parameter + (self.of_monomial(term) + atoms) * (_REPEATED if is_repeated else 1.0)
+    def of_terms(self, terms: Iterable[Term], others: Iterable[Term]) -> Array:
+        """Each beside `others`, which have paid for their atoms."""
+        others = set(others)
+        paid = dict.fromkeys(distinct_atoms(others), _PLAIN / 2)
+        prices = []
+        for term in terms:
+            atoms = sum(paid.get(atom) or self.of_atom(atom) for atom in term.atoms)
+            is_repeated = term in others and (len(term.factors) > 1 or term.atoms)
+            prices.append(self.parameter + (self.of_monomial(term) + atoms) * (_REPEATED if is_repeated else 1.0))
+        return np.array(prices)
 
     def of_law(self, law: Law) -> float:
         terms = [entry.term for entry in law.entries]
@@ -57,7 +66,7 @@ class Prices:
         # In a short record, fitted variances come out too small. The correction is that of Hurvich and Tsai (1989).
         count = len(law.parameters) + 2 * law.states
         few = count * (count + 1) / max(self.values - count - 1, 0.5)
-        return sum(self.of_term(term, terms[:position]) for position, term in enumerate(terms)) + delay + few
+        return float(sum(self.of_terms([term], terms[:at])[0] for at, term in enumerate(terms))) + delay + few
 
 
 def beyond_polynomials(samples: Samples, prices: Prices) -> list[Term]:

@@ -10,6 +10,7 @@ from phasecast.base.arrays import Array
 from phasecast.dynamics.record import Record
 from phasecast.dynamics.spline import Chain, Spline, noise_weights
 
+_FEW_VALUES = 1500
 _BRIDGED = 0.2  # of a period: a spline still follows the signal through a gap this long
 
 
@@ -23,7 +24,8 @@ class Outline:
     @classmethod
     def of(cls, record: Record) -> Outline:
         outline = cls._with_weights(record)
-        weights = noise_weights(record, outline.path)
+        # A spline misses spikes, which only in a short record could not pass for noise that grows with the signal.
+        weights = noise_weights(record, outline.path) if record.count < _FEW_VALUES else record.weights
         return (
             outline if np.array_equal(weights, record.weights) else cls._with_weights(replace(record, weights=weights))
         )

@@ -1,12 +1,15 @@
 """What a fit leaves over, and how sure that makes its parameters."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 import scipy
 
 from phasecast.base.arrays import Array
-from phasecast.dynamics.fitting import Fit, Linearisation, inverse_of
+from phasecast.dynamics.fit import Fit
+from phasecast.dynamics.linearisation import Linearisation
+from phasecast.numerics.normal_equations import inverse_of, least_change
 
 _LAGS = 20
 _SIGNIFICANCE = 0.001  # a search that goes on in vain is cheap only if it is rare
@@ -59,14 +62,14 @@ def _ljung_box(values: Array) -> float:
     return float(np.nan_to_num(scipy.special.chdtrc(lags, statistic)))
 
 
+@lru_cache(maxsize=1)
 @np.errstate(all="ignore")
 def is_deterministic(fit: Fit) -> bool:
     """Whether the record is about as likely with next to no disturbance of the law."""
-    faint = _FAINT_DISTURBANCE * np.mean(fit.noise / fit.record.spread**2) * fit.spread**2
+    faint = _FAINT_DISTURBANCE * fit.noise_of_states
     linear, calm = Linearisation(fit), replace(fit, disturbance=np.minimum(fit.disturbance, faint))
     smoother = linear.smoother(calm)
     rows, count = smoother.whiten(linear.forcing, linear.misfit), fit.record.count
-    normal = rows.T @ rows
-    squares = normal[0, 0] - normal[0, 1:] @ inverse_of(normal[1:, 1:]) @ normal[1:, 0]
+    squares = least_change(rows.T @ rows)[1]
     misfit = count * (1 + np.log(squares / count)) if squares > count else squares  # the noise may grow to make up
     return bool((misfit + smoother.log_determinant) / 2 < fit.loss + _DISTURBANCE_EVIDENCE)

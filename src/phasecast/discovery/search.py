@@ -12,14 +12,22 @@ from itertools import count
 import numpy as np
 
 from phasecast.discovery import library
+from phasecast.discovery.points import Points
+from phasecast.discovery.proposals import Equation, Proposals
+from phasecast.discovery.residuals import is_deterministic
 from phasecast.discovery.subsets import Subsets
-from phasecast.discovery.weak_form import Equation, Points, WeakForm
-from phasecast.dynamics.fitting import Fit, Linearisation, improve, inverse_of
+from phasecast.discovery.weak_form import Coupled, NextValue, Separate, WeakForm
+from phasecast.dynamics.fit import Fit
+from phasecast.dynamics.fitting import improve
 from phasecast.dynamics.law import Entry, Law, Term
+from phasecast.dynamics.linearisation import Linearisation
+from phasecast.numerics.normal_equations import inverse_of, without_overflow
 
 _MARGIN = 4.0  # a law that scores within this of the best may lead to a better one
 _MAX_TRIALS = 150
-_ROOM = 1e-3
+_ROOM = 1e-3  # of the noise's variance, as the disturbance of a newly proposed equation
+_SUBSETS_EFFORT = 15_000
+FEW_VALUES = 1500  # below this, the forms are hard to tell apart and cheap to try
 
 
 class Search:
@@ -28,17 +36,20 @@ class Search:
     `targets` maps each equation that regression can propose to the channel and the order of the derivative that it is.
     """
 
-    def __init__(self, start: Fit, targets: dict[int, tuple[int, int]], own_terms: Sequence[Term] = ()) -> None:
+    def __init__(
+        self, start: Fit, targets: dict[int, tuple[int, int]], own_terms: Sequence[Term] = (), is_exact: bool = False
+    ) -> None:
         self.start, self.targets, self.own_terms = start, targets, list(own_terms)
         law, record = start.law, start.record
         varying = [
             at for at, values in zip(law.variables.exog, record.inputs[:, :, 0].T, strict=True) if np.ptp(values)
         ]
         self.variables = [*range(law.states), *varying, *(law.variables.delayed if law.delay else ())]
-        self.prices = library.Prices(record.count, len(self.variables))
+        self.prices = library.Prices(record.count, len(self.variables), is_exact)
         self.fits: dict[object, Fit] = {}
         self.scores: dict[Fit, float] = {}
-        self.shortlist: dict[Entry, None] = {}
+        self._shortlist: list[Entry] = []
+        self._alternatives: list[tuple[int, Equation]] = []
         self._queue: list[tuple[float, int, Law, Fit]] = []
         self._order, self._tried, self._expanded = count(), set[object](), set[Fit]()
         self.work = 0.0
@@ -51,50 +62,78 @@ class Search:
     def score(self) -> float:
         return self.scores.get(self.best, np.inf)
 
-    def fit(self, law: Law, parent: Fit, bar: float | None = None) -> Fit:
+    def fit(self, law: Law, parent: Fit) -> Fit:
         """Fit a law from its parent's path, and keep it."""
         self._tried.add(law.formulas)
         price = self.prices.of_law(law)
-        bar = self.score + 2 * _MARGIN if bar is None else bar
-        fit = improve(replace(parent, law=law), bar=bar - price)
+        fit = improve(replace(parent, law=law), bar=self.score + 2 * _MARGIN - price)
         self.work += fit.effort
         self.scores[fit] = fit.loss + price
         if self.scores[fit] < self.scores.get(self.fits.get(law.formulas, self.start), np.inf) - 0.1:
             self.fits[law.formulas] = fit
         return fit
 
-    def propose(self, terms: Sequence[Term], rounds: int, points: Points | None = None) -> None:
-        """Fit the laws that regression on the best path so far proposes, and queue their variations."""
-        base = self.best
-        points, ranks = points or Points(base), {}
-        for equation, (channel, order) in self.targets.items():
+    def propose(
+        self, points: Points, terms: Sequence[Term], equations: Sequence[int], rounds: int, is_coupled: bool = False
+    ) -> None:
+        """Fit the laws that regression proposes for some equations, the sparsest first, for as long as they gain."""
+        base, ranks = self.best, dict[int, list[list[Equation]]]()
+        likely = library.monomials(self.variables, 2)[: base.record.count // base.record.channels // 4]
+        linear = Linearisation(base) if is_coupled else None
+        for equation in equations:
             own = [entry.term for entry in base.law.entries if entry.equation == equation]
-            likely = library.monomials(self.variables, 2)[: base.record.count // base.record.channels // 4]
-            form = WeakForm(points, channel, order, base.law.is_map, list(dict.fromkeys(own + likely)))
-            known = [term for rank in ranks.values() for term in rank[1][0]]
-            shared = self._with_atoms([*known, *(entry.term for entry in base.law.entries)])
-            ranks[equation] = form.equations([*terms, *self.own_terms, *own, *shared], self.prices, known, rounds)
-        self.shortlist = {
-            Entry(i, term): None for i, rank in ranks.items() for row in rank for each in row[:3] for term in each
-        }
+            if linear:
+                form: WeakForm = Coupled(points, linear, equation)
+            elif base.law.is_map:
+                form = NextValue(points, equation)
+            else:
+                form = Separate(points, *self.targets[equation], list(dict.fromkeys(own + likely)))
+            known = [entry.term for entry in base.law.entries if entry.equation not in equations]
+            known += [term for rank in ranks.values() for term in rank[-2][0]]
+            offered = [*terms, *self.own_terms, *self._with_atoms([*own, *known])]
+            ranks[equation] = Proposals(form, offered, self.prices, known).ranked(rounds)
+            self.work += (
+                len(offered)
+                * (points.variables[0].size / 100 * (1 + is_coupled * base.law.states / 2) + 100)
+                * (1 + rounds / 2)
+            )
+        listed = [
+            (place, at, each) for at, rank in ranks.items() for row in rank[::-1] for place, each in enumerate(row)
+        ]
+        self._alternatives = [each[1:] for each in sorted(listed, key=lambda each: each[0])]
+        self._shortlist = list(dict.fromkeys(Entry(at, term) for at, each in self._alternatives for term in each))[
+            : _MAX_TRIALS // 2
+        ]
+        # From the better path of today, a law that failed before may do well.
         self._tried = {
             key for key, fit in self.fits.items() if self.scores[fit] < self.score + _MARGIN and not fit.law.atoms
         }
-        for level in reversed(range(len(ranks[equation]))):
-            law = _with_equations(base.law, {equation: rank[level][0] for equation, rank in ranks.items()})
+        last = np.inf
+        if is_coupled:  # each was found with the others as they are
+            self._replace_singly(ranks)
+            return
+        for level in zip(*(rank[::-1] for rank in ranks.values()), strict=True):
+            law = _with_equations(base.law, {at: row[0] for at, row in zip(ranks, level, strict=True)})
             if law.formulas not in self._tried:
-                self.fit(law, base.loosened(_ROOM), np.inf if level == 1 else None)
-        self._alternatives = [
-            (i, place, each) for i, rank in ranks.items() for row in rank[:2] for place, each in enumerate(row)
-        ]
+                score = self.scores[self.fit(law, base.loosened(_ROOM, list(equations)))]
+                if self._is_long and (score > last or (score <= self.score and is_deterministic(self.best))):
+                    break
+                last = score
+
+    def _replace_singly(self, ranks: dict[int, list[list[Equation]]]) -> None:
+        for equation, rank in ranks.items():
+            for row in rank[1::-1]:
+                law = _with_equations(self.best.law, {equation: row[0]})
+                if law.formulas not in self._tried and law.formulas != self.best.law.formulas:
+                    self.fit(law, self.best.loosened(_ROOM, [equation]))
 
     def vary(self, work: float) -> None:
         """Try the other equations that regression proposed, one at a time, in the best law."""
         limit = self.work + work
-        for equation, _, terms in sorted(self._alternatives, key=lambda each: each[1]):
+        for equation, terms in self._alternatives:
             law = _with_equations(self.best.law, {equation: terms})
             if self.work < limit and law.formulas not in self._tried:
-                self.fit(law, self.best.loosened(_ROOM, equation))
+                self.fit(law, self.best.loosened(_ROOM, [equation]))
 
     def climb(self, work: float) -> None:
         """Fit neighbours, the most promising first, until none is or `work` has been done."""
@@ -116,9 +155,13 @@ class Search:
                 break
 
     @property
+    def _is_long(self) -> bool:
+        return self.start.record.count >= FEW_VALUES
+
+    @property
     def _margin(self) -> float:
         """In a long record the linearisation foretells a score well, and a fit is dear."""
-        return _MARGIN if self.start.record.count < 1500 else 0.0
+        return 0.0 if self._is_long else _MARGIN
 
     def _with_atoms(self, terms: Sequence[Term]) -> list[Term]:
         """The terms that would share an atom with these."""
@@ -139,27 +182,26 @@ class Search:
             raised,
         ]
         equations = [each for each in range(law.states) if each not in self.start.law.definitions]
-        general = sorted(
-            dict.fromkeys(term for group in groups for term in group), key=lambda term: self.prices.of_term(term, terms)
-        )
-        trials = dict.fromkeys([*self.shortlist, *(Entry(each, term) for term in general for each in equations)])
+        general = list(dict.fromkeys(term for group in groups for term in group))
+        general = [general[at] for at in np.argsort(self.prices.of_terms(general, terms), kind="stable")]
+        trials = dict.fromkeys([*self._shortlist, *(Entry(each, term) for term in general for each in equations)])
         return [entry for entry in trials if entry not in law.entries and entry not in law.given][:_MAX_TRIALS]
 
     def _neighbours(self, fit: Fit) -> Iterator[tuple[float, Law]]:
         """Laws with other terms, each with the change in the score that is expected of it."""
         law, trials = fit.law, self._trials(fit.law)
         linear = Linearisation(fit, trials)
-        rows, self.work = linear.innovations(), self.work + 3 * linear.effort
-        rows[:, ~(np.einsum("ij,ij->j", rows, rows) < 1e250)] = 0.0
+        rows, self.work = without_overflow(linear.innovations()), self.work + 2 * linear.effort + _SUBSETS_EFFORT
         gram, own = rows.T @ rows, len(law.entries)
         # The inner parameters stay free to follow, so they are projected out.
         inner = np.arange(1 + own, 1 + len(law.parameters))
         gram -= gram[:, inner] @ inverse_of(gram[np.ix_(inner, inner)], 1e-9) @ gram[inner] * (1 - 1e-9)
         gram = np.delete(np.delete(gram, inner, axis=0), inner, axis=1)
         entries, terms = [*law.entries, *trials], [entry.term for entry in law.entries]
-        prices = [self.prices.of_term(entry.term, terms[:at] + terms[at + 1 :]) for at, entry in enumerate(entries)]
+        prices = [self.prices.of_terms([term], terms[:at] + terms[at + 1 :]) for at, term in enumerate(terms)]
+        prices.append(self.prices.of_terms([entry.term for entry in trials], terms))
         start = np.append(law.coefficients, np.zeros(len(trials)))
-        subsets = Subsets(gram, np.array(prices), lambda squares: squares / 2, start)
+        subsets = Subsets(gram, np.concatenate(prices), lambda squares: squares / 2, start)
         present = subsets.solve(tuple(range(own)))
         dense = [at for at, entry in enumerate(entries) if not entry.term.atoms and len(entry.term.factors) <= 2]
         ends = [subsets.descend(present.subset, strictness) for strictness in (1, 4)]

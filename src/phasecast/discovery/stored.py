@@ -10,8 +10,9 @@ from phasecast.base.errors import InputError
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.discovery.residuals import Residuals, is_deterministic
 from phasecast.dynamics.expression import LEAVES, Expression, positions
-from phasecast.dynamics.fitting import MAX_SUBSTEPS, Fit
+from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.law import Atom, Entry, Law, Term, Variables
+from phasecast.dynamics.linearisation import MAX_SUBSTEPS
 from phasecast.dynamics.record import Record
 
 _RECORD = "times values inputs firsts weights spread"

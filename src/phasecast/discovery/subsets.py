@@ -37,6 +37,7 @@ class Subsets:
         self.start = np.zeros(len(prices)) if start is None else start * self.scales
         self.prices, self.misfit = prices, misfit
         self.solutions: dict[Subset, Solution] = {}
+        self._left: dict[tuple[Subset, float], Solution] = {}
 
     def solve(self, subset: Subset) -> Solution:
         if subset not in self.solutions:
@@ -75,14 +76,28 @@ class Subsets:
         moves = (divmod(int(at), scores.shape[1]) for at in best if scores.flat[at] < np.inf)
         return [tuple(sorted({*subset[:i], *subset[i + 1 :], j} - {len(self.prices)})) for i, j in moves]
 
+    def additions(self, subset: Subset, count: int) -> list[Subset]:
+        """The best `count` subsets with one more column, in order."""
+        inverse, _, pull, squares = self._solve(subset)
+        rows = self.gram[list(subset)]
+        outside = 1 - np.einsum("ij,ij->j", rows, inverse @ rows)
+        scores = self.misfit(np.maximum(squares - pull**2 / np.maximum(outside, _COLLINEAR), 0.0)) + self.prices
+        best = [at for at in np.argsort(scores).tolist() if outside[at] > _COLLINEAR and at not in subset]
+        return [tuple(sorted((*subset, at))) for at in best[:count]]
+
     def descend(self, subset: Iterable[int], strictness: float = 1.0) -> Solution:
         """Move to the best neighbour for as long as that gains."""
+        visited = []
         best = self.solve(tuple(sorted(subset)))
         for _ in range(_MAX_MOVES):
+            if (best.subset, strictness) in self._left:  # an earlier descent went on from here
+                return self._left[best.subset, strictness]
+            visited.append(best.subset)
             moved = [self.solve(each) for each in self.neighbours(best.subset, 1, strictness)]
             if not moved or not moved[0].score(strictness) < best.score(strictness) - 1e-9:
                 break
             best = moved[0]
+        self._left |= {(each, strictness): best for each in visited}
         return best
 
     def beam(self, width: int, depth: int) -> list[Subset]:

@@ -5,7 +5,7 @@ import numpy as np
 from phasecast.discovery.assessment import Assessment
 from phasecast.discovery.observations import Schema
 from phasecast.discovery.stored import StoredFit
-from phasecast.dynamics.fitting import RESOLUTION, Fit
+from phasecast.dynamics.fit import RESOLUTION, Fit
 
 _FEW_RETURNS = 3.0  # a path that crosses its own mean no more often than this is a transient
 

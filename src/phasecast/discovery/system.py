@@ -23,7 +23,7 @@ from phasecast.discovery.observations import Observed, Schema
 from phasecast.discovery.residuals import Residuals
 from phasecast.discovery.stored import StoredFit
 from phasecast.discovery.tracking import smoothed_path
-from phasecast.dynamics.fitting import Fit
+from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.lyapunov import kaplan_yorke
 from phasecast.forecast.inputs import Data, by_name, unwrap
 

@@ -7,7 +7,9 @@ import numpy as np
 
 from phasecast.base.arrays import Array, Indices, bridged
 from phasecast.discovery.outline import Outline
-from phasecast.dynamics.fitting import Fit, Linearisation, improve
+from phasecast.dynamics.fit import Fit
+from phasecast.dynamics.fitting import improve
+from phasecast.dynamics.linearisation import Linearisation
 from phasecast.dynamics.record import Record
 from phasecast.phase_space.neighbours import nearest_neighbours
 

@@ -113,6 +113,11 @@ class Law:
         """The equations that only define a variable, and so hold exactly."""
         return sorted({entry.equation for entry in self.given} - {entry.equation for entry in self.entries})
 
+    @cached_property
+    def weight(self) -> int:
+        """About how many multiplications its rates cost."""
+        return 3 * len(self.entries) + 40 * len(self.atoms)
+
     @property
     def parameters(self) -> Array:
         """The coefficients, the atoms' values, and the delay if a term reads it."""

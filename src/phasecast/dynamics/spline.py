@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from phasecast.base.arrays import Array
-from phasecast.dynamics.fitting import RESOLUTION
+from phasecast.dynamics.fit import RESOLUTION
 from phasecast.dynamics.record import Record
 from phasecast.dynamics.smoother import Smoother
 

@@ -8,7 +8,7 @@ from phasecast.base.arrays import Array, Indices, Mask, bridged, spread_evenly
 from phasecast.base.model_file import storable
 from phasecast.discovery.outline import Outline
 from phasecast.discovery.residuals import is_deterministic
-from phasecast.discovery.tracking import futures, mean_of_runs
+from phasecast.discovery.tracking import futures
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.fitting import improve
 from phasecast.dynamics.record import Record
@@ -70,7 +70,10 @@ def assess(trained: Fit, covariance: Array, tracked: Fit, is_held: Mask, period:
     runs = np.array([each[:, -1, : record.channels] for each in futures(fit, covariance, ends, drives, _RUNS)])
     actual, known = record.values[targets], record.without(is_held)
     mean = np.nanmean(known.values, axis=0)
-    forecasts, total = mean_of_runs(runs.swapaxes(0, 1), mean), np.nanmean((actual - mean) ** 2, axis=0)
+    total, low, high = np.nanmean((actual - mean) ** 2, axis=0), np.nanmin(known.values, 0), np.nanmax(known.values, 0)
+    # So that one forecast that runs away does not outweigh all the others.
+    runs = np.where(np.isnan(runs), mean, runs).clip(low - (high - low) / 2, high + (high - low) / 2)
+    forecasts = np.median(runs, axis=1)
 
     def share(squares: Array) -> float:
         return float(np.nanmean(np.nanmean(np.where(np.isnan(actual), np.nan, squares), axis=0) / total))
@@ -78,7 +81,7 @@ def assess(trained: Fit, covariance: Array, tracked: Fit, is_held: Mask, period:
     latest = np.array([bridged(record.values[window])[-1] for window in windows])
     linear = _linear_forecasts(known, record, origins, lead)
     missed, noise = share((actual - forecasts) ** 2), share(tracked.noise * record.weights[targets])
-    expected = noise + share(mean_of_runs(((runs - forecasts[:, None]) ** 2).swapaxes(0, 1), total))
+    expected = noise + share(np.mean((runs - forecasts[:, None]) ** 2, axis=1))
     naive, inflation = 1 - share((actual - latest) ** 2), float(np.sqrt(max(missed / expected, 1.0)))
     return Assessment(lead, len(targets), 1 - missed, naive, 1 - share((actual - linear) ** 2), noise, inflation)
 

@@ -12,7 +12,7 @@ from phasecast.base.errors import InputError, UnevenTimesError
 from phasecast.base.series import Layout, Series, unpack
 from phasecast.discovery.behaviour import Setup
 from phasecast.discovery.observations import Observed, is_constant
-from phasecast.discovery.tracking import futures, mean_of_runs, track
+from phasecast.discovery.tracking import futures, track
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.record import Record, drives_of, input_cubics
 from phasecast.forecast import exogenous
@@ -86,10 +86,8 @@ class Outset:
         paths = paths[:, -self.horizon :, :channels]
         # A run that escapes says only that the law has lost the state, which may then be any in the record.
         seen = known.path[:, :channels]
-        is_far = ~(np.abs(paths - seen.mean(axis=0)) < 10 * np.ptp(seen, axis=0))
-        is_lost = np.isnan(paths) | (is_far & (is_far.mean(axis=0) < 0.5))
-        paths = np.where(is_lost, seen[rng.integers(len(seen), size=paths.shape[:2])], paths)
-        mean = mean_of_runs(paths, seen.mean(axis=0))
+        paths = np.where(np.isnan(paths), seen[rng.integers(len(seen), size=paths.shape[:2])], paths)
+        mean = paths.mean(axis=0)
         noisy = paths + rng.standard_normal(paths.shape) * np.sqrt(fit.noise * _weights_at(fit, paths))
         widening = np.clip(known.record.spread / (noisy.std(axis=0) + 1e-300), 1.0, inflation)
         sides = mean + widening * (np.quantile(noisy, [(1 - level) / 2, (1 + level) / 2], axis=0) - mean)

@@ -34,7 +34,7 @@ def deepen(search: Search, rival: float = np.inf) -> None:
         search.propose(points, [*library.monomials(variables, 5), *terms], equations, 2, is_coupled)
         search.climb(CLIMB)
         if count < FEW_VALUES or not is_deterministic(search.best):
-            search.vary(_VARY)
+            search.vary(_VARY if count < FEW_VALUES else _VARY / 2)
             search.climb(CLIMB / 2)
         gain = earlier - search.score
         idle = 0 if gain > search.prices.parameter / 2 else idle + 1

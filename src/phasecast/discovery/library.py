@@ -40,6 +40,7 @@ class Prices:
     def __init__(self, values: int, variables: int, is_exact: bool = False) -> None:
         self.values, self.variables = values, variables
         self.parameter = max(log(values) / 2, 0.0 if is_exact else _SHARE * values)
+        self._weight = self.parameter / (log(values) / 2)
 
     def of_monomial(self, term: Term) -> float:
         degree = len(term.factors) if term.atoms else max(len(term.factors), 1)
@@ -47,7 +48,7 @@ class Prices:
 
     def of_atom(self, atom: Atom) -> float:
         choices = len(set(positions(atom.form, "variable"))) * log(self.variables) if atom.surprise else 0.0
-        return atom.surprise + choices + self.parameter * len(atom.values)
+        return (atom.surprise + choices) * self._weight + self.parameter * len(atom.values)
 
     def of_terms(self, terms: Iterable[Term], others: Iterable[Term]) -> Array:
         """Each beside `others`, which have paid for their atoms."""
@@ -137,7 +138,7 @@ def _of_one_variable(samples: Samples) -> Iterator[tuple[Atom, int]]:
         if size < 3 * span:
             for name in ("sin", "cos"):
                 yield from _grid(apply(name, _A * x), _COMMON, 0, waves)
-        if size < 300 and 0.5 < span < 300:  # it may be an angle in radians
+        if size < 300 and 0.8 < span < 300:  # it may be an angle in radians
             for name in ("sin", "cos"):
                 yield from _grid(apply(name, x), _PLAIN, 1)
         if low > -0.1 * high:  # an amount, whose noise may take it below zero
@@ -154,7 +155,7 @@ def _of_one_variable(samples: Samples) -> Iterator[tuple[Atom, int]]:
             yield from _grid(apply("max", x, 0), _COMMON, 2)
             yield from _grid(apply("tanh", _A * x), _COMMON, 1, np.array([1.5, 4, 12]) / size)
             yield from _grid(apply("exp", _A * (x * x)), _RARE, 1, -np.array([2, 8, 30]) / size**2)
-            yield from _grid(apply("min", apply("max", x, -_A), _A), _COMMON, 0, size * np.geomspace(0.1, 0.8, 6))
+            yield from _grid(apply("min", apply("max", x, -_A), _A), _COMMON, 0, size * np.geomspace(0.08, 0.85, 12))
 
 
 def _of_two_variables(samples: Samples) -> Iterator[tuple[Atom, int]]:
@@ -163,7 +164,7 @@ def _of_two_variables(samples: Samples) -> Iterator[tuple[Atom, int]]:
         if not (np.ptp(one) > 0 and np.ptp(other) > 0 and np.ptp(one * other) > 0):
             continue
         yield from _grid(apply("exp", _A * (x * y)), _RARE, 0, np.array([-7, -3, 3, 7]) / np.ptp(one * other))
-        if 0.5 < np.ptp(one - other) < 300:
+        if 0.8 < np.ptp(one - other) < 300:
             for name in ("sin", "cos"):
                 yield from _grid(apply(name, x - y), _PLAIN, 0)
         if min(one.min(), other.min()) > 0:

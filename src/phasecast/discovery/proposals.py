@@ -13,7 +13,7 @@ from phasecast.dynamics.law import Term, distinct_atoms
 # The path's own errors make terms look better than they are, by an unknown factor. So the prices are tried at several.
 _STRICTNESS = (1.0, 3.0, 10.0, 30.0)
 _BEAM, _DEPTH = 24, 9
-_REFINED, _BESIDE_DENSE = 5, 4
+_REFINED, _BESIDE_DENSE, _SCREENED = 4, 5, 200
 _MOST_DENSE = 30
 _ALTERNATIVES = 8
 
@@ -28,6 +28,7 @@ class Proposals:
         self.terms = list(dict.fromkeys(library))
         self.rows, self.costs = form.columns(self.terms), prices.of_terms(self.terms, known)
         self.gram, self.count = self.rows.T @ self.rows, np.count_nonzero(self.rows[:, 0])
+        self._refined: set[object] = set()
         self.variables = sorted({factor for term in self.terms for factor in term.factors})
         plain = [(at, len(term.factors)) for at, term in enumerate(self.terms) if not term.atoms]
         dense = (tuple(at for at, degree in plain if degree <= top) for top in (1, 2))
@@ -78,10 +79,15 @@ class Proposals:
 
         ranks = [self._distinct(subsets, strictness) for strictness in reversed(_STRICTNESS)]
         chosen = dict.fromkeys(each.subset for rank in zip(*ranks, strict=False) for each in rank)
-        promising = [*filter(is_movable, chosen)][:_REFINED]
+        promising = [each for each in chosen if is_movable(each) and self._forms(each) not in self._refined][:_REFINED]
+        self._refined |= {*map(self._forms, promising)}
         for dense in self.dense:
-            added = [each for each in subsets.additions(dense, 40) if is_movable(each)]
-            promising += list({self._forms(each): each for each in reversed(added)}.values())[::-1][:_BESIDE_DENSE]
+            wanted = len(promising) + _BESIDE_DENSE
+            for each in filter(is_movable, subsets.additions(dense, _SCREENED)):
+                forms = dense, *(atom.form for at in each for atom in self.terms[at].atoms)
+                if forms not in self._refined and len(promising) < wanted:
+                    self._refined.add(forms)
+                    promising.append(each)
         return promising
 
     def _add(self, refined: Sequence[Term]) -> None:

@@ -19,6 +19,7 @@ _MATCHED = np.linspace(
 )  # in periods: the window by which a first guess at the hidden variables is looked up
 _CHUNK, _OVERLAP = 40_000, 1000
 _GAP_RUNS = 32
+_LOST = 15.0  # standard deviations beyond where most runs are
 
 
 def track(known: Fit, record: Record, period: float) -> tuple[Fit, Indices]:
@@ -59,7 +60,7 @@ def _hidden_guess(known: Fit, record: Record, path: Array, period: float) -> Arr
 def futures(fit: Fit, covariance: Array, ends: Sequence[int], drives: Sequence[Array], runs: int) -> Iterator[Array]:
     """For each node of `ends`, the last of its stretch, `runs` paths through its `drives`.
 
-    They differ by the uncertainty of the state and of the parameters, and by the disturbances.
+    They differ by the uncertainty of the state and of the parameters, and by the disturbances. A run that escapes is NaN.
     """
     law, record, rng = fit.law, fit.record, np.random.default_rng(0)
     smoother, simulator = Linearisation(fit, is_frozen=True).smoother(fit), fit.simulator
@@ -76,7 +77,9 @@ def futures(fit: Fit, covariance: Array, ends: Sequence[int], drives: Sequence[A
             law.parameters + _draws(covariance, runs, rng),
         )
         paths = simulator.run(histories, drive[None], ages, parameters, kicks)
-        yield np.where(np.abs(paths - fit.path[end]) < 1e6 * fit.spread, paths, np.nan)
+        distances = np.nan_to_num(np.abs(paths - fit.path[end]) / fit.spread, nan=np.inf).max(axis=2)
+        is_lost = ~(distances < _LOST + 3 * np.median(distances, axis=0)) | (distances > 1e12)
+        yield np.where(np.logical_or.accumulate(is_lost, axis=1)[:, :, None], np.nan, paths)
 
 
 def _in_pairs(draws: Array) -> Array:

@@ -11,14 +11,14 @@ from phasecast.base.parallel import check_jobs, one_blas_thread
 from phasecast.base.seeds import Seed, as_seed
 from phasecast.discovery import sampling
 from phasecast.discovery.assessment import assess, held_out, objection
-from phasecast.discovery.deepening import CLIMB, deepen
+from phasecast.discovery.deepening import CLIMB, rounds_of
 from phasecast.discovery.exploring import Explorer
 from phasecast.discovery.formulas import wrapped_phases
 from phasecast.discovery.observations import Schema, first_observations
 from phasecast.discovery.outline import Outline
 from phasecast.discovery.own_terms import as_texts, parse_terms
 from phasecast.discovery.residuals import Residuals, is_deterministic
-from phasecast.discovery.search import FEW_VALUES, Search
+from phasecast.discovery.search import Search
 from phasecast.discovery.system import DynamicalModel
 from phasecast.discovery.tracking import track
 from phasecast.dynamics.fit import Fit
@@ -122,7 +122,7 @@ def _on_all_samples(trained: Search, tracked: Fit) -> Fit:
     start = improve(replace(tracked, record=record))
     search = Search(start, trained.targets, trained.own_terms, is_deterministic(start))
     search.fit(start.law, start)
-    if record.count < FEW_VALUES and search.targets:
-        deepen(search)
+    for _ in () if search.is_long else rounds_of(search):
+        pass
     search.climb(CLIMB)
     return search.best

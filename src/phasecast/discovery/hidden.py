@@ -21,7 +21,7 @@ from phasecast.numerics.monomials import monomials
 
 _POINTS, _MIXINGS = 80, 12
 _SOFTNESS = (0.1, 0.01)  # a term below this share of its equation counts as absent, first loosely and then strictly
-_THRESHOLDS = (0.03, 0.004)
+_THRESHOLDS = (0.03, 0.004, 0.0)
 _LEAST_NOISE = 1e-3
 
 

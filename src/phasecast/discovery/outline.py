@@ -9,8 +9,10 @@ import numpy as np
 from phasecast.base.arrays import Array
 from phasecast.dynamics.record import Record
 from phasecast.dynamics.spline import Chain, Spline, noise_weights
+from phasecast.phase_space.signal import noise_levels
 
 _FEW_VALUES = 1500
+_NOISE_FLOOR = 0.75
 _BRIDGED = 0.2  # of a period: a spline still follows the signal through a gap this long
 
 
@@ -46,7 +48,12 @@ class Outline:
 
     @property
     def noise(self) -> Array:
-        return np.array([each.noise for each in self.smoothest])
+        """Each channel's variance. A spline that must follow spikes takes the noise for signal, so it has a floor."""
+        floors = [
+            noise_levels(each[~np.isnan(each)]) if np.isfinite(each).sum() > _FEW_VALUES / 10 else 0.0
+            for each in self.record.values.T
+        ]
+        return np.maximum([each.noise for each in self.smoothest], (_NOISE_FLOOR * np.array(floors)) ** 2)
 
     @property
     def loss(self) -> float:

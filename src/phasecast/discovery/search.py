@@ -11,6 +11,7 @@ from itertools import count
 
 import numpy as np
 
+from phasecast.base.arrays import Array
 from phasecast.discovery import library
 from phasecast.discovery.points import Points
 from phasecast.discovery.proposals import Equation, Proposals
@@ -26,6 +27,7 @@ from phasecast.numerics.normal_equations import inverse_of, without_overflow
 _MARGIN = 4.0  # a law that scores within this of the best may lead to a better one
 _MAX_TRIALS = 150
 _ROOM = 1e-3  # of the noise's variance, as the disturbance of a newly proposed equation
+_TRUSTED = 0.03  # the share of its rate by which a term of a dense flow may change at little cost
 _SUBSETS_EFFORT = 15_000
 FEW_VALUES = 1500  # below this, the forms are hard to tell apart and cheap to try
 
@@ -45,6 +47,7 @@ class Search:
             at for at, values in zip(law.variables.exog, record.inputs[:, :, 0].T, strict=True) if np.ptp(values)
         ]
         self.variables = [*range(law.states), *varying, *(law.variables.delayed if law.delay else ())]
+        self.equations = list(targets) or [each for each in range(law.states) if each not in law.definitions]
         self.prices = library.Prices(record.count, len(self.variables), is_exact)
         self.fits: dict[object, Fit] = {}
         self.scores: dict[Fit, float] = {}
@@ -116,7 +119,7 @@ class Search:
             law = _with_equations(base.law, {at: row[0] for at, row in zip(ranks, level, strict=True)})
             if law.formulas not in self._tried:
                 score = self.scores[self.fit(law, base.loosened(_ROOM, list(equations)))]
-                if self._is_long and (score > last or (score <= self.score and is_deterministic(self.best))):
+                if self.is_long and (score > last or (score <= self.score and is_deterministic(self.best))):
                     break
                 last = score
 
@@ -155,13 +158,13 @@ class Search:
                 break
 
     @property
-    def _is_long(self) -> bool:
+    def is_long(self) -> bool:
         return self.start.record.count >= FEW_VALUES
 
     @property
     def _margin(self) -> float:
         """In a long record the linearisation foretells a score well, and a fit is dear."""
-        return 0.0 if self._is_long else _MARGIN
+        return 0.0 if self.is_long else _MARGIN
 
     def _with_atoms(self, terms: Sequence[Term]) -> list[Term]:
         """The terms that would share an atom with these."""
@@ -181,10 +184,9 @@ class Search:
             library.monomials(self.variables, min(degree, 3)),
             raised,
         ]
-        equations = [each for each in range(law.states) if each not in self.start.law.definitions]
         general = list(dict.fromkeys(term for group in groups for term in group))
         general = [general[at] for at in np.argsort(self.prices.of_terms(general, terms), kind="stable")]
-        trials = dict.fromkeys([*self._shortlist, *(Entry(each, term) for term in general for each in equations)])
+        trials = dict.fromkeys([*self._shortlist, *(Entry(each, term) for term in general for each in self.equations)])
         return [entry for entry in trials if entry not in law.entries and entry not in law.given][:_MAX_TRIALS]
 
     def _neighbours(self, fit: Fit) -> Iterator[tuple[float, Law]]:
@@ -200,6 +202,8 @@ class Search:
         entries, terms = [*law.entries, *trials], [entry.term for entry in law.entries]
         prices = [self.prices.of_terms([term], terms[:at] + terms[at + 1 :]) for at, term in enumerate(terms)]
         prices.append(self.prices.of_terms([entry.term for entry in trials], terms))
+        if not self.targets:
+            gram[1:, 1:] += np.diag(_restraints(fit, entries))
         start = np.append(law.coefficients, np.zeros(len(trials)))
         subsets = Subsets(gram, np.concatenate(prices), lambda squares: squares / 2, start)
         present = subsets.solve(tuple(range(own)))
@@ -210,6 +214,17 @@ class Search:
         for solution in [*ends, *map(subsets.solve, subsets.neighbours(present.subset, 6))]:
             other = law.with_entries((entries[at], value) for at, value in zip(*solution[:2], strict=True))
             yield solution.misfit - present.misfit + self.prices.of_law(other) - self.prices.of_law(law), other
+
+
+def _restraints(fit: Fit, entries: Sequence[Entry]) -> Array:
+    """What a change in each coefficient costs beside the likelihood.
+
+    Changes in the hidden variables' coordinates leave that as it is, but along curves, which a long step would leave.
+    """
+    points = Points(fit)
+    rates = np.mean(np.square(np.diff(fit.path, axis=0)[~fit.record.lasts[:-1]]), axis=0) / fit.record.usual_step**2
+    sizes = [np.mean(np.square(points.values(term)[0])) / rates[equation] for equation, term in entries]
+    return np.nan_to_num(sizes, posinf=0.0) / _TRUSTED**2
 
 
 def _with_equations(law: Law, equations: dict[int, Equation]) -> Law:

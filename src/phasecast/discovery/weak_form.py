@@ -138,7 +138,7 @@ class Coupled(WeakForm):
         atoms = distinct_atoms(own)
         is_free = [entry.equation != equation for entry in law.entries]
         is_free += [atom not in atoms for atom in law.atoms for _ in atom.values] + [True] * law.is_delayed
-        others = _in_blocks(linear.innovations()[:, 1:][:, is_free], fit.record.channels)
+        others = _in_blocks(linear.innovations(), fit.record.channels)[:, [False, *is_free]]
         self.others = scipy.linalg.orth(others / (np.linalg.norm(others, axis=0) + 1e-300), 1e-7)
 
     def _whitened(self, forcing: Array) -> Array:

@@ -5,7 +5,7 @@ costs it likelihood.
 """
 
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
@@ -15,19 +15,15 @@ from phasecast.dynamics.linearisation import Linearisation
 from phasecast.numerics.normal_equations import least_change
 
 _LEAST_DISTURBANCE = 1e-8  # of the noise's variance: the state is then remembered for 10,000 samples
-_ROUNDS, _FAILURES, _STALLS, _LOOSENINGS = 30, 4, 3, 6
+_ROUNDS, _FAILURES, _STALLS, _LOOSENINGS = 30, 4, 3, 5
 # Changes in the log likelihood. The steps leave out its determinant, so it may suffer a small setback on the way.
 _SETTLED, _SETBACK = 0.1, 2.0
 _FAR_OFF = 1.5  # the mean square of the innovations, in their variances
-_DAMPING = 1e-11
+_DAMPINGS = 1e-11, 1e-7  # Marquardt's: the least, and that after a first failure
+_SHORTENING = 0.4  # of a step, for each recent failure
+_REACH = 10.0  # standard deviations that a state may move in one step
 
 Learns = Literal["path", "variances", "law"]
-
-
-class _Step(NamedTuple):
-    scored: Fit  # the fit with its loss
-    ahead: Fit
-    promise: float  # the gain that the change in the parameters should bring
 
 
 @np.errstate(all="ignore")
@@ -36,64 +32,82 @@ def improve(fit: Fit, rounds: int = _ROUNDS, bar: float = np.inf, learns: Learns
 
     It `learns` the path alone, the variances too, or also the law's parameters.
     """
-    best, trial, effort = replace(fit, loss=np.inf), fit, 0.0
-    pace, failures, stalls = _Pace(len(fit.disturbance) + len(fit.noise)), 0, 0
-    for done in range(rounds):
-        linear = Linearisation(trial, is_frozen=learns != "law")
-        scored, ahead, promise = _step(linear, pace, learns, may_loosen=not done and learns != "path")
-        gain, effort = best.loss - scored.loss, effort + linear.effort + trial.path.size / 2
+    pace, damping = _Pace(len(fit.disturbance) + len(fit.noise), learns), _DAMPINGS[0]
+    here = _Position.first(Linearisation(fit, is_frozen=learns != "law"), pace)
+    effort, failures, stalls = here.effort, 0.0, 0
+    for done in range(1, rounds if np.isfinite(here.fit.loss) else 0):
+        ahead, promise = here.step(damping, pace)
+        ahead = here.fit.moved(_SHORTENING ** np.ceil(failures), ahead) if failures else ahead
+        there = _Position(Linearisation(ahead, is_frozen=learns != "law"), ahead)
+        gain, effort = here.fit.loss - there.fit.loss, effort + there.effort
         if not gain > -_SETBACK:
-            failures += 1 if best.loss < bar else 2
-            if failures > _FAILURES or not np.isfinite(best.loss):
-                break
-            trial = best.moved(0.3, trial)
+            failures, damping = failures + 1, max(100 * damping, _DAMPINGS[1])
             pace.directions[:] = 0.0
+            if failures > (_FAILURES if here.fit.loss - promise < bar else 1):
+                break
             continue
-        best, trial, failures = scored, ahead, max(failures - 0.5, 0)
+        here, failures, damping = there, max(failures - 1, 0), max(damping / 10, _DAMPINGS[0])
         # Where the law is only an approximation, the last digits of the loss are not worth their rounds.
-        settled = max(_SETTLED, 1e-4 * fit.record.count * min(np.max(best.disturbance / best.noise_of_states) * 100, 1))
+        roughness = min(100 * np.max(here.fit.disturbance / here.fit.noise_of_states), 1.0)
+        settled = max(_SETTLED, 1e-4 * fit.record.count * roughness)
         stalls = stalls + 1 if gain < settled else 0
-        is_hopeless = done > 1 and best.loss - 3 * promise - 6 * abs(gain) > bar
-        if (promise < settled and abs(gain) < settled) or stalls > _STALLS or is_hopeless:
+        is_hopeless = done > 1 and here.fit.loss - 3 * here.promise - 6 * abs(gain) > bar
+        if (here.promise < settled and abs(gain) < settled and not failures) or stalls > _STALLS or is_hopeless:
             break
-    return replace(best, effort=effort)
+    return replace(here.fit, effort=effort)
+
+
+class _Position:
+    """A fit with its loss, and the normal equations for a step from it."""
+
+    def __init__(self, linear: Linearisation, fit: Fit) -> None:
+        self.linear, self.smoother = linear, linear.smoother(fit)
+        self.effort = linear.effort + fit.path.size / 2
+        innovations = self.smoother.whiten(linear.forcing, linear.misfit)
+        self.normal, self.squares, loss = innovations.T @ innovations, np.inf, np.inf
+        if np.isfinite(self.normal).all():
+            self.squares = least_change(self.normal, _DAMPINGS[0])[1]
+            loss = (
+                float(np.nan_to_num(self.normal[0, 0] + self.smoother.log_determinant, nan=np.inf, posinf=np.inf)) / 2
+            )
+        self.fit = replace(fit, substeps=linear.substeps, loss=loss)
+
+    @classmethod
+    def first(cls, linear: Linearisation, pace: _Pace) -> _Position:
+        """With more disturbance if the law is far off: to force the path on to it would throw it from the data."""
+        position = cls(linear, linear.fit)
+        for _ in range(0 if pace.learns == "path" else _LOOSENINGS):
+            if not _FAR_OFF * linear.fit.record.count < position.squares < np.inf:
+                break
+            disturbance = np.maximum(position.step(_DAMPINGS[0], pace)[0].disturbance, position.fit.disturbance)
+            position = cls(linear, replace(position.fit, disturbance=disturbance))
+        return position
+
+    @property
+    def promise(self) -> float:
+        """The gain that a full step in the parameters should bring."""
+        return float(self.normal[0, 0] - self.squares) / 2
+
+    def step(self, damping: float, pace: _Pace) -> tuple[Fit, float]:
+        change, squares = least_change(self.normal, damping)
+        smoothed = self.smoother.smooth(self.linear.forcing @ np.append(1.0, change), self.linear.misfit)
+        law = self.fit.law.with_parameters(self.fit.law.parameters + change) if len(change) else self.fit.law
+        path = self.fit.path + np.nan_to_num(smoothed.states).clip(-_REACH * self.fit.spread, _REACH * self.fit.spread)
+        return replace(pace.adjusted(self.fit, smoothed.excess), law=law, path=path), (self.normal[0, 0] - squares) / 2
 
 
 class _Pace:
     """The variances move by their excess to a power, which doubles for as long as they keep their direction."""
 
-    def __init__(self, count: int) -> None:
-        self.powers, self.directions = np.ones(count), np.zeros(count)
+    def __init__(self, count: int, learns: Learns) -> None:
+        self.powers, self.directions, self.learns = np.ones(count), np.zeros(count), learns
 
     def adjusted(self, fit: Fit, excess: Array) -> Fit:
+        if self.learns == "path":
+            return fit
         wishes, states = np.log(np.nan_to_num(excess, nan=1.0).clip(1e-6, 1e6)), len(fit.disturbance)
         self.powers = np.where(wishes * self.directions > 0, 2 * self.powers, self.powers / 4).clip(1, 16)
         self.directions = np.sign(wishes)
         factors = np.exp(np.clip(self.powers * wishes, np.minimum(wishes, -3), np.maximum(wishes, 2)))
         fit = replace(fit, noise=np.maximum(fit.noise * factors[states:], (RESOLUTION * fit.record.spread) ** 2))
         return replace(fit, disturbance=fit.disturbance * factors[:states]).loosened(_LEAST_DISTURBANCE)
-
-
-def _step(linear: Linearisation, pace: _Pace, learns: Learns, may_loosen: bool) -> _Step:
-    fit = replace(linear.fit, substeps=linear.substeps)
-    failed = _Step(replace(fit, loss=np.inf), fit, 0.0)
-    for attempt in range(1, _LOOSENINGS + 1):
-        smoother = linear.smoother(fit)
-        innovations = smoother.whiten(linear.forcing, linear.misfit)
-        normal = innovations.T @ innovations
-        if not np.isfinite(normal).all():
-            return failed
-        change, squares = least_change(normal, _DAMPING)
-        smoothed = smoother.smooth(linear.forcing @ np.append(1.0, change), linear.misfit)
-        ahead = fit if learns == "path" else pace.adjusted(fit, smoothed.excess)
-        # To force the path on to a law that is far off would throw it away from the data.
-        if not may_loosen or attempt == _LOOSENINGS or squares < _FAR_OFF * fit.record.count:
-            break
-        fit = replace(fit, disturbance=np.maximum(ahead.disturbance, fit.disturbance))
-    loss = float(normal[0, 0] + smoother.log_determinant) / 2
-    if not (np.isfinite(loss) and np.abs(smoothed.states).max() < 1e100):
-        return failed
-    law = fit.law.with_parameters(fit.law.parameters + change) if learns == "law" else fit.law
-    return _Step(
-        replace(fit, loss=loss), replace(ahead, law=law, path=fit.path + smoothed.states), (normal[0, 0] - squares) / 2
-    )

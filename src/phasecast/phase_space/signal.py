@@ -1,5 +1,7 @@
 """One signal made ready for an estimate, and its time scales."""
 
+from math import comb
+
 import numpy as np
 import scipy
 
@@ -8,6 +10,8 @@ from phasecast.base.errors import InputError
 from phasecast.base.series import Series, as_samples
 
 MIN_SAMPLES = 100
+NOISE_ORDER = 6
+_NORMAL_MEDIAN = 0.6745
 
 
 def standardised_signal(series: Series) -> Array:
@@ -39,3 +43,9 @@ def autocorrelation(signal: Array, max_lag: int) -> Array:
     products, pairs = scipy.fft.irfft(np.abs(scipy.fft.rfft([centred, present], size)) ** 2, size)[:, : max_lag + 1]
     covariance = products / np.maximum(pairs, 1)
     return covariance / max(covariance[0], np.finfo(np.float64).tiny)
+
+
+def noise_levels(samples: Array) -> Array:
+    """Each channel's white noise, as a standard deviation. High-order differences cancel a smooth signal."""
+    roughness = np.median(np.abs(np.diff(samples, NOISE_ORDER, axis=0)), axis=0) / _NORMAL_MEDIAN
+    return roughness / np.sqrt(comb(2 * NOISE_ORDER, NOISE_ORDER))

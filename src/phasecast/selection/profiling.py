@@ -1,7 +1,6 @@
 """What a series is like, as far as that decides which models are worth trying."""
 
 from dataclasses import replace
-from math import comb
 
 import numpy as np
 
@@ -10,11 +9,10 @@ from phasecast.models.protocol import Profile
 from phasecast.models.recordings import Recordings
 from phasecast.models.trend.model import Trend
 from phasecast.phase_space.periods import mean_period
+from phasecast.phase_space.signal import NOISE_ORDER, noise_levels
 from phasecast.selection import tuning
 
 _SAMPLES = 8000  # the latest
-_ORDER = 6
-_NORMAL_MEDIAN = 0.6745
 
 
 def profile_of(data: Recordings, seed: int) -> Profile:
@@ -23,11 +21,9 @@ def profile_of(data: Recordings, seed: int) -> Profile:
     profile = Profile(*sizes, data.period, data.exog > 0, seed, Trend.of(data))
     values = data.values[data.longest][-_SAMPLES:, : data.signals]
     values = values[:, values.std(axis=0) > 1e-12]
-    if len(values) < 3 * _ORDER or not values.size:
+    if len(values) < 3 * NOISE_ORDER or not values.size:
         return profile
-    # High-order differences cancel a smooth signal, and leave the noise.
-    roughness = np.median(np.abs(np.diff(values, _ORDER, axis=0)), axis=0) / _NORMAL_MEDIAN
-    noise = float(roughness.mean() / np.sqrt(comb(2 * _ORDER, _ORDER)))
+    noise = float(noise_levels(values).mean())
     period = min(float(np.median([mean_period(channel) for channel in values.T])), len(values) / 4)
     is_clean = noise < tuning.CLEAN_NOISE * float(np.median(np.abs(np.diff(values, axis=0))))
     # An attractor's record holds many cycles, where a trend's or a random walk's does not.

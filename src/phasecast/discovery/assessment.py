@@ -18,6 +18,8 @@ _TARGETS, _RUNS = 60, 16
 _HISTORY = 120
 _LINEAR_WINDOW = 20
 _MISSED = 0.25  # the most that a law may miss, noise aside, of what the better naive forecast misses
+# A law that noise disturbs must miss nearly none of that, or clearly less than a linear model does.
+_NEARLY_ALL, _OF_LINEAR = 0.02, 0.5
 _OVER_NOISE = 5.0  # the gain in score over white noise and a random walk
 _UNDER_CURVE = 4.0  # a smooth curve is as good as a law in a short transient, so a law may fall short of it by this
 _SUSTAINED = 0.4  # of the record's spread
@@ -64,7 +66,7 @@ def assess(trained: Fit, covariance: Array, tracked: Fit, is_held: Mask, period:
     origins = targets - lead
     windows = [np.arange(at - min(ages[at], _HISTORY + settling), at + 1) for at in origins]
     histories = Record.joined([record.taken(window) for window in windows])
-    start = replace(trained, record=histories, path=tracked.path[np.concatenate(windows)], noise=tracked.noise)
+    start = replace(trained, record=histories, path=tracked.path[np.concatenate(windows)])
     fit, ends = improve(start, rounds=4, learns="path"), np.flatnonzero(histories.lasts).tolist()
     drives = [record.drives[at : at + lead] for at in origins]
     runs = np.array([each[:, -1, : record.channels] for each in futures(fit, covariance, ends, drives, _RUNS)])
@@ -118,10 +120,14 @@ def objection(fit: Fit, score: float, outline: Outline, tested: Assessment) -> s
     chance = tested.noise * (0.3 + 4 * np.sqrt(2 / tested.samples))
     if not missed < _MISSED * max(naive, 0.0) + chance:
         return "The best equations miss too much of the held-out data."
-    forecasts_well = tested.samples >= _TARGETS and 1 - tested.explained < 0.5 * (1 - tested.linear)
-    if not score < outline.loss + _UNDER_CURVE and not forecasts_well:
+    beats_linear = missed < _OF_LINEAR * (1 - tested.linear - tested.noise)
+    if not score < outline.loss + _UNDER_CURVE and not (beats_linear and tested.samples >= _TARGETS):
         return "No equations describe the record better than a smooth random curve does."
-    if not is_deterministic(fit) and _comes_to_rest(fit):
+    if is_deterministic(fit):
+        return ""
+    if not (beats_linear or missed < _NEARLY_ALL * max(naive, 0.0) + chance):
+        return "The best equations forecast little better than a linear model, so the record may be filtered noise."
+    if _comes_to_rest(fit):
         return "The best equations come to rest by themselves, so it is noise that keeps the record moving."
     return ""
 

@@ -30,6 +30,7 @@ from phasecast.forecast.inputs import Data
 from phasecast.forecast.screening.outliers import drop_outliers, outlier_jumps
 
 MAX_HIDDEN = 4
+_FINAL_EFFORT = 5e6
 
 
 @one_blas_thread()
@@ -123,6 +124,7 @@ def _on_all_samples(trained: Search, tracked: Fit) -> Fit:
     search = Search(start, trained.targets, trained.own_terms, is_deterministic(start))
     search.fit(start.law, start)
     for _ in () if search.is_long else rounds_of(search):
-        pass
+        if search.work > _FINAL_EFFORT:
+            break
     search.climb(CLIMB)
-    return search.best
+    return search.plainest

@@ -14,6 +14,7 @@ from phasecast.numerics.normal_equations import residuals
 from phasecast.phase_space.periods import periodogram
 
 _FEWEST_CYCLES = 3  # a slower wave could stand in for any trend
+_A_PHASE, _SHORT = 3.0, 1500
 _PADDING = 8
 _MAX_BINS = 100_000
 
@@ -31,7 +32,9 @@ def forcing_terms(points: Points, law: Law, equations: Sequence[int], variables:
         left = residuals(np.column_stack([changes, columns]))
         frequencies += [*_peaks(bins[inside], left, 2), *_peaks(bins[inside], values[inside], 1)]
     rates = [2 * np.pi * each / record.usual_step for each in dict.fromkeys(frequencies)]
-    atoms = library.forcing_atoms(law.variables.time, rates, float(record.times.mean()), log(len(record)) / 2)
+    # Forcing fixes the phase in every stretch, which a free oscillation must pay for.
+    surprise = log(len(record)) + _A_PHASE * (len(record.stretches) - 1) * (len(record) < _SHORT)
+    atoms = library.forcing_atoms(law.variables.time, rates, float(record.times.mean()), surprise)
     return [term for atom in atoms for term in library.times_monomials(atom, variables[:4], 1)]
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from phasecast.base.arrays import Array, bridged
 from phasecast.discovery.outline import Outline
@@ -15,7 +16,8 @@ from phasecast.numerics.normal_equations import residuals
 _SHORTEST_DELAY = 3  # samples. A shorter one mimics a derivative, which fits any smooth signal
 _LONGEST_DELAY = 3.0  # periods
 _DELAYS = 120
-_DELAYED_DEGREE = 10  # enough for a sine of several turns
+_CLEAR_DIP = 0.2  # in the logarithm of what is left unexplained, below that at a typical delay
+_DELAYED_DEGREE = 18  # enough for a sine of several turns
 
 Targets = dict[int, tuple[int, int]]
 
@@ -55,10 +57,12 @@ def iterated_map(outline: Outline, lags: int) -> Start:
     return Start(_chained(outline, earlier, True), {channel: (channel, 1) for channel in range(values.shape[1])})
 
 
-def delay_flows(outline: Outline, count: int) -> list[Start]:
-    """Differential equations with each of the few delays at which the past best explains the rates."""
+def delay_flows(outline: Outline) -> list[Start]:
+    """Differential equations with the delay or two at which the past explains the rates clearly best."""
     start, record = flow(outline), outline.record
     longest = int(min(_LONGEST_DELAY * outline.period, max(each.stop - each.start for each in record.stretches) / 4))
+    if longest <= _SHORTEST_DELAY:
+        return []
     lags = np.unique(np.linspace(1, longest, _DELAYS).round().astype(int))
     begun = np.maximum.accumulate(np.where(record.firsts, np.arange(len(record)), 0))
     nodes = np.flatnonzero(np.arange(len(record)) - begun >= longest)
@@ -75,10 +79,10 @@ def delay_flows(outline: Outline, count: int) -> list[Start]:
         misfits.append(
             sum(np.log(np.square(residuals(np.column_stack([rate, columns]))).sum() + 1e-300) for rate in rates.T)
         )
-    dips = [
-        at
-        for at in range(1, len(lags) - 1)
-        if misfits[at] < min(misfits[at - 1], misfits[at + 1]) and lags[at] >= _SHORTEST_DELAY
-    ]
-    delays = (float(lags[at] * record.usual_step) for at in sorted(dips, key=misfits.__getitem__)[:count])
+    dips = sorted(
+        (at for at in scipy.signal.argrelmin(np.array(misfits))[0] if lags[at] >= _SHORTEST_DELAY),
+        key=misfits.__getitem__,
+    )
+    bar = min(np.median(misfits) - _CLEAR_DIP, misfits[dips[0]] + _CLEAR_DIP) if dips else 0.0
+    delays = (float(lags[at] * record.usual_step) for at in dips[:2] if misfits[at] < bar)
     return [start._replace(fit=replace(start.fit, law=replace(start.fit.law, delay=delay))) for delay in delays]

@@ -15,7 +15,7 @@ _PLAIN, _COMMON, _RARE = 1.5, 2.5, 4.0
 _BY_DEGREE = (0.0, 0.0, 0.3, 1.2, 2.7, 4.0)
 _REPEATED = 0.4  # the share of its surprise that a term pays again in another equation, as a reaction's rate does
 DELAY_SURPRISE = 4.0
-_SHARE = 0.002
+_SHARE, _FEW_VALUES = 0.002, 40
 _MAX_MONOMIALS = 250
 _MAX_TERMS = 2000  # the Gram matrix of the library then takes a tenth of a second
 _A, _B = parameter(0), parameter(1)
@@ -40,7 +40,8 @@ class Prices:
     def __init__(self, values: int, variables: int, is_exact: bool = False) -> None:
         self.values, self.variables = values, variables
         self.parameter = max(log(values) / 2, 0.0 if is_exact else _SHARE * values)
-        self._weight = self.parameter / (log(values) / 2)
+        # In a few dozen values, one of the thousands of forms fits by chance.
+        self._weight = self.parameter / (log(values) / 2) + _FEW_VALUES / values
 
     def of_monomial(self, term: Term) -> float:
         degree = len(term.factors) if term.atoms else max(len(term.factors), 1)
@@ -108,6 +109,12 @@ def relatives(atom: Atom) -> Iterator[Atom]:
             yield Atom(apply("tanh", _A * x), atom.values[:1], _COMMON)
 
 
+def _may_be_angle(values: Array) -> bool:
+    """In radians: it must swing far enough for a sine to bend, and slowly enough, or little enough, to be followed."""
+    span = np.ptp(values)
+    return bool(0.8 < span < 300 and (span < 15 or np.abs(np.diff(values)).mean() < 1))
+
+
 def _is_trigonometric(form: Expression) -> bool:
     return form.operation in ("sin", "cos")
 
@@ -138,7 +145,7 @@ def _of_one_variable(samples: Samples) -> Iterator[tuple[Atom, int]]:
         if size < 3 * span:
             for name in ("sin", "cos"):
                 yield from _grid(apply(name, _A * x), _COMMON, 0, waves)
-        if size < 300 and 0.8 < span < 300:  # it may be an angle in radians
+        if size < 300 and _may_be_angle(values):
             for name in ("sin", "cos"):
                 yield from _grid(apply(name, x), _PLAIN, 1)
         if low > -0.1 * high:  # an amount, whose noise may take it below zero
@@ -164,7 +171,7 @@ def _of_two_variables(samples: Samples) -> Iterator[tuple[Atom, int]]:
         if not (np.ptp(one) > 0 and np.ptp(other) > 0 and np.ptp(one * other) > 0):
             continue
         yield from _grid(apply("exp", _A * (x * y)), _RARE, 0, np.array([-7, -3, 3, 7]) / np.ptp(one * other))
-        if 0.8 < np.ptp(one - other) < 300:
+        if _may_be_angle(one - other):
             for name in ("sin", "cos"):
                 yield from _grid(apply(name, x - y), _PLAIN, 0)
         if min(one.min(), other.min()) > 0:

@@ -9,10 +9,12 @@ import numpy as np
 from phasecast.base.arrays import Array
 from phasecast.dynamics.record import Record
 from phasecast.dynamics.spline import Chain, Spline, noise_weights
-from phasecast.phase_space.signal import noise_levels
+from phasecast.phase_space.signal import NOISE_ORDER, noise_levels
 
 _FEW_VALUES = 1500
-_NOISE_FLOOR = 0.75
+_FEW_NODES = 60
+_NOISE_FLOOR, _NOISE_CEILING = 0.75, 2.0  # times the noise that differences show
+ROUGH = 0.7
 _BRIDGED = 0.2  # of a period: a spline still follows the signal through a gap this long
 
 
@@ -28,14 +30,22 @@ class Outline:
         outline = cls._with_weights(record)
         # A spline misses spikes, which only in a short record could not pass for noise that grows with the signal.
         weights = noise_weights(record, outline.path) if record.count < _FEW_VALUES else record.weights
-        return (
-            outline if np.array_equal(weights, record.weights) else cls._with_weights(replace(record, weights=weights))
-        )
+        is_same = np.array_equal(weights, record.weights)
+        return outline if is_same else cls._with_weights(replace(record, weights=weights))
 
     @classmethod
     def _with_weights(cls, record: Record) -> Outline:
+        # In a few dozen samples, a spline may take a whole oscillation for noise.
+        limits = (
+            (_NOISE_CEILING * _differenced_noise(record)) ** 2
+            if len(record) < _FEW_NODES
+            else [np.inf] * record.channels
+        )
+        chains = [[Chain(record, channel, order) for order in (1, 2, 3)] for channel in range(record.channels)]
+        pairs = zip(chains, limits, strict=True)
         return cls(
-            record, [[Chain(record, at, order).spline() for order in (1, 2, 3)] for at in range(record.channels)]
+            record,
+            [[walk.spline(), *(each.spline(limit or np.inf) for each in rest)] for (walk, *rest), limit in pairs],
         )
 
     @cached_property
@@ -49,25 +59,22 @@ class Outline:
     @property
     def noise(self) -> Array:
         """Each channel's variance. A spline that must follow spikes takes the noise for signal, so it has a floor."""
-        floors = [
-            noise_levels(each[~np.isnan(each)]) if np.isfinite(each).sum() > _FEW_VALUES / 10 else 0.0
-            for each in self.record.values.T
-        ]
-        return np.maximum([each.noise for each in self.smoothest], (_NOISE_FLOOR * np.array(floors)) ** 2)
+        floors = _NOISE_FLOOR * _differenced_noise(self.record) * (len(self.record) >= _FEW_NODES)
+        return np.maximum([each.noise for each in self.smoothest], floors**2)
 
     @property
     def loss(self) -> float:
         """Minus the log likelihood of the record without a law."""
         return sum(min(each.loss for each in orders) for orders in self.splines)
 
-    @property
-    def unpredicted(self) -> Array:
-        """The share of each channel's variance that its spline cannot foretell one sample ahead."""
-        losses = np.array([each.loss for each in self.smoothest])
-        return np.exp(2 * losses / self.record.observed.sum(axis=0) - 1) / self.record.spread**2
+    @cached_property
+    def roughness(self) -> Array:
+        """One less each channel's correlation from sample to sample."""
+        steps = (np.diff(each[~np.isnan(each)]) for each in self.record.values.T)
+        return np.array([np.mean(each**2) for each in steps]) / (2 * self.record.spread**2)
 
     @property
-    def is_rough(self) -> bool:
+    def is_walk(self) -> bool:
         """Whether every channel is more like a random walk than like a curve."""
         return all(
             orders[0].loss < each.loss - log(self.record.count)
@@ -81,8 +88,7 @@ class Outline:
             [[each.derivatives[:, 0].std(), np.sqrt(np.mean(each.derivatives[:, 1] ** 2))] for each in self.smoothest]
         )
         periods = 2 * np.pi * sizes[:, 0] / (sizes[:, 1] * self.record.usual_step + 1e-300)
-        # A spline that explains little takes the signal itself for noise.
-        return float(np.median(np.where(self.unpredicted > 0.8, 4.0, periods)).clip(4, len(self.record)))
+        return float(np.median(np.where(self.roughness > ROUGH, 4.0, periods)).clip(4, len(self.record)))
 
     def without_long_gaps(self) -> Outline:
         """Split at each long gap of any channel or, if that leaves too little, at those of all channels at once."""
@@ -93,3 +99,9 @@ class Outline:
         if kept.all() or np.count_nonzero(kept[1:] & kept[:-1]) < kept.sum() / 2:
             return self
         return self._with_weights(record.taken(np.flatnonzero(kept)))
+
+
+def _differenced_noise(record: Record) -> Array:
+    """Each channel's standard deviation, or 0 where it has too few samples."""
+    channels = (each[~np.isnan(each)] for each in record.values.T)
+    return np.array([noise_levels(each) if len(each) > NOISE_ORDER else 0.0 for each in channels])

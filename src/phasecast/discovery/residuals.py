@@ -15,6 +15,7 @@ _LAGS = 20
 _SIGNIFICANCE = 0.001  # a search that goes on in vain is cheap only if it is rare
 _NEGLIGIBLE = 0.3  # of the variance that the limit of resolution allows
 _FAINT_DISTURBANCE = 3e-6  # of the noise's variance: the state is then remembered for 600 samples
+_DELAYED_DISTURBANCE = 3.0  # a delayed state is read from the smoothed path, whose errors then disturb the law
 _DISTURBANCE_EVIDENCE = 3.0
 _BLOCKS = 25
 
@@ -66,7 +67,7 @@ def _ljung_box(values: Array) -> float:
 @np.errstate(all="ignore")
 def is_deterministic(fit: Fit) -> bool:
     """Whether the record is about as likely with next to no disturbance of the law."""
-    faint = _FAINT_DISTURBANCE * fit.noise_of_states
+    faint = (_DELAYED_DISTURBANCE if fit.law.is_delayed else _FAINT_DISTURBANCE) * fit.noise_of_states
     linear, calm = Linearisation(fit), replace(fit, disturbance=np.minimum(fit.disturbance, faint))
     smoother = linear.smoother(calm)
     rows, count = smoother.whiten(linear.forcing, linear.misfit), fit.record.count

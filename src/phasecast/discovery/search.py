@@ -27,8 +27,10 @@ from phasecast.numerics.normal_equations import inverse_of, without_overflow
 _MARGIN = 4.0  # a law that scores within this of the best may lead to a better one
 _MAX_TRIALS = 150
 _ROOM = 1e-3  # of the noise's variance, as the disturbance of a newly proposed equation
+_LEAST_NOISE = 0.1
+_TIE = 2.0  # scores this near are no evidence either way
 _TRUSTED = 0.03  # the share of its rate by which a term of a dense flow may change at little cost
-_SUBSETS_EFFORT = 15_000
+_SUBSETS_EFFORT = 30_000
 FEW_VALUES = 1500  # below this, the forms are hard to tell apart and cheap to try
 
 
@@ -65,11 +67,20 @@ class Search:
     def score(self) -> float:
         return self.scores.get(self.best, np.inf)
 
+    @property
+    def plainest(self) -> Fit:
+        """The cheapest of the laws that tie with the best."""
+        tied = [fit for fit in self.fits.values() if self.scores[fit] < self.score + _TIE]
+        return min(tied, key=lambda fit: self.prices.of_law(fit.law), default=self.start)
+
     def fit(self, law: Law, parent: Fit) -> Fit:
         """Fit a law from its parent's path, and keep it."""
         self._tried.add(law.formulas)
         price = self.prices.of_law(law)
-        fit = improve(replace(parent, law=law), bar=self.score + 2 * _MARGIN - price)
+        # A wrong law may have put all that it missed down to disturbances, and a variance of zero cannot grow.
+        least = _LEAST_NOISE * parent.disturbance[: len(parent.noise)]
+        noise = np.maximum(parent.noise, least if law.is_map else np.minimum(least, self.start.noise))
+        fit = improve(replace(parent, law=law, noise=noise), bar=self.score + 2 * _MARGIN - price)
         self.work += fit.effort
         self.scores[fit] = fit.loss + price
         if self.scores[fit] < self.scores.get(self.fits.get(law.formulas, self.start), np.inf) - 0.1:
@@ -97,7 +108,7 @@ class Search:
             ranks[equation] = Proposals(form, offered, self.prices, known).ranked(rounds)
             self.work += (
                 len(offered)
-                * (points.variables[0].size / 100 * (1 + is_coupled * base.law.states / 2) + 100)
+                * (points.variables[0].size / 100 * (1 + is_coupled * base.law.states / 2) + 150)
                 * (1 + rounds / 2)
             )
         listed = [

@@ -65,7 +65,7 @@ class _Position:
         self.effort = linear.effort + fit.path.size / 2
         innovations = self.smoother.whiten(linear.forcing, linear.misfit)
         self.normal, self.squares, loss = innovations.T @ innovations, np.inf, np.inf
-        if np.isfinite(self.normal).all():
+        if np.isfinite(self.normal).all() and np.isfinite(fit.law.parameters).all():
             self.squares = least_change(self.normal, _DAMPINGS[0])[1]
             loss = (
                 float(np.nan_to_num(self.normal[0, 0] + self.smoother.log_determinant, nan=np.inf, posinf=np.inf)) / 2

@@ -20,7 +20,7 @@ MAX_SUBSTEPS = 32
 _OF_NOISE, _OF_CHANGE = 0.3, 0.02
 _RARE = 0.002  # so few steps do not set the substeps of a simulation
 _LOST = 1e3  # standard deviations
-_OVERHEAD = 500  # the fixed effort of a pass
+_OVERHEAD = 1000  # the fixed effort of a pass
 
 
 class Linearisation:
@@ -41,6 +41,7 @@ class Linearisation:
         # A step that the law cannot take, as before a delay has passed, says nothing of the law.
         self.is_free = ~(is_near & np.isfinite(np.einsum("tik->t", self.bundles[:, :, :own])))
         self.forcing[self.is_free | record.lasts] = 0.0
+        self.forcing[self.is_free, :, 0] = -changes[self.is_free]
         self.bundles[self.is_free, :, 1 : 1 + states] = np.eye(states)
         self.misfit = record.values - path[:, : record.channels]
 

@@ -58,21 +58,23 @@ class Chain:
         loss = (squares / scale + count * np.log(scale) + smoother.log_determinant) / 2
         return float(np.nan_to_num(loss, nan=np.inf)), noise * scale
 
-    def spline(self) -> Spline:
-        """The most likely one."""
+    def spline(self, most_noise: float = np.inf) -> Spline:
+        """The most likely one of those whose noise has no more variance than `most_noise`, if any has."""
         first = int(self.record.observed.argmax())
         nodes = np.arange(first, min(first + _TUNING_NODES, len(self.steps)))
         part = self if len(self.steps) <= _TUNING_NODES else Chain(self.record.taken(nodes), 0, self.order)
+
+        def rank(log_bandwidth: float) -> float:
+            loss, found = part._loss(np.exp(log_bandwidth), noise)
+            return loss + len(nodes) * np.log(max(found / most_noise, 1.0))
+
         noise = float(self.record.spread[0]) ** 2 / 100
-        tried = {np.log(each): part._loss(each, noise) for each in _BANDWIDTHS}
-        best = min(tried, key=tried.__getitem__)
-        noise = tried[best][1]  # the prior is then on its true scale
-        search = {"bounds": (best - 1.2, best + 1.2), "options": {"xatol": 0.15}}
-        bandwidth = float(np.exp(scipy.optimize.minimize_scalar(lambda x: part._loss(np.exp(x), noise)[0], **search).x))
+        best = min(np.log(_BANDWIDTHS), key=rank)
+        noise = part._loss(np.exp(best), noise)[1]  # the prior is then on its true scale
+        search = scipy.optimize.minimize_scalar(rank, bounds=(best - 1.2, best + 1.2), options={"xatol": 0.15})
+        bandwidth, still = float(np.exp(search.x)), np.zeros((len(self.steps), self.order))
         loss, noise = self._loss(bandwidth, self._loss(bandwidth, noise)[1])
-        states = (
-            self.smoother(bandwidth, noise).smooth(np.zeros((len(self.steps), self.order)), self.record.values).states
-        )
+        states = self.smoother(bandwidth, noise).smooth(still, self.record.values).states
         states[:, 0] += self.centre
         return Spline(states / self.record.usual_step ** np.arange(self.order), noise, loss)
 

@@ -43,7 +43,7 @@ def forecast(
     save
         Write the fitted model to this file.
     load
-        Use this saved model. FILE is then the history to continue, and nothing is refitted.
+        Use this saved model, or these saved equations. FILE is then the history to continue, and nothing is refitted.
     id
         The column that names each row's series. Each series gets its own model, and one that fails costs no other:
         the exit status is then 3.
@@ -74,9 +74,11 @@ def forecast(
 
     check_count("--horizon", horizon, maximum=MAX_HORIZON)
     saved = pc.load(load) if load else None
-    if saved is not None and not isinstance(saved, pc.Forecaster):
+    if saved is not None and not isinstance(saved, pc.Forecaster | pc.DynamicalModel):
         raise InputError(f"{load} holds no forecaster: its model is of the class {type(saved).__name__}.")
-    if saved and choice.bounds:
+    if isinstance(saved, pc.DynamicalModel) and choice.bounds:
+        raise InputError(f"{load} holds equations, which take no --bounds.")
+    if isinstance(saved, pc.Forecaster) and choice.bounds:
         saved.preprocessing_ = replace(saved.preprocessing_, limits=saved.preprocessing_.limits.within(choice.bounds))
     frame, drivers = reading.read_driven(file, exog or [])
     if drivers is not None and len(drivers) - len(frame) < horizon:
@@ -88,7 +90,7 @@ def forecast(
     table = forecast_table(
         model.predict(horizon, frame, drivers), *model.predict_interval(horizon, level, frame, drivers)
     )
-    notify(model.summary(horizon, frame, drivers))
+    notify(str(model) if isinstance(model, pc.DynamicalModel) else model.summary(horizon, frame, drivers))
     with (
         writing_report(
             report, lambda: pc.report.forecast_page(model, frame, horizon, level, file, choice.jobs, drivers)

@@ -112,9 +112,9 @@ class Setup:
         nearest = np.square((fit.path[:, :channels] - values[-1]) / fit.record.spread).sum(axis=1).argmin()
         return np.append(values[-1], fit.path[nearest, channels:])[None]
 
-    def simulate(self, steps: int, start: Any, exog: Any) -> tuple[Array, Array]:
+    def simulate(self, steps: int, start: Any, exog: Any, step: float) -> tuple[Array, Array]:
         """The times and the states."""
-        fit, step = self.fit, self.schema.axis.step
+        fit = self.fit
         drives = self._drives(steps, step, exog, may_repeat=False)
         if start is not None:
             path = history = self._given_history(start)[-fit.simulator.memory(step) :]
@@ -175,10 +175,12 @@ class Setup:
         eigenvalues = [equilibria.eigenvalues(point) for point in points]
         return points, [_stability(values, law.is_map) for values in eigenvalues], eigenvalues
 
-    def return_runs(self, variable: int, exog: Any) -> list[Array]:
+    def returns(self, variable: int, exog: Any) -> Array:
+        """Rows of a maximum and the next."""
         drives = self._drives(self._steps(_SETTLING_PERIODS / 4 + _SHOWN_PERIODS), self.fit.record.usual_step, exog)
         paths = self.fit.simulator.run(self._starts(_RUNS), drives[None])
-        return [self._settled(path[:, variable], variable) for path in paths]
+        runs = [self._settled(path[:, variable], variable) for path in paths]
+        return np.vstack([np.column_stack([run[:-1], run[1:]]) for run in runs])
 
     def bifurcation_runs(self, place: int, values: Array, variable: int, exog: Any) -> list[Array]:
         """`place` counts the inputs and then the law's parameters."""

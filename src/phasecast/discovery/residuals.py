@@ -11,7 +11,7 @@ from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.linearisation import Linearisation
 from phasecast.numerics.normal_equations import inverse_of, least_change
 
-_LAGS = 20
+LAGS = 20
 _SIGNIFICANCE = 0.001  # a search that goes on in vain is cheap only if it is rare
 _NEGLIGIBLE = 0.3  # of the variance that the limit of resolution allows
 _FAINT_DISTURBANCE = 3e-6  # of the noise's variance: the state is then remembered for 600 samples
@@ -58,7 +58,7 @@ def autocorrelations(values: Array, lags: int) -> Array:
 
 
 def _ljung_box(values: Array) -> float:
-    count, lags = len(values), max(min(_LAGS, len(values) // 4), 1)
+    count, lags = len(values), max(min(LAGS, len(values) // 4), 1)
     statistic = count * (count + 2) * np.sum(autocorrelations(values, lags) ** 2 / (count - np.arange(1, lags + 1)))
     return float(np.nan_to_num(scipy.special.chdtrc(lags, statistic)))
 

@@ -23,7 +23,10 @@ _LAW = "is_map entries coefficients given delay"
 @storable("fitted law", f"{_LAW} {_RECORD} {_FIT} innovations p_value covariance is_deterministic is_changed")
 @dataclass(frozen=True, eq=False)
 class StoredFit:
-    """An entry is (equation, (factors, atoms)), an atom (form, values, surprise), and a form (operation, left, right)."""
+    """A fit, and what it leaves over.
+
+    An entry is (equation, (factors, atoms)), an atom (form, values, surprise), and a form (operation, left, right).
+    """
 
     is_map: bool
     entries: tuple[Any, ...]

@@ -53,7 +53,7 @@ def _left_over(fit: Fit, stored: StoredFit) -> str:
     record = fit.record
     levels = np.sqrt(fit.noise * record.weights.mean(axis=0)) / record.spread
     if not stored.residuals.is_noise:
-        return "What is left is not white noise. The equations are an approximation, and the true ones may have other terms."
+        return "What is left is not white noise. The noise may be coloured, or the true law have other terms."
     if not stored.is_deterministic:
         return "What is left is white noise, part of which disturbs the system itself."
     if levels.max() < 2 * RESOLUTION:

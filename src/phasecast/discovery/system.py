@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from phasecast.base.arrays import Array
-from phasecast.base.checks import check_count, check_real
+from phasecast.base.checks import check_choice, check_count, check_real
 from phasecast.base.errors import InputError
 from phasecast.base.files import PathLike
 from phasecast.base.model_file import storable, write_model
@@ -23,9 +23,15 @@ from phasecast.discovery.observations import Observed, Schema
 from phasecast.discovery.residuals import Residuals
 from phasecast.discovery.stored import StoredFit
 from phasecast.discovery.tracking import smoothed_path
+from phasecast.discovery.typesetting import STYLES
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.lyapunov import kaplan_yorke
 from phasecast.forecast.inputs import Data, by_name, unwrap
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from phasecast.plots.charts import Chart
 
 MAX_STEPS = 10_000_000
 
@@ -116,24 +122,22 @@ class DynamicalModel:
 
     __repr__ = __str__
 
-    def equations(self, latex: bool = False) -> list[str]:
+    def equations(self, style: str = "text") -> list[str]:
         """The equations, with each fitted number followed by its standard error.
 
         Parameters
         ----------
-        latex : bool
-            Write each as a LaTeX formula.
+        style : "text", "latex" or "mathml"
 
         Returns
         -------
         list of str
         """
-        return self._formulas.lines(latex)
+        return STYLES[check_choice("style", style, STYLES)](self._formulas).lines()
 
     def to_latex(self) -> str:
         """The equations as a LaTeX `aligned` environment."""
-        rows = " \\\\\n".join(line.replace(" = ", " &= ", 1) for line in self.equations(latex=True))
-        return f"\\begin{{aligned}}\n{rows}\n\\end{{aligned}}"
+        return "\\begin{aligned}\n" + " \\\\\n".join(self.equations("latex")) + "\n\\end{aligned}"
 
     def to_sympy(self) -> dict[str, Any]:
         """By each variable's name, its rate of change or a map's next value. Time is `t`, and a delay `x(t - a)`."""
@@ -207,7 +211,9 @@ class DynamicalModel:
         series
             Of the same kind as the record, with the time as the index of a pandas object.
         """
-        times, path = self._setup.simulate(check_count("steps", steps, maximum=MAX_STEPS), start, exog)
+        times, path = self._setup.simulate(
+            check_count("steps", steps, maximum=MAX_STEPS), start, exog, self._schema.axis.step
+        )
         return self._schema.like(self._schema.blank(times), *self._shown(path, hidden))
 
     def with_parameters(self, values: Mapping[str, float]) -> DynamicalModel:
@@ -294,8 +300,7 @@ class DynamicalModel:
             With the columns `this` and `next`.
         """
         at = self._variable(variable)
-        runs = [each + self._offsets[at] for each in self._setup.return_runs(at, exog)]
-        return pd.DataFrame(np.vstack([np.column_stack([run[:-1], run[1:]]) for run in runs]), columns=["this", "next"])
+        return pd.DataFrame(self._setup.returns(at, exog) + self._offsets[at], columns=["this", "next"])
 
     def bifurcation_diagram(
         self, parameter: str, values: Any, variable: str | None = None, exog: Any = None
@@ -362,6 +367,18 @@ class DynamicalModel:
         lower, upper : series
         """
         return self._forecast(horizon, level, history, exog)[1:]
+
+    def charts(self) -> "list[Chart]":  # noqa: UP037  (unquoted, it would break inspect.signature)
+        """The record beside a simulation, the attractor, a return map and the residuals."""
+        from phasecast.discovery.display import charts_of
+
+        return charts_of(self._setup, self._residuals)
+
+    def plot(self) -> "Figure":  # noqa: UP037
+        """The charts as one matplotlib figure."""
+        from phasecast.plots.charts import as_figure
+
+        return as_figure(self.charts())
 
     def save(self, path: PathLike) -> None:
         """Write the law, with the record that it was fitted to, for `phasecast.load`.

@@ -60,7 +60,7 @@ def _hidden_guess(known: Fit, record: Record, path: Array, period: float) -> Arr
 def futures(fit: Fit, covariance: Array, ends: Sequence[int], drives: Sequence[Array], runs: int) -> Iterator[Array]:
     """For each node of `ends`, the last of its stretch, `runs` paths through its `drives`.
 
-    They differ by the uncertainty of the state and of the parameters, and by the disturbances. A run that escapes is NaN.
+    They differ by the uncertain state and parameters, and by the disturbances. A run that escapes is NaN.
     """
     law, record, rng = fit.law, fit.record, np.random.default_rng(0)
     smoother, simulator = Linearisation(fit, is_frozen=True).smoother(fit), fit.simulator
@@ -103,7 +103,7 @@ def mean_of_runs(paths: Array, fallback: Array) -> Array:
 
 @np.errstate(all="ignore")
 def smoothed_path(known: Fit, covariance: Array, record: Record, period: float) -> Array:
-    """The state at every node. A long gap gets the mean forecast from before it, and one at the start the first state."""
+    """The state at every node. A long gap gets the mean forecast from before it; one at the start is level."""
     path = np.full((len(record), known.law.states), np.nan)
     for first in range(0, len(record), _CHUNK):
         window = np.arange(max(first - _OVERLAP, 0), min(first + _CHUNK + _OVERLAP, len(record)))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import count
 from math import prod
 from typing import NamedTuple
 
@@ -138,15 +139,19 @@ class Law:
         return zip(self.entries, self.coefficients, strict=True)
 
     @cached_property
+    def slots(self) -> dict[Atom, list[Expression]]:
+        """Where in `parameters` each atom's values are."""
+        places = count(len(self.entries))
+        return {atom: [parameter(next(places)) for _ in atom.values] for atom in self.atoms}
+
+    @cached_property
     def formulas(self) -> tuple[Expression, ...]:
         """The right-hand sides in terms of the `parameters`' positions, so the same for any values of them."""
-        places = iter(range(len(self.entries), len(self.parameters)))
-        slots = {atom: [parameter(next(places)) for _ in atom.values] for atom in self.atoms}
         sides = [ZERO] * self.states
         for equation, term in self.given:
             sides[equation] += term.expression(self.variables)
         for position, (equation, term) in enumerate(self.entries):
-            sides[equation] += parameter(position) * term.expression(self.variables, slots)
+            sides[equation] += parameter(position) * term.expression(self.variables, self.slots)
         return tuple(sides)
 
     def tape(self, trials: Sequence[Entry] = ()) -> Tape:

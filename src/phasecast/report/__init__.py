@@ -1,5 +1,5 @@
-"""One self-contained HTML page for a forecast, a backtest or an analysis."""
+"""One self-contained HTML page for a forecast, a backtest, an analysis or a law."""
 
-from phasecast.report.pages import analysis_page, backtest_page, forecast_page
+from phasecast.report.pages import analysis_page, backtest_page, discovery_page, forecast_page
 
-__all__ = ["analysis_page", "backtest_page", "forecast_page"]
+__all__ = ["analysis_page", "backtest_page", "discovery_page", "forecast_page"]

@@ -10,12 +10,15 @@ import pandas as pd
 from phasecast.analysis import Analysis, analyze
 from phasecast.base.errors import InputError
 from phasecast.base.series import Series, in_time_order, with_times
+from phasecast.discovery.system import DynamicalModel
 from phasecast.forecast.backtesting import Backtest
 from phasecast.forecast.forecaster import Forecaster
 from phasecast.forecast.long_form import forecast_table
 from phasecast.plots.charts import signal_name
 from phasecast.plots.forecast import MAX_SIGNALS, error_chart, forecast_charts, series_chart
+from phasecast.plots.system import COURSE
 from phasecast.report.headlines import backtest_headline, forecast_headline
+from phasecast.report.laws import behaviour_section, law_headline
 from phasecast.report.rendering import PageTable, Section, render
 from phasecast.tables import describe_series
 
@@ -53,7 +56,7 @@ def analysis_page(analysis: Analysis, series: Series, source: str = "") -> str:
 
 
 def forecast_page(
-    model: Forecaster,
+    model: Forecaster | DynamicalModel,
     series: Series,
     horizon: int,
     level: float = 0.9,
@@ -66,7 +69,7 @@ def forecast_page(
     Parameters
     ----------
     model, series
-        A fitted forecaster, and the history that it is to continue.
+        A fitted forecaster or a discovered system, and the history that it is to continue.
     horizon, level, exog
         As for `Forecaster.predict_interval`.
     source, n_jobs
@@ -91,6 +94,9 @@ def forecast_page(
     charts = forecast_charts(frame, *forecast, level)
     sections = [Section("Forecast", _cut_note(frame), [table], charts, wide=True)]
     finding, *details = forecast_headline(frame, *forecast, level)
+    if isinstance(model, DynamicalModel):
+        sections += [Section("The equations", model.notes(), equations=model.equations("mathml")), _data_section(frame)]
+        return render(_title("Forecast", frame, source), finding, details, sections)
     details += model.notes(horizon, frame, exog)
     if not model.preprocessing_.is_constant:
         details.append(str(model.trust()))
@@ -144,6 +150,47 @@ def backtest_page(
         _data_section(frame),
     ]
     return render(_title("Backtest", frame, source), backtest_headline(frame, result), details, sections)
+
+
+def discovery_page(system: DynamicalModel, series: Series | None = None, source: str = "") -> str:
+    """The report of a law: its equations, what follows from them, and how they compare with the record.
+
+    Parameters
+    ----------
+    system, series
+        The result of `discover` and, to describe it, the series that it was given.
+    source : str
+        The file that the series came from, for the title.
+
+    Returns
+    -------
+    str
+        One self-contained HTML page.
+
+    Examples
+    --------
+    >>> "A map in 1 variable" in pc.report.discovery_page(pc.discover(pc.systems.logistic(300)))
+    True
+    """
+    frame = None if series is None or isinstance(series, dict) else _as_frame(series)
+    title = "Equations of a system" if frame is None else _title("Equations", frame, source)
+    data = [] if frame is None else [_data_section(frame)]
+    if not system.has_law:
+        finding, _, reason = system.notes()[0].partition(". ")
+        if frame is not None:
+            data = [replace(data[0], charts=[series_chart(in_time_order(frame, "the series").iloc[:, 0])], wide=True)]
+        return render(title, f"{finding}.", [reason, *system.notes()[1:]], data)
+    charts, (tested, *notes) = system.charts(), system.notes()
+    courses = [chart for chart in charts if chart.title.startswith(COURSE)]
+    parameters = system.parameters.rename(columns={"standard_error": "standard error"}).rename_axis("parameter")
+    listed = _table(parameters.reset_index(), "{:.6g}".format, "The parameters")
+    sections = [
+        Section("The equations", notes, [listed], equations=system.equations("mathml")),
+        Section("The record and a simulation", charts=courses, wide=True),
+        behaviour_section(system),
+        Section("The evidence", charts=[chart for chart in charts if chart not in courses]),
+    ]
+    return render(title, law_headline(system), [tested], [*sections, *data])
 
 
 def _as_frame(series: Series) -> pd.DataFrame:

@@ -30,6 +30,7 @@ class Section:
     tables: Sequence[PageTable] = ()
     charts: Sequence[Chart] = ()
     wide: bool = False  # each chart takes the page's whole width
+    equations: Sequence[str] = ()  # as MathML, in which all text has been escaped
 
 
 def render(title: str, finding: str, details: Sequence[str], sections: Sequence[Section]) -> str:

@@ -70,7 +70,7 @@ def discover(
     Parameters
     ----------
     file
-        The file that holds the series, or - for standard input.
+        The file that holds the series, or - for standard input. Without --column, all its columns are read.
     id
         The column that names each row's recording, where the file holds several of one system.
     latex
@@ -156,14 +156,14 @@ def _split(frame: pd.DataFrame, exog: list[str]) -> tuple[pd.DataFrame, pd.DataF
 
 
 def _read(file: str, exog: list[str], reading: FileOptions) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    return _split(_with_inputs(reading, exog).read(file, uneven=True), exog)
+    return _split(_with_inputs(reading, exog).read(file, uneven=True, all_columns=True), exog)
 
 
 def _read_recordings(file: str, id: str, exog: list[str], reading: FileOptions) -> tuple[Any, Any]:
     from phasecast.tables import read_long_table
 
     signals, inputs = {}, {}
-    for name, frame in read_long_table(file, id, **_with_inputs(reading, exog).keywords()).items():
+    for name, frame in read_long_table(file, id, **_with_inputs(reading, exog).keywords(), all_columns=True).items():
         if isinstance(frame, InputError):
             raise InputError(f"The recording {name!r} cannot be read. {frame}")
         for note in frame.attrs["notes"]:

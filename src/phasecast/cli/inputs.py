@@ -66,11 +66,11 @@ class FileOptions:
         frame = self.including(exog).read(file)
         return split_covariates(frame, list(frame.columns[frame.shape[1] - len(exog) :]))
 
-    def read(self, file: str, uneven: bool = False) -> pd.DataFrame:
+    def read(self, file: str, uneven: bool = False, all_columns: bool = False) -> pd.DataFrame:
         """The series in `file`. Says on standard error what was read."""
         from phasecast.tables import describe_series, read_series
 
-        frame = read_series(file, **self.keywords(), uneven=uneven)
+        frame = read_series(file, **self.keywords(), uneven=uneven, all_columns=all_columns)
         for line in [f"Read {describe_series(frame)}.", *frame.attrs["notes"]]:
             notify(line)
         return frame

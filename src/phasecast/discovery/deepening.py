@@ -32,7 +32,7 @@ def rounds_of(search: Search, rival: float = np.inf) -> Iterator[float]:
         search.vary(_VARY)
         search.climb(CLIMB / 2)
     yield 0.0
-    is_coupled, idle = is_long and is_deterministic(search.best), 0
+    is_coupled, idle = _is_exact(search), 0
     for _ in range(_ROUNDS):
         if not (equations := doubtful_equations(search)):
             return
@@ -44,7 +44,7 @@ def rounds_of(search: Search, rival: float = np.inf) -> Iterator[float]:
             yield earlier - search.score
             return
         search.climb(CLIMB)
-        is_exact = is_long and is_deterministic(search.best)
+        is_exact = _is_exact(search)
         if not is_exact:
             search.vary(_VARY if is_long else 2 * _VARY)
             search.climb(CLIMB / 2)
@@ -56,12 +56,17 @@ def rounds_of(search: Search, rival: float = np.inf) -> Iterator[float]:
         is_coupled = is_exact or not is_coupled
 
 
+def _is_exact(search: Search) -> bool:
+    """Whether the record leaves no room for doubt. A delay always does, since it is read from the smoothed path."""
+    return search.is_long and not search.best.law.is_delayed and is_deterministic(search.best)
+
+
 def doubtful_equations(search: Search) -> list[int]:
     """The equations that may have another form: the disturbed ones, and all but short quadratic ones."""
     fit = search.best
     if not fit.law.entries or not search.is_long:
         return search.equations
-    is_exact, disturbances = is_deterministic(fit), fit.disturbance / fit.noise_of_states
+    is_exact, disturbances = _is_exact(search), fit.disturbance / fit.noise_of_states
     if is_exact and not search.targets:  # the hidden variables' coordinates can absorb any small gain
         return []
     faint, doubtful = min(_FAINT, disturbances[search.equations].max()), []

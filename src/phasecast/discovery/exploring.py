@@ -6,30 +6,34 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from phasecast.base.errors import InputError
-from phasecast.base.parallel import map_threads
 from phasecast.discovery import hidden, kinds
 from phasecast.discovery.deepening import rounds_of
 from phasecast.discovery.outline import ROUGH, Outline
 from phasecast.discovery.residuals import Residuals, is_deterministic
 from phasecast.discovery.search import Search
-from phasecast.dynamics.flow import Flow
 from phasecast.dynamics.identification import MIN_SAMPLES
 from phasecast.dynamics.law import Term, Variables
+from phasecast.dynamics.mending import mended
 
-_MOST_EFFORT = 27e6
+_MOST_EFFORT = 30e6
 # Of the roughness: above the first a record may be a map's, above the second a map may approximate it better than a
 # flow, and above the third it is no flow's.
 _MAP, _COARSE, _NO_FLOW = 0.1, 0.25, 0.9
 _FEW_FOR_A_MAP = 150  # values; in fewer, a map can mimic any flow
-_MAX_LAGS, _MAX_MAP_STATES = 2, 6
-# The variables and the degree of dense flows, in waves that run side by side. Another try from other guesses often
-# succeeds, and so does one variable more than the system has.
-_DENSE = (((3, 2),), ((4, 2), (3, 2)), ((4, 2), (4, 2)), ((3, 3), (3, 2)))
-_DENSE_EFFORT, _SPARSIFYING_EFFORT = 60_000, 1e6  # the first for each coefficient
+_MAX_LAGS, _MAX_STATES = 2, 6
+# Tries at a dense flow, in waves that run side by side: the variables beyond the fewest, the degree, and whether to
+# start from the best flow so far. One variable more than the system has opens a way out of many local minima.
+_WAVES = (
+    ((0, 2, False),),
+    ((1, 2, False), (0, 2, True)),
+    ((1, 2, True), (0, 2, True)),
+    ((1, 2, False), (0, 3, True)),
+    ((1, 2, True), (0, 2, True)),
+    ((1, 2, True), (0, 2, True)),
+)
+_DENSE_EFFORT, _SPARSIFYING_EFFORT, _ADOPTING_EFFORT = 40_000, 1e6, 6e6  # the first for each coefficient
 _SHORT_OF_A_SPLINE = 4.0
-# In log likelihood a value: a round that gains this much is followed up at once, and a dense flow must be this near.
-_LARGE_GAIN, _NEAR = 0.02, 0.06
-_COEFFICIENT = 1e-3  # what each costs a dense flow, before it has been pruned
+_LARGE_GAIN = 0.02  # in log likelihood a value
 
 
 @dataclass
@@ -46,12 +50,12 @@ class Explorer:
 
     def explore(self) -> Search:
         for _ in self._stages():
-            if self._rounds and (self._is_complete(self._best) or self._is_spent):
+            if self._rounds and (self._is_complete(self._best) or self._effort > _MOST_EFFORT):
                 break
         if not self._rounds:
             raise InputError(f"The record is too short or too rough for {self.hidden} hidden variables. Ask for fewer.")
         best = self._best
-        while not self._is_spent and next(self._rounds[best], None) is not None:
+        while self._effort < _MOST_EFFORT and next(self._rounds[best], None) is not None:
             pass
         return best
 
@@ -60,8 +64,8 @@ class Explorer:
         return min(self._rounds, key=lambda each: each.score)
 
     @property
-    def _is_spent(self) -> bool:
-        return self._other_effort + sum(each.work for each in self._rounds) > _MOST_EFFORT
+    def _effort(self) -> float:
+        return self._other_effort + sum(each.work for each in self._rounds)
 
     def _stages(self) -> Iterator[object]:
         """Each stage ends where a complete law may end the search. Forcing comes late: it mimics any oscillation."""
@@ -86,10 +90,8 @@ class Explorer:
             yield from self._in_depth(*flows)
         for start in () if self.hidden else kinds.delay_flows(self.outline):
             yield from self._in_depth(self._begin(start))
-        waves = self._dense_waves()
-        for number, wave in enumerate(waves or [[]]):
-            yield from self._dense(wave, number)
-            yield from self._in_depth(*chains[number : number + 1])
+        yield from self._dense(between=self._in_depth(*chains[:1]))
+        yield from self._in_depth(*chains[1:])
 
     def _begin(self, start: kinds.Start) -> Search:
         search = Search(start.fit, start.targets, self.own_terms(start.fit.law.variables))
@@ -115,7 +117,7 @@ class Explorer:
 
     def _maps(self, may_approximate: bool) -> Iterator[None]:
         """A map that only approximates a well-sampled flow would mislead."""
-        searches, most = [], min(_MAX_LAGS, max(_MAX_MAP_STATES // self.outline.record.channels - 1, 0))
+        searches, most = [], min(_MAX_LAGS, max(_MAX_STATES // self.outline.record.channels - 1, 0))
         for lags in () if self.hidden else range(1 + most):
             searches.append(search := self._begin(kinds.iterated_map(self.outline, lags)))
             if not (may_approximate or is_deterministic(search.best)):
@@ -125,33 +127,42 @@ class Explorer:
         for search in searches:
             yield from self._in_depth(search)
 
-    def _dense_waves(self) -> list[list[tuple[int, int]]]:
-        record, least = self.outline.record, self.outline.record.channels + (self.hidden or 1)
+    def _dense(self, between: Iterator[None]) -> Iterator[None]:
+        """The stages of `between` come after the first wave, which is enough for many systems."""
+        record = self.outline.record
+        fewest = record.channels + self.hidden if self.hidden else max(record.channels + 1, 3)
         is_short = max(each.stop - each.start for each in record.stretches) < 2 * MIN_SAMPLES
-        if self.hidden == 0 or is_short or least > 6 or (self.outline.is_walk and not self.hidden):
-            return []
-        waves = [[(least if self.hidden else max(states, least), degree) for states, degree in wave] for wave in _DENSE]
-        return [
-            [(states, degree if states < 4 else 2) for states, degree in wave]
-            for wave in waves[: 4 if least < 5 else 1]
-        ]
+        if self.hidden == 0 or is_short or fewest > _MAX_STATES:
+            yield from between
+            return
+        flows, adopted = hidden.DenseFlows(self.outline, self.seed), set()
+        for wave in _WAVES[: None if fewest < 5 else 1]:
+            tries = [
+                (fewest + more * (not self.hidden), degree if fewest < 4 else 2, hop) for more, degree, hop in wave
+            ]
+            made = flows.attempt(tries, self.jobs)
+            if flows.leaves_only_noise and flows.best.states > fewest and flows.best in made:
+                made += flows.attempt([(fewest, 2, True)] * 2, self.jobs)
+            self._other_effort += sum(flow.coefficients.size * _DENSE_EFFORT for flow in made)
+            if flows.leaves_only_noise and flows.best not in adopted:
+                adopted.add(flows.best)
+                yield self._adopt(flows)
+            yield from between
+            is_hopeless = flows.loss > self.outline.loss / record.count - 2 * _LARGE_GAIN and wave is not _WAVES[0]
+            if is_hopeless or self._effort > _MOST_EFFORT - _ADOPTING_EFFORT:
+                break
+        if flows.best not in adopted:
+            yield self._adopt(flows)
 
-    def _dense(self, shapes: list[tuple[int, int]], wave: int) -> Iterator[None]:
-        tasks = [(*shape, 2 * wave + at, self.seed) for at, shape in enumerate(shapes)]
-        if flows := map_threads(lambda task: hidden.identify(self.outline, *task), tasks, self.jobs):
-            self._other_effort += sum(flow.coefficients.size * _DENSE_EFFORT for flow, _ in flows)
-            flow, loss = min(flows, key=lambda each: each[1] + _COEFFICIENT * each[0].coefficients.size)
-            rival = min([np.inf if self.hidden else self.outline.loss, *(each.score for each in self._rounds)])
-            if loss < rival / self.outline.record.count - _NEAR:
-                self._adopt(flow, loss * self.outline.record.count)
-        yield
-
-    def _adopt(self, flow: Flow, loss: float) -> None:
-        """Go on from the sparsest form of a dense flow that keeps about its `loss`."""
+    def _adopt(self, flows: hidden.DenseFlows) -> None:
+        """Go on from the sparsest form of the best dense flow that keeps about its loss, if it may lead."""
         searches, count = [], self.outline.record.count
-        for start in hidden.sparse_starts(self.outline, flow, self.seed):
+        rival = min([np.inf if self.hidden else self.outline.loss, *(each.score for each in self._rounds)])
+        for start in hidden.sparse_starts(self.outline, flows.best, self.seed) if flows.loss < rival / count else ():
             searches.append(search := Search(start, {}, self.own_terms(start.law.variables)))
-            if search.fit(start.law, start).loss < loss + _LARGE_GAIN * count:
+            fit = mended(search.fit(start.law, start), start.path, self.outline.period, "law")
+            search.keep(fit)
+            if fit.loss < (flows.loss + _LARGE_GAIN) * count:
                 break
         if searches:
             best = min(searches, key=lambda each: each.score)

@@ -90,6 +90,8 @@ class Formulas:
         law, values = self.law, self.law.parameters.tolist()
         symbols = [sympy.Dummy() for _ in values]
         signed = [symbol if value >= 0 else -symbol for symbol, value in zip(symbols, values, strict=True)]
+        if law.is_delayed:
+            signed[-1] = sympy.Symbol(self.schema.delay)
         sides: list[list[Summand]] = [[] for _ in range(law.states)]
         for equation, term in law.given:
             sides[equation].append(Summand(False, None, self._symbolic(term.expression(law.variables), signed)))

@@ -4,12 +4,14 @@ The data fixes hidden variables only up to a change of coordinates. The linear c
 looked for, and each hidden variable is then scaled so that one coefficient is 1.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import scipy
 
 from phasecast.base.arrays import Array, spread_evenly
+from phasecast.base.parallel import map_threads
 from phasecast.base.seeds import stream
 from phasecast.discovery import library
 from phasecast.discovery.outline import Outline
@@ -18,26 +20,62 @@ from phasecast.dynamics.flow import Flow
 from phasecast.dynamics.identification import Identification
 from phasecast.dynamics.law import Entry, Law, Variables
 from phasecast.numerics.monomials import monomials
+from phasecast.phase_space.signal import noise_levels
 
 _POINTS, _MIXINGS = 80, 12
 _SOFTNESS = (0.1, 0.01)  # a term below this share of its equation counts as absent, first loosely and then strictly
 _THRESHOLDS = (0.03, 0.004, 0.0)
 _LEAST_NOISE = 1e-3
+_PAST_SPIKES = 10, 0.3
+# In log likelihood a value: what each coefficient costs before pruning, and how near the true flow comes to the noise.
+_COEFFICIENT, _NEAR_NOISE = 1e-3, 0.12
 
 
-def identify(outline: Outline, states: int, degree: int, attempt: int, seed: int) -> tuple[Flow, float]:
-    """A dense flow of the standardised channels, and its loss for each value, in their own units."""
-    record = outline.record
-    noise = max(float(np.sqrt(np.mean(outline.noise / record.spread**2))), _LEAST_NOISE)
-    finder = Identification(states, degree, outline.period, noise, attempt % 2 == 1, seed + attempt)
-    longest = max(record.stretches, key=lambda each: each.stop - each.start)
-    stride = finder.stride(longest.stop - longest.start)
-    observed = _even(outline, longest, stride)[1]
-    flow = finder.identify(observed, stride)[0]
-    filtered, settled = flow.filter(observed), slice(len(observed) // 10, None)
-    variances = filtered.variances[settled]
-    squares = np.nanmean(filtered.innovations[settled] ** 2 / variances)
-    return flow, float((np.log(squares + 1e-300) + np.log(variances).mean() + 1) / 2 + np.log(record.spread).mean())
+class DenseFlows:
+    """Tries at a dense flow of the standardised channels, each of which may start from the best so far."""
+
+    def __init__(self, outline: Outline, seed: int) -> None:
+        record = outline.record
+        levels = [noise_levels(each[~np.isnan(each)], *_PAST_SPIKES) for each in record.values.T] / record.spread
+        self.noise = max(float(np.sqrt(np.mean(levels**2))), _LEAST_NOISE)
+        self.finder = Identification(period=outline.period, noise=self.noise, seed=seed)
+        longest = max(record.stretches, key=lambda each: each.stop - each.start)
+        self.stride = self.finder.stride(longest.stop - longest.start)
+        self.observed, self._unit = _even(outline, longest, self.stride)[1], float(np.log(record.spread).mean())
+        self._losses: dict[Flow, float] = {}
+
+    @property
+    def best(self) -> Flow:
+        return min(self._losses, key=lambda flow: self._losses[flow] + _COEFFICIENT * flow.coefficients.size)
+
+    @property
+    def loss(self) -> float:
+        """The best flow's, for each value in its own unit."""
+        return self._losses[self.best] + self._unit + 0.5
+
+    @property
+    def leaves_only_noise(self) -> bool:
+        return self._losses[self.best] < np.log(self.noise) + _NEAR_NOISE
+
+    def attempt(self, tries: Sequence[tuple[int, int, bool]], jobs: int | None) -> list[Flow]:
+        """Side by side. Each try has its variables, its degree, and whether it starts from the best flow."""
+
+        def flow_of(number: int) -> Flow:
+            states, degree, is_hop = tries[number]
+            finder = replace(
+                self.finder, states=states, degree=degree, seed=self.finder.seed + len(self._losses) + number
+            )
+            return finder.improve_on(self.best if is_hop else None, self.observed, self.stride)
+
+        flows = map_threads(flow_of, range(len(tries)), jobs)
+        self._losses |= {flow: self._loss(flow) for flow in flows}
+        return flows
+
+    def _loss(self, flow: Flow) -> float:
+        filtered, settled = flow.filter(self.observed), slice(len(self.observed) // 10, None)
+        variances = filtered.variances[settled]
+        squares = np.nanmean(filtered.innovations[settled] ** 2 / variances)
+        return float(np.nan_to_num((np.log(squares + 1e-300) + np.log(variances).mean()) / 2, nan=np.inf))
 
 
 def _even(outline: Outline, stretch: slice, stride: int) -> tuple[Array, Array]:

@@ -118,6 +118,10 @@ class Schema:
     def time(self) -> str:
         return self._unused(chain(("t", "time"), (f"t{place}" for place in count(1))), 1)[0]
 
+    @property
+    def delay(self) -> str:
+        return self._unused(chain(("tau",), (f"tau{place}" for place in count(1))), 1)[0]
+
     def state_names(self, law: Law) -> list[str]:
         """The channels, and then the hidden variables or a map's earlier values."""
         if law.is_map:

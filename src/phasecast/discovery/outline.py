@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import log
 
 import numpy as np
 
@@ -72,14 +71,6 @@ class Outline:
         """One less each channel's correlation from sample to sample."""
         steps = (np.diff(each[~np.isnan(each)]) for each in self.record.values.T)
         return np.array([np.mean(each**2) for each in steps]) / (2 * self.record.spread**2)
-
-    @property
-    def is_walk(self) -> bool:
-        """Whether every channel is more like a random walk than like a curve."""
-        return all(
-            orders[0].loss < each.loss - log(self.record.count)
-            for orders, each in zip(self.splines, self.smoothest, strict=True)
-        )
 
     @cached_property
     def period(self) -> float:

@@ -81,10 +81,13 @@ class Search:
         least = _LEAST_NOISE * parent.disturbance[: len(parent.noise)]
         noise = np.maximum(parent.noise, least if law.is_map else np.minimum(least, self.start.noise))
         fit = improve(replace(parent, law=law, noise=noise), bar=self.score + 2 * _MARGIN - price)
+        return self.keep(fit)
+
+    def keep(self, fit: Fit) -> Fit:
         self.work += fit.effort
-        self.scores[fit] = fit.loss + price
-        if self.scores[fit] < self.scores.get(self.fits.get(law.formulas, self.start), np.inf) - 0.1:
-            self.fits[law.formulas] = fit
+        self.scores[fit] = fit.loss + self.prices.of_law(fit.law)
+        if self.scores[fit] < self.scores.get(self.fits.get(fit.law.formulas, self.start), np.inf) - 0.1:
+            self.fits[fit.law.formulas] = fit
         return fit
 
     def propose(

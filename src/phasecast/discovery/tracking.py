@@ -8,8 +8,9 @@ import numpy as np
 from phasecast.base.arrays import Array, Indices, bridged
 from phasecast.discovery.outline import Outline
 from phasecast.dynamics.fit import Fit
-from phasecast.dynamics.fitting import improve
+from phasecast.dynamics.fitting import Learns, improve
 from phasecast.dynamics.linearisation import Linearisation
+from phasecast.dynamics.mending import mended
 from phasecast.dynamics.record import Record
 from phasecast.phase_space.neighbours import nearest_neighbours
 
@@ -34,8 +35,8 @@ def track(known: Fit, record: Record, period: float) -> tuple[Fit, Indices]:
     lowest, highest = np.nanmin(record.values, axis=0), np.nanmax(record.values, axis=0)
     path = np.hstack([path := path.clip(lowest, highest), _hidden_guess(known, record, path, period)])
     start = replace(known, record=record, path=path, noise=noise)
-    fit = improve(start, learns="path") if is_short else improve(start.loosened(0.1), learns="variances")
-    return fit, nodes
+    learns: Learns = "path" if is_short else "variances"
+    return mended(improve(start if is_short else start.loosened(0.1), learns=learns), known.path, period, learns), nodes
 
 
 def _hidden_guess(known: Fit, record: Record, path: Array, period: float) -> Array:
@@ -66,6 +67,8 @@ def futures(fit: Fit, covariance: Array, ends: Sequence[int], drives: Sequence[A
     smoother, simulator = Linearisation(fit, is_frozen=True).smoother(fit), fit.simulator
     firsts, disturbance = np.flatnonzero(record.firsts), fit.disturbance.copy()
     disturbance[law.definitions] = 0.0
+    # With hidden variables, another set of parameters would have other states too. Those alone are drawn.
+    covariance = covariance * (law.is_map or law.states == record.channels)
     for end, drive in zip(ends, drives, strict=True):
         first = max(firsts[np.searchsorted(firsts, end, "right") - 1], end - 2 * simulator.memory(record.usual_step))
         histories = np.tile(fit.path[first : end + 1], (runs, 1, 1))

@@ -64,6 +64,8 @@ class Style(ABC):
                 sign = self.minus if summand.is_negative else self.plus * bool(place)
                 parts.append(self.space.join([sign, self.summand(summand)]) if place else sign + self.summand(summand))
             lines.append(self.line([parts[0], self.equals, *(parts[1:] or [self.formula(0)])]))
+        if self.formulas.law.is_delayed:
+            lines.append(self.line([self.name(schema.delay), self.equals, self.symbol(list(self.estimates)[-1])]))
         return lines
 
 
@@ -127,7 +129,7 @@ class MathML(Style):
     def name(self, name: str) -> str:
         if stem := re.fullmatch(r"([A-Za-z])_?([0-9]+)", name):
             return f"<msub><mi>{stem[1]}</mi><mn>{stem[2]}</mn></msub>"
-        return f"<mi>{escape(name)}</mi>"
+        return f"<mi>{'τ' if name == 'tau' else escape(name)}</mi>"
 
     def line(self, parts: list[str]) -> str:
         return "".join(f'<math displaystyle="true">{part}</math>' for part in parts)

@@ -19,6 +19,7 @@ MIN_SAMPLES = 100
 MAX_COEFFICIENTS = 400
 # Each round of the tournament: the descents that go on, their steps, and the share of the stretch that they see.
 _ROUNDS = ((24, 4, 0.5), (10, 8, 0.5), (5, 12, 0.5), (3, 16, 1.0), (1, 25, 1.0))
+_QUICK_ROUNDS = ((32, 3, 0.33), (12, 6, 0.33), (5, 10, 0.5), (2, 16, 0.75), (1, 20, 1.0), (1, 12, 1.0), (1, 12, 1.0))
 _GUESSES = 80
 _FAINT = 1e-3
 _CLEAN_STRETCH, _NOISY_STRETCH, _LONGEST_STRETCH = 600, 1200, 3000
@@ -56,6 +57,20 @@ class Identification:
             descents.sort(key=lambda descent: descent.loss)
         return self._finished(descents[0].flow, record)
 
+    def improve_on(self, earlier: Flow | None, record: Array, stride: int) -> Flow:
+        """A quick flow for a noisy record. Its guesses keep some of the hidden variables of an `earlier` flow, which
+        is a way out of that flow's local minimum.
+        """
+        observed = record[-_NOISY_STRETCH:]
+        path = earlier and np.nan_to_num(earlier.filter(observed).path)
+        descents = [Descent(flow, 2.0) for flow in self._guesses(observed, stride, path)]
+        for kept, steps, share in _QUICK_ROUNDS:
+            stretch = observed[: max(int(share * len(observed)), MIN_SAMPLES)]
+            descents = sorted(
+                (each.improve(stretch, steps, True) for each in descents[:kept]), key=lambda each: each.loss
+            )
+        return descents[0].flow
+
     def polish(self, flow: Flow, record: Array, is_second: bool) -> Flow:
         """One of the flows that `identify` gave, improved on another record."""
         if Descent(flow, 1.0).improve(record, steps=0).loss < np.log(_DATA_PRECISION):
@@ -77,14 +92,18 @@ class Identification:
         """A finely sampled series is thinned, so that a stretch of affordable length holds enough periods."""
         return max(min(int(self.period / (100 if self.noise else 40)), samples // _CLEAN_STRETCH, 50), 1)
 
-    def _guesses(self, observed: Array, stride: int) -> list[Flow]:
-        """Flows, the most self-consistent first."""
+    def _guesses(self, observed: Array, stride: int, path: Array | None = None) -> list[Flow]:
+        """Flows, the most self-consistent first. Each keeps a few mixtures of the hidden variables of any `path`."""
         channels, rng = observed.shape[1], stream(self.seed, "hidden variables")
         smooth = bridged(observed)
         if self.noise:
             smooth = ndimage.gaussian_filter1d(smooth, self.period / stride / 25, axis=0)
         guesses = []
         for _ in range(_GUESSES if self.states > channels else 1):
+            if path is not None:
+                kept = rng.integers(1, max(self.states - channels, 3)) if self.states > channels + 1 else 1
+                mixing = rng.standard_normal((path.shape[1] - channels, min(kept, path.shape[1] - channels)))
+                smooth = np.hstack([path[:, :channels], path[:, channels:] @ mixing])
             states = invent_states(smooth, self.states, self.period / stride, rng)[len(smooth) // 15 : -5]
             guesses.append(field_from_path(whiten_hidden(states, channels), self.degree))
         guesses.sort(key=lambda guess: guess[1])

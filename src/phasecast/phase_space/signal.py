@@ -1,6 +1,7 @@
 """One signal made ready for an estimate, and its time scales."""
 
 from math import comb
+from statistics import NormalDist
 
 import numpy as np
 import scipy
@@ -11,7 +12,6 @@ from phasecast.base.series import Series, as_samples
 
 MIN_SAMPLES = 100
 NOISE_ORDER = 6
-_NORMAL_MEDIAN = 0.6745
 
 
 def standardised_signal(series: Series) -> Array:
@@ -45,7 +45,12 @@ def autocorrelation(signal: Array, max_lag: int) -> Array:
     return covariance / max(covariance[0], np.finfo(np.float64).tiny)
 
 
-def noise_levels(samples: Array) -> Array:
-    """Each channel's white noise, as a standard deviation. High-order differences cancel a smooth signal."""
-    roughness = np.median(np.abs(np.diff(samples, NOISE_ORDER, axis=0)), axis=0) / _NORMAL_MEDIAN
-    return roughness / np.sqrt(comb(2 * NOISE_ORDER, NOISE_ORDER))
+def noise_levels(samples: Array, order: int = NOISE_ORDER, share: float = 0.5) -> Array:
+    """Each channel's white noise, as a standard deviation, from the smallest `share` of its differences of some order.
+
+    Those cancel a smooth signal. A higher order and a smaller share see past more spikes, and need more samples.
+    """
+    roughness = np.quantile(np.abs(np.diff(samples, order, axis=0)), share, axis=0) / NormalDist().inv_cdf(
+        (1 + share) / 2
+    )
+    return roughness / np.sqrt(comb(2 * order, order))

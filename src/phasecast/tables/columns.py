@@ -39,13 +39,13 @@ def find_column(table: Table, wanted: ColumnName) -> Column:
     return found[0]
 
 
-def signal_columns(table: Table, taken: Sequence[Column], dated: bool) -> list[Column]:
-    """The one column of numbers that is neither the time nor an id, nor a copy of them."""
+def signal_columns(table: Table, taken: Sequence[Column], dated: bool, may_be_several: bool) -> list[Column]:
+    """The column of numbers that is neither the time nor an id, nor a copy of them."""
     free = [column for column in table.columns if column not in taken]
     numeric = [column for column in free if column.kind == Kind.NUMBER]
     if len(numeric) > 1 and dated:
         numeric = [column for column in numeric if not _is_row_number(table, column)] or numeric
-    if len(numeric) > 1:
+    if len(numeric) > 1 and not may_be_several:
         raise InputError(
             f"There are several columns of numbers: {listed(table, numeric)}. Choose with --column (columns=), "
             "and name a column of times with --time (time=)."

@@ -41,6 +41,7 @@ def read_series(
     decimal: str | None = None,
     sheet: str | None = None,
     uneven: bool = False,
+    all_columns: bool = False,
 ) -> pd.DataFrame:
     r"""Read the signals in a file. What is ambiguous raises an `InputError` that names the option to settle it.
 
@@ -64,7 +65,9 @@ def read_series(
     sheet : str, optional
         The sheet of a workbook in which several hold data.
     uneven : bool
-        Return uneven, jittered or repeated times as they are, for `analyze`.
+        Return uneven, jittered or repeated times as they are, for `analyze` and `discover`.
+    all_columns : bool
+        Without `columns`, take every column of numbers, and do not ask which is meant.
 
     Returns
     -------
@@ -80,7 +83,7 @@ def read_series(
     [1.5, 2.5, nan, 2.0]
     """
     with _naming(path):
-        rows = _Rows(path, None, columns, time, Missing.of(missing), date_format, decimal, sheet)
+        rows = _Rows(path, None, columns, time, Missing.of(missing), date_format, decimal, sheet, all_columns)
         return rows.series(slice(None), resample, start, stop, uneven)
 
 
@@ -97,6 +100,7 @@ def read_long_table(
     stop: Any = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    all_columns: bool = False,
 ) -> dict[Hashable, pd.DataFrame | InputError]:
     """Read many series from one file, in which a column says which series each row belongs to.
 
@@ -104,7 +108,7 @@ def read_long_table(
     ----------
     id : str or int
         That column's name, or its position from 1.
-    path, columns, time, missing, date_format, resample, start, stop, decimal, sheet
+    path, columns, time, missing, date_format, resample, start, stop, decimal, sheet, all_columns
         As in `read_series`.
 
     Returns
@@ -123,7 +127,7 @@ def read_long_table(
     """
     found: dict[Hashable, pd.DataFrame | InputError] = {}
     with _naming(path):
-        rows = _Rows(path, id, columns, time, Missing.of(missing), date_format, decimal, sheet)
+        rows = _Rows(path, id, columns, time, Missing.of(missing), date_format, decimal, sheet, all_columns)
     for key, members in rows.groups():
         try:
             if key == "":
@@ -176,6 +180,7 @@ class _Rows:
         date_format: str | None,
         decimal: str | None,
         sheet: str | None,
+        all_columns: bool,
     ) -> None:
         if decimal is not None:
             check_choice("--decimal", decimal, (".", ","))
@@ -194,7 +199,7 @@ class _Rows:
         searched = named_time or not (untimed or table.only_samples)
         clock = find_time(table, named_time, chosen, next(iter(self._ids), None), bool(date_format)) if searched else {}
         self._time_columns = list(clock.values())
-        chosen = chosen or signal_columns(table, [*self._ids, *self._time_columns], dated=bool(clock))
+        chosen = chosen or signal_columns(table, [*self._ids, *self._time_columns], bool(clock), all_columns)
 
         # A date such as 01022024 would lose its zero as a number.
         digits = [column for column in self._time_columns if column.kind == Kind.NUMBER and "%" in (date_format or "")]

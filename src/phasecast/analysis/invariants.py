@@ -4,21 +4,24 @@ from dataclasses import replace
 
 from phasecast.analysis.correlation import fit_dimension
 from phasecast.analysis.estimate import SlopeEstimate
-from phasecast.analysis.long_runs import run_dimension, twin_exponent
+from phasecast.analysis.long_runs import LongRuns, law_exponent, run_dimension, twin_exponent
 from phasecast.analysis.lyapunov import MIN_RISE, fit_exponent
-from phasecast.analysis.models import Models, fit_models
+from phasecast.analysis.models import fit_models
 from phasecast.analysis.reconstruction import Reconstruction
 
 
-def find_exponent(space: Reconstruction, dt: float) -> tuple[SlopeEstimate, Models | None]:
-    """The exponent, and the models if it is theirs. A model never claims chaos that the record does not show."""
-    seen = fit_exponent(space, dt)
+def find_exponent(space: Reconstruction, dt: float) -> tuple[SlopeEstimate, LongRuns | None]:
+    """The exponent, and the runs if it is theirs. A model never claims chaos that the record does not show.
+
+    Kernel models suit any clean flow. Equations take longer and fit fewer systems, but they see through noise.
+    """
+    seen, step = fit_exponent(space, dt), dt * space.stride
     if seen.rise >= MIN_RISE:
-        for models in fit_models(space):
-            if found := twin_exponent(models, dt * space.stride):
-                return replace(found[0], rise=seen.rise, closest=seen.closest), found[1]
+        by_kernels = filter(None, (twin_exponent(models, step) for models in fit_models(space)))
+        if found := next(by_kernels, None) or law_exponent(space, step):
+            return replace(found[0], rise=seen.rise, closest=seen.closest), found[1]
     return seen, None
 
 
-def find_dimension(space: Reconstruction, models: Models | None) -> SlopeEstimate:
-    return (run_dimension(models) if models else None) or fit_dimension(space)
+def find_dimension(space: Reconstruction, runs: LongRuns | None) -> SlopeEstimate:
+    return (run_dimension(runs) if runs else None) or fit_dimension(space)

@@ -1,14 +1,23 @@
-"""The exponent and the dimension of a clean flow, from long runs of its models."""
+"""The exponent and the dimension of a flow, from long runs of its kernel models or of its equations."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
 from phasecast.analysis.correlation import RADII, fit_counts, pair_counts
 from phasecast.analysis.estimate import BLOCKS, SlopeEstimate
-from phasecast.analysis.models import Models
-from phasecast.base.arrays import Array
+from phasecast.analysis.models import STEP, Models
+from phasecast.analysis.reconstruction import Reconstruction
+from phasecast.base.arrays import Array, spread_evenly
+from phasecast.discovery.exact import exact_law
+from phasecast.dynamics.integrator import ESCAPED
+from phasecast.dynamics.lyapunov import twin_growths
+from phasecast.dynamics.record import drives_of
+from phasecast.dynamics.simulation import Simulator
 from phasecast.models.windows.regression import WindowRegression
 from phasecast.phase_space.embedding import delay_windows
 
@@ -17,6 +26,7 @@ _APART = 1e-5  # far above a model's rounding errors, and far below the attracto
 _MIN_GROWTH = 5.0  # in natural logarithms over a run; on a cycle or a torus twins stay together
 _AGREEMENT = 0.07
 _MODEL_BIAS = 0.03  # a share of the exponent, for the errors that models of one record have in common
+_LAW_PERIODS = 100
 _POINTS, _RUNS = 300_000, 4 * BLOCKS
 _DIMENSIONS = (5, 6, 7)
 # Lags in steps, and how steady the slope must be. A long window resolves finer structure, but models' errors too.
@@ -25,7 +35,15 @@ _KEPT, _REACH, _BUDGET = 0.25, 0.1, 150_000_000
 _FITTED_BINS = 11  # a factor of nearly 6 in the radius
 
 
-def twin_exponent(models: Models, dt: float) -> tuple[SlopeEstimate, Models] | None:
+class LongRuns(NamedTuple):
+    """What has given the exponent. `paths` makes its runs (runs, steps) of the first channel."""
+
+    description: str
+    channels: int
+    paths: Callable[[], Array]
+
+
+def twin_exponent(models: Models, dt: float) -> tuple[SlopeEstimate, LongRuns] | None:
     """The rate at which twin runs part (Benettin and others 1980), and the models that agree on it; or None.
 
     The curve is the mean logarithm of the twins' distance, had it never been scaled back.
@@ -38,20 +56,45 @@ def twin_exponent(models: Models, dt: float) -> tuple[SlopeEstimate, Models] | N
     if len(agreeing) < 2 or usual < _MIN_GROWTH:
         return None
     models, growth = replace(models, loops=agreeing), np.concatenate([growths[loop] for loop in agreeing])
-    curve, times = (
-        np.log(_APART) + np.append(0, growth.mean(axis=0)),
-        np.linspace(0, _ROUNDS * _ROUND * models.step * dt, _ROUNDS + 1),
-    )
-    value = float(growth[:, -1].mean() / times[-1])
-    spreads = (
-        2 * stats.sem(growth[:, -1]),
-        2 * np.std(list(totals.values()), ddof=1),
-        _MODEL_BIAS * growth[:, -1].mean(),
-    )
-    reach = float(np.linalg.norm(spreads) / times[-1])
-    note = f"Twin runs part at this rate in {_described(models)}."
-    interval, span = (value - reach, value + reach), (0.0, float(times[-1]))
-    return SlopeEstimate(value, note, interval, span, x=times, curves=curve[None], modelled=True), models
+    times = np.linspace(0, _ROUNDS * _ROUND * models.step * dt, _ROUNDS + 1)[1:]
+    runs = LongRuns(_described(models), models.starts.shape[2], partial(_model_paths, models))
+    return _estimate(times, growth, 2 * np.std(list(totals.values()), ddof=1), runs), runs
+
+
+def law_exponent(space: Reconstruction, dt: float) -> tuple[SlopeEstimate, LongRuns] | None:
+    """Likewise from equations that leave only noise, if such are quickly found and are chaotic."""
+    if not space.smooth or space.measured is None or not (found := exact_law(space.measured)):
+        return None
+    fit, period = found
+
+    def free(steps: int, step: float) -> Array:
+        return drives_of(np.zeros(steps), np.full(steps, step), np.zeros((steps, 0, 4)))
+
+    def starts(count: int) -> Array:
+        return fit.path[spread_evenly(np.arange(len(fit.path)), count), None]
+
+    def paths() -> Array:
+        step = max(round(STEP * space.delay), 1)
+        drives = free(_POINTS // _RUNS, step)[None]
+        values = Simulator(fit.law, fit.substeps * step).run(starts(_RUNS), drives)[:, :, 0]
+        return np.where(np.abs(values) < ESCAPED, values, np.nan)
+
+    times, growths = twin_growths(fit, starts(_TWINS), free(round(_LAW_PERIODS * period), 1.0), period)
+    if len(growths) <= _TWINS / 2 or growths[:, -1, 0].mean() < _MIN_GROWTH:
+        return None
+    description = f"fitted equations in {fit.law.states} variables, which leave only noise"
+    runs = LongRuns(description, fit.record.channels, paths)
+    return _estimate(times * dt, growths[:, :, 0], 0.0, runs), runs
+
+
+def _estimate(times: Array, growth: Array, disagreement: float, runs: LongRuns) -> SlopeEstimate:
+    """`growth` (runs, times) is in natural logarithms, and so is the `disagreement` between models at its end."""
+    total, curve = growth[:, -1], np.log(_APART) + np.append(0, growth.mean(axis=0))
+    value = float(total.mean() / times[-1])
+    reach = float(np.linalg.norm([2 * stats.sem(total), disagreement, _MODEL_BIAS * total.mean()]) / times[-1])
+    note, span = f"Twin runs part at this rate in {runs.description}.", (0.0, float(times[-1]))
+    interval = value - reach, value + reach
+    return SlopeEstimate(value, note, interval, span, x=np.append(0, times), curves=curve[None], modelled=True)
 
 
 def _twin_growth(models: Models, loop: WindowRegression) -> Array:
@@ -67,10 +110,15 @@ def _twin_growth(models: Models, loop: WindowRegression) -> Array:
     return growth[np.isfinite(growth[:, -1])]
 
 
-def run_dimension(models: Models) -> SlopeEstimate | None:
-    """The slope of the correlation sum at radii that the record is too short to reach, or None if it is unsteady."""
+def _model_paths(models: Models) -> Array:
     steps = _POINTS // (_RUNS * len(models.loops))
-    paths = np.concatenate([models.run(loop, _RUNS, steps)[:, :, 0] for loop in models.loops])
+    return np.concatenate([models.run(loop, _RUNS, steps)[:, :, 0] for loop in models.loops])
+
+
+def run_dimension(source: LongRuns) -> SlopeEstimate | None:
+    """The slope of the correlation sum at radii that the record is too short to reach, or None if it is unsteady."""
+    paths = source.paths()
+    steps = paths.shape[1]
     top = int(np.searchsorted(RADII, _REACH, side="right"))
     for lag, tolerance in _LAGS:
         span = lag * (_DIMENSIONS[-1] - 1)
@@ -81,7 +129,7 @@ def run_dimension(models: Models) -> SlopeEstimate | None:
         counts, pairs = pair_counts(vectors, runs, 0, _REACH, _BUDGET)
         estimate = fit_counts(counts[:, :, :top], pairs, _DIMENSIONS, [slice(top - _FITTED_BINS, top)], tolerance)
         if estimate.value is not None:
-            note = f"{estimate.note} The points are from long runs of {_described(models)}."
+            note = f"{estimate.note} The points are from long runs of {source.description}."
             return replace(estimate, note=note, modelled=True)
     return None
 

@@ -16,7 +16,7 @@ from phasecast.phase_space.neighbours import nearest_neighbours
 # The samples in a window, and the width of the bumps in standard deviations. They err in different ways.
 _SHAPES = ((8, 0.6), (6, 0.5), (7, 0.8), (11, 0.7))
 _WINDOW = max(window for window, _ in _SHAPES)
-_STEP, _LEADS = 0.4, 10  # a step in delays, and the steps over which a model is tested
+STEP, _LEADS = 0.4, 10  # a step in delays, and the steps over which a model is tested
 _CENTRES, _ROWS, _TESTS = 300, 3000, 300
 # Data on a thin attractor says nothing of the states beside it, and an exact fit sends those off to infinity.
 # Noise on the inputs teaches the model to pull them back.
@@ -48,7 +48,7 @@ def fit_models(space: Reconstruction) -> Iterator[Models]:
     """
     if not space.smooth or space.measured is None:
         return
-    samples, usual = _unskewed(space.measured), max(round(_STEP * space.delay), 1)
+    samples, usual = _unskewed(space.measured), max(round(STEP * space.delay), 1)
     for channels in dict.fromkeys((samples.shape[1], 1)):
         for step in dict.fromkeys((usual, max(usual // 2, 1))):
             if models := _fit(samples[:, :channels], step):

@@ -135,7 +135,7 @@ def denoise(
     saved = pc.load(load) if load else None
     if load and not isinstance(saved, pc.DynamicalModel):
         raise InputError(f"{load} holds no equations: its model is of the class {type(saved).__name__}.")
-    signals, inputs = _read(file, exog or [], reading)
+    signals, inputs = _read(file, exog or (saved.inputs if saved else []), reading)
     system = saved or search.discover(signals, inputs)
     table = system.smooth(signals, inputs, hidden=states)
     notify(str(system))

@@ -80,6 +80,10 @@ def forecast(
         raise InputError(f"{load} holds equations, which take no --bounds.")
     if isinstance(saved, pc.Forecaster) and choice.bounds:
         saved.preprocessing_ = replace(saved.preprocessing_, limits=saved.preprocessing_.limits.within(choice.bounds))
+    if isinstance(saved, pc.DynamicalModel):
+        exog = exog or saved.inputs
+        if not reading.column and len(saved.columns) + len(exog) > 1:
+            reading = replace(reading, column=list(map(str, saved.columns)) or None)
     frame, drivers = reading.read_driven(file, exog or [])
     if drivers is not None and len(drivers) - len(frame) < horizon:
         raise InputError(

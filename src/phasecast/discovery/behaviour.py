@@ -7,21 +7,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phasecast.base.arrays import Array, spread_evenly
+from phasecast.base.arrays import Array
 from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError
 from phasecast.base.series import numbers
 from phasecast.discovery.observations import Schema, is_constant
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.fixed_points import Equilibria
-from phasecast.dynamics.lyapunov import twin_exponents
+from phasecast.dynamics.lyapunov import twin_growths
 from phasecast.dynamics.record import drives_of, input_cubics
 from phasecast.forecast.origin import align_channels
 
 _RUNS = 16
-_SPECTRUM_PERIODS, _ROUNDS_A_PERIOD = 150, 6
+_SPECTRUM_PERIODS, _SPECTRUM_DELAYS = 150, 50
 _SETTLING_PERIODS, _SHOWN_PERIODS = 200, 60
 _MOST_STEPS = 30_000  # of one run, for a slow transient whose period is as long as its record
+_SMOOTH, _SIDE_BY_SIDE = 60, 32  # points a period, and values of a parameter
 _MAX_VALUES = 5000
 _AT_REST = 1e-6  # of the record's spread
 
@@ -33,7 +34,6 @@ class Setup:
     fit: Fit
     schema: Schema
     period: float
-    is_exact: bool
 
     @property
     def _first(self) -> slice:
@@ -77,16 +77,14 @@ class Setup:
                 known, values = (known + laps * (np.ptp(known) + step)).ravel(), np.tile(values, (len(laps), 1))
         return drives_of(times, np.full(len(times), step), input_cubics(known, values, self.schema.is_held, times))[:-1]
 
-    def _histories(self, ends: Array, step: float) -> Array:
-        """The record's path up to each of the times `ends` on its clock."""
+    def _starts(self, count: int, step: float) -> Array:
+        """Histories from all along the record's first stretch, with samples a `step` apart."""
         record, memory = self.fit.record, self.fit.simulator.memory(step)
-        times = np.asarray(ends)[:, None] + step * np.arange(1 - memory, 1)
+        last = record.clock[self._first.stop - 1]
+        times = np.linspace(min((memory - 1) * step, last), last, count)[:, None] + step * np.arange(1 - memory, 1)
+        if memory == 1:  # between two nodes there is no state of a map, and only a poor one of a flow
+            return self.fit.path[np.searchsorted(record.clock, times).clip(max=self._first.stop - 1)]
         return np.stack([np.interp(times, record.clock, values) for values in self.fit.path.T], axis=-1)
-
-    def _starts(self, count: int) -> Array:
-        record, memory = self.fit.record, self.fit.simulator.memory(self.fit.record.usual_step)
-        nodes = spread_evenly(np.arange(min(memory, self._first.stop - 1), self._first.stop), count)
-        return self._histories(record.clock[np.resize(nodes, count)], record.usual_step)
 
     def _given_history(self, start: Any) -> Array:
         fit, names, channels = self.fit, self.schema.state_names(self.fit.law), self.fit.record.channels
@@ -132,26 +130,14 @@ class Setup:
         return int(min(periods * max(self.period, 12), _MOST_STEPS))
 
     def spectrum(self, exog: Any) -> Array:
-        fit, record = self.fit, self.fit.record
-        simulator, step = fit.simulator, record.usual_step
-        memory = simulator.memory(step)
-        stride = (
-            1 if fit.law.is_map else max(int(self.period / _ROUNDS_A_PERIOD / max(fit.substeps / 2, 1)), 1, memory - 4)
-        )
-        drives = self._drives(max(self._steps(_SPECTRUM_PERIODS), 50 * stride), step, exog)
-        runs = twin_exponents(simulator, self._starts(_RUNS), drives[None], fit.spread, stride)
-        stayed = runs[~np.isnan(runs).any(axis=1)]
-        if len(stayed) >= _RUNS / 2 and (self.is_exact or exog is not None):
-            return stayed.mean(axis=0)
-        stretch = max(record.stretches, key=lambda each: each.stop - each.start)
-        path, drives = fit.path[None, stretch], record.drives[None, stretch]
-        if exog is not None or path.shape[1] < memory + 10 * stride:
-            if len(stayed):
-                return stayed.mean(axis=0)
-            raise InputError("The solutions run off to infinity, so they have no Lyapunov exponents.")
-        return twin_exponents(
-            simulator, path[:, :memory], drives[:, memory - 1 : -1], fit.spread, stride, path[:, memory:]
-        )[0]
+        step = self.fit.record.usual_step
+        steps = max(self._steps(_SPECTRUM_PERIODS), _SPECTRUM_DELAYS * self.fit.simulator.memory(step))
+        times, growths = twin_growths(self.fit, self._starts(_RUNS, step), self._drives(steps, step, exog), self.period)
+        if len(growths) < _RUNS / 4:
+            raise InputError(
+                "The solutions of these equations run off to infinity, so they have no Lyapunov exponents."
+            )
+        return np.sort(growths[:, -1].mean(axis=0))[::-1] / times[-1]
 
     def with_exact_zero(self, exponents: Array) -> Array:
         """A flow that keeps moving has the exponent 0 along its path. Periodic forcing has it in its phase."""
@@ -175,20 +161,28 @@ class Setup:
         eigenvalues = [equilibria.eigenvalues(point) for point in points]
         return points, [_stability(values, law.is_map) for values in eigenvalues], eigenvalues
 
+    @property
+    def finer(self) -> int:
+        """How many points a step needs for a smooth curve, and for its maxima."""
+        return 1 if self.fit.law.is_map else int(np.ceil(_SMOOTH / self.period))
+
     def returns(self, variable: int, exog: Any) -> Array:
         """Rows of a maximum and the next."""
-        drives = self._drives(self._steps(_SETTLING_PERIODS / 4 + _SHOWN_PERIODS), self.fit.record.usual_step, exog)
-        paths = self.fit.simulator.run(self._starts(_RUNS), drives[None])
+        step = self.fit.record.usual_step / self.finer
+        drives = self._drives(self._steps(_SETTLING_PERIODS / 4 + _SHOWN_PERIODS) * self.finer, step, exog)
+        paths = self.fit.simulator.run(self._starts(_RUNS, step), drives[None])
         runs = [self._settled(path[:, variable], variable) for path in paths]
         return np.vstack([np.column_stack([run[:-1], run[1:]]) for run in runs])
 
     def bifurcation_runs(self, place: int, values: Array, variable: int, exog: Any) -> list[Array]:
         """`place` counts the inputs and then the law's parameters."""
-        fit, inputs = self.fit, len(self.schema.inputs)
-        drives = self._drives(self._steps(_SETTLING_PERIODS + _SHOWN_PERIODS), fit.record.usual_step, exog)[None]
+        fit, inputs, step = self.fit, len(self.schema.inputs), self.fit.record.usual_step / self.finer
+        drives = self._drives(self._steps(_SETTLING_PERIODS + _SHOWN_PERIODS) * self.finer, step, exog)[None]
         is_delay = fit.law.is_delayed and place == inputs + len(fit.law.parameters) - 1
+        if is_delay and not step <= values.min() <= values.max() <= len(drives[0]) * step / 10:
+            raise InputError(f"A delay must be between {step:g} and {len(drives[0]) * step / 10:g}.")
         runs = []
-        for some in np.array_split(values, len(values) if is_delay else -(-len(values) // 32)):
+        for some in np.array_split(values, len(values) if is_delay else -(-len(values) // _SIDE_BY_SIDE)):
             setup, parameters, own = self, np.tile(fit.law.parameters, (len(some), 1)), drives
             if place < inputs:
                 own = drives.repeat(len(some), axis=0)
@@ -198,13 +192,13 @@ class Setup:
                 parameters[:, place - inputs] = some
             if is_delay:
                 setup = replace(self, fit=replace(fit, law=fit.law.with_parameters(parameters[0])))
-            paths = setup.fit.simulator.run_precisely(setup._starts(1).repeat(len(some), axis=0), own, parameters)
+            paths = setup.fit.simulator.run_precisely(setup._starts(1, step).repeat(len(some), axis=0), own, parameters)
             runs += [self._settled(path[:, variable], variable) for path in paths]
         return runs
 
     def _settled(self, values: Array, variable: int) -> Array:
         """The maxima at the end of a run, each refined by a parabola; or the values of a map, or the one at rest."""
-        values = values[-min(self._steps(_SHOWN_PERIODS), len(values) * 2 // 3) :]
+        values = values[-min(self._steps(_SHOWN_PERIODS) * self.finer, len(values) * 2 // 3) :]
         if not (np.abs(values) < 1e100).all():
             return values[:0]
         if np.ptp(values) < _AT_REST * self.fit.spread[variable]:

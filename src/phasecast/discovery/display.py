@@ -8,8 +8,7 @@ from phasecast.plots import system
 from phasecast.plots.charts import Chart
 
 _CHANNELS, _PERIODS, _SAMPLES = 3, 20, 6000
-_SMOOTH = 60  # points a period in a simulated curve
-_FEWEST_MAXIMA = 200
+_FEWEST_MAXIMA, _VARIED = 200, 0.02  # maxima that differ by less than this share of the spread are one cycle's
 
 
 @np.errstate(all="ignore")
@@ -18,7 +17,7 @@ def charts_of(setup: Setup, residuals: Residuals) -> list[Chart]:
     record, channels, offsets = fit.record, fit.record.channels, schema.state_offsets(fit.law)
     first = record.stretches[0]
     times, measured = record.times[first][:_SAMPLES], record.values[first][:_SAMPLES] + offsets[:channels]
-    finer = 1 if fit.law.is_map or schema.inputs or fit.law.is_delayed else int(np.ceil(_SMOOTH / setup.period))
+    finer = setup.finer
     step = record.usual_step / finer
     run_times, run = setup.simulate(round(np.ptp(times) / step) + 1, None, None, step)
     run, time = run + offsets, f"{schema.time}, in {schema.axis.unit}s" if schema.axis.unit else schema.time
@@ -40,11 +39,9 @@ def charts_of(setup: Setup, residuals: Residuals) -> list[Chart]:
             np.hstack([each[:-shift, :1], each[shift:, :1]]) for each, shift in ((measured, lag), (run, lag * finer))
         )
         charts.append(system.portrait(names, *pairs, fit.law.is_map))
-    if (
-        not (fit.law.is_map or schema.inputs)
-        and len(pairs_of_maxima := setup.returns(channels - 1, None)) > _FEWEST_MAXIMA
-    ):
-        charts.append(system.returns(schema.names[-1], pairs_of_maxima + offsets[channels - 1]))
+    maxima = np.empty((0, 2)) if fit.law.is_map or schema.inputs else setup.returns(channels - 1, None)
+    if len(maxima) > _FEWEST_MAXIMA and np.abs(np.diff(maxima)).mean() > _VARIED * fit.spread[channels - 1]:
+        charts.append(system.returns(schema.names[-1], maxima + offsets[channels - 1]))
     errors = [each[~np.isnan(each)] for each in residuals.innovations.T]
     lags = max(min(LAGS, min(map(len, errors)) // 4), 1)
     correlations = np.column_stack([autocorrelations(each, lags) for each in errors])

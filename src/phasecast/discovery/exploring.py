@@ -15,7 +15,7 @@ from phasecast.dynamics.identification import MIN_SAMPLES
 from phasecast.dynamics.law import Term, Variables
 from phasecast.dynamics.mending import mended
 
-_MOST_EFFORT = 30e6
+_MOST_EFFORT = 27e6
 # Of the roughness: above the first a record may be a map's, above the second a map may approximate it better than a
 # flow, and above the third it is no flow's.
 _MAP, _COARSE, _NO_FLOW = 0.1, 0.25, 0.9
@@ -45,6 +45,7 @@ class Explorer:
     own_terms: Callable[[Variables], Sequence[Term]]
     seed: int
     jobs: int | None
+    is_quick: bool = False  # only polynomial flows, with few tries at hidden variables
     _rounds: dict[Search, Iterator[float]] = field(default_factory=dict)
     _other_effort: float = 0.0
 
@@ -55,7 +56,7 @@ class Explorer:
         if not self._rounds:
             raise InputError(f"The record is too short or too rough for {self.hidden} hidden variables. Ask for fewer.")
         best = self._best
-        while self._effort < _MOST_EFFORT and next(self._rounds[best], None) is not None:
+        while not self.is_quick and self._effort < _MOST_EFFORT and next(self._rounds[best], None) is not None:
             pass
         return best
 
@@ -88,7 +89,7 @@ class Explorer:
             yield from self._maps(may_approximate=roughness.min() > _COARSE)
         if record.channels == 1:
             yield from self._in_depth(*flows)
-        for start in () if self.hidden else kinds.delay_flows(self.outline):
+        for start in () if self.hidden or self.is_quick else kinds.delay_flows(self.outline):
             yield from self._in_depth(self._begin(start))
         yield from self._dense(between=self._in_depth(*chains[:1]))
         yield from self._in_depth(*chains[1:])
@@ -103,7 +104,7 @@ class Explorer:
     def _in_depth(self, search: Search | None = None) -> Iterator[None]:
         """Rounds beyond the polynomials: one, and more while they gain much, or lead and already beat a spline."""
         yield
-        for gain in self._rounds[search] if search else ():
+        for gain in self._rounds[search] if search and not self.is_quick else ():
             yield
             if not (search and self._is_promising(search, gain)):
                 return
@@ -118,7 +119,7 @@ class Explorer:
     def _maps(self, may_approximate: bool) -> Iterator[None]:
         """A map that only approximates a well-sampled flow would mislead."""
         searches, most = [], min(_MAX_LAGS, max(_MAX_STATES // self.outline.record.channels - 1, 0))
-        for lags in () if self.hidden else range(1 + most):
+        for lags in () if self.hidden or self.is_quick else range(1 + most):
             searches.append(search := self._begin(kinds.iterated_map(self.outline, lags)))
             if not (may_approximate or is_deterministic(search.best)):
                 self._other_effort += searches.pop().work
@@ -136,7 +137,7 @@ class Explorer:
             yield from between
             return
         flows, adopted = hidden.DenseFlows(self.outline, self.seed), set()
-        for wave in _WAVES[: None if fewest < 5 else 1]:
+        for wave in _WAVES[: None if fewest < 5 and not self.is_quick else 1]:
             tries = [
                 (fewest + more * (not self.hidden), degree if fewest < 4 else 2, hop) for more, degree, hop in wave
             ]
@@ -151,7 +152,7 @@ class Explorer:
             is_hopeless = flows.loss > self.outline.loss / record.count - 2 * _LARGE_GAIN and wave is not _WAVES[0]
             if is_hopeless or self._effort > _MOST_EFFORT - _ADOPTING_EFFORT:
                 break
-        if flows.best not in adopted:
+        if flows.best not in adopted and not self.is_quick:
             yield self._adopt(flows)
 
     def _adopt(self, flows: hidden.DenseFlows) -> None:

@@ -17,7 +17,7 @@ from phasecast.discovery import library
 from phasecast.discovery.outline import Outline
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.flow import Flow
-from phasecast.dynamics.identification import Identification
+from phasecast.dynamics.identification import NOISY_STRETCH, Identification
 from phasecast.dynamics.law import Entry, Law, Variables
 from phasecast.numerics.monomials import monomials
 from phasecast.phase_space.signal import noise_levels
@@ -26,6 +26,7 @@ _POINTS, _MIXINGS = 80, 12
 _SOFTNESS = (0.1, 0.01)  # a term below this share of its equation counts as absent, first loosely and then strictly
 _THRESHOLDS = (0.03, 0.004, 0.0)
 _LEAST_NOISE = 1e-3
+_RARE = 50.0  # times the median square: 4.8 standard deviations
 _PAST_SPIKES = 10, 0.3
 # In log likelihood a value: what each coefficient costs before pruning, and how near the true flow comes to the noise.
 _COEFFICIENT, _NEAR_NOISE = 1e-3, 0.12
@@ -41,7 +42,10 @@ class DenseFlows:
         self.finder = Identification(period=outline.period, noise=self.noise, seed=seed)
         longest = max(record.stretches, key=lambda each: each.stop - each.start)
         self.stride = self.finder.stride(longest.stop - longest.start)
-        self.observed, self._unit = _even(outline, longest, self.stride)[1], float(np.log(record.spread).mean())
+        self.observed, self._unit = (
+            _even(outline, longest, self.stride)[1][-NOISY_STRETCH:],
+            float(np.log(record.spread).mean()),
+        )
         self._losses: dict[Flow, float] = {}
 
     @property
@@ -72,9 +76,11 @@ class DenseFlows:
         return flows
 
     def _loss(self, flow: Flow) -> float:
+        """A place where the filter loses the state counts as no more than a rare error, since it can be mended."""
         filtered, settled = flow.filter(self.observed), slice(len(self.observed) // 10, None)
         variances = filtered.variances[settled]
-        squares = np.nanmean(filtered.innovations[settled] ** 2 / variances)
+        squares = filtered.innovations[settled] ** 2 / variances
+        squares = np.nanmean(np.minimum(squares, _RARE * np.nanmedian(squares)))
         return float(np.nan_to_num((np.log(squares + 1e-300) + np.log(variances).mean()) / 2, nan=np.inf))
 
 

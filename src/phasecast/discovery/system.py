@@ -96,6 +96,11 @@ class DynamicalModel:
         return list(self._formulas.names)
 
     @property
+    def columns(self) -> list[Any]:
+        """The labels that the measured variables had in a pandas object."""
+        return list(self._schema.layout.columns)
+
+    @property
     def inputs(self) -> list[str]:
         """The names of the columns of `exog`."""
         return list(self._schema.inputs)
@@ -111,6 +116,11 @@ class DynamicalModel:
         """The standard deviation of each channel's measurement noise, in its own unit."""
         fit = self._fit
         return pd.Series(np.sqrt(fit.noise * fit.record.weights.mean(axis=0)), list(self._schema.names))
+
+    @property
+    def period(self) -> float:
+        """The record's time scale: the period of a sine with the same spread and the same speed."""
+        return self._period * self._fit.record.usual_step
 
     @property
     def leaves_noise(self) -> bool:
@@ -237,7 +247,7 @@ class DynamicalModel:
     def lyapunov_spectrum(self, exog: Any = None) -> Array:
         """The Lyapunov exponents, largest first, per unit of time. A law with a delay gives its leading ones.
 
-        They come from long free runs. Where those escape, they come from the record's own path.
+        They come from long free runs, so they are those of the equations, however well these fit.
 
         Parameters
         ----------
@@ -418,7 +428,7 @@ class DynamicalModel:
 
     @cached_property
     def _setup(self) -> Setup:
-        return Setup(self._fit, self._schema, self._period, self._stored.is_deterministic)
+        return Setup(self._fit, self._schema, self._period)
 
     @cached_property
     def _spectrum(self) -> Array:

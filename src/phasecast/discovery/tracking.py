@@ -15,9 +15,8 @@ from phasecast.dynamics.record import Record
 from phasecast.phase_space.neighbours import nearest_neighbours
 
 _FEWEST_FOR_NOISE = 15  # a shorter record is taken to have the noise of the law's own
-_MATCHED = np.linspace(
-    -0.3, 0.3, 7
-)  # in periods: the window by which a first guess at the hidden variables is looked up
+# In periods: the window by which a first guess at the hidden variables is looked up.
+_MATCHED = np.linspace(-0.5, 0.5, 11)
 _CHUNK, _OVERLAP = 40_000, 1000
 _GAP_RUNS = 32
 _LOST = 15.0  # standard deviations beyond where most runs are

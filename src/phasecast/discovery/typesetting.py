@@ -69,7 +69,7 @@ class Style(ABC):
         return lines
 
 
-def _printed(printer: type, style: Style, formula: Any) -> str:
+def _printed(printer: type, style: Style, formula: Any, **settings: str) -> str:
     """By a SymPy printer that leaves the symbols to the style."""
 
     def call(own: Any, function: Any, exp: str | None = None) -> str:
@@ -77,7 +77,7 @@ def _printed(printer: type, style: Style, formula: Any) -> str:
         return f"{text}^{{{exp}}}" if exp else text
 
     symbols = dict.fromkeys(("_print_Symbol", "_print_Dummy"), lambda _, symbol, **__: style.symbol(symbol))
-    return type("Printer", (printer,), symbols | {"_print_AppliedUndef": call})().doprint(formula)
+    return type("Printer", (printer,), symbols | {"_print_AppliedUndef": call})(settings).doprint(formula)
 
 
 class PlainText(Style):
@@ -108,12 +108,12 @@ class Latex(Style):
         if stem and (len(stem[1]) == 1 or stem[1] in greek_letters_set):
             return latex(Symbol(name)) + " " * (len(stem[1]) > 1)
         letters = (_LATEX_ESCAPES.get(letter, letter if letter.isprintable() else r"\ ") for letter in name)
-        return rf"\mathrm{{{''.join(letters)}}}\,"
+        return rf"\mathrm{{{''.join(letters)}}}"
 
     def formula(self, formula: Any) -> str:
         from sympy.printing.latex import LatexPrinter
 
-        return _printed(LatexPrinter, self, formula)
+        return _printed(LatexPrinter, self, formula, mul_symbol=r"\,")
 
 
 class MathML(Style):

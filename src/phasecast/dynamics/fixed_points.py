@@ -65,6 +65,7 @@ class Equilibria:
                 self._values(point[None], law.variables.delayed)[0],
             )
         values = np.linalg.eigvals(matrix).astype(complex)
+        values.real[np.abs(values.real) < 1e-13 * np.abs(values)] = 0.0
         return values[np.argsort(-(np.abs(values) if law.is_map else values.real), kind="stable")][
             : states + law.is_delayed
         ]

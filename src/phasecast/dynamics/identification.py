@@ -22,7 +22,7 @@ _ROUNDS = ((24, 4, 0.5), (10, 8, 0.5), (5, 12, 0.5), (3, 16, 1.0), (1, 25, 1.0))
 _QUICK_ROUNDS = ((32, 3, 0.33), (12, 6, 0.33), (5, 10, 0.5), (2, 16, 0.75), (1, 20, 1.0), (1, 12, 1.0), (1, 12, 1.0))
 _GUESSES = 80
 _FAINT = 1e-3
-_CLEAN_STRETCH, _NOISY_STRETCH, _LONGEST_STRETCH = 600, 1200, 3000
+_CLEAN_STRETCH, NOISY_STRETCH, _LONGEST_STRETCH = 600, 1200, 3000
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Identification:
         """One flow or two, for a `record` of every `stride`-th sample with NaN in its gaps."""
         if self.states < record.shape[1] or self.states * monomial_count(self.states, self.degree) > MAX_COEFFICIENTS:
             raise InputError("A flow needs a variable for each channel, and a limited number of coefficients.")
-        observed = record[-(_NOISY_STRETCH if self.noise else _CLEAN_STRETCH) :]
+        observed = record[-(NOISY_STRETCH if self.noise else _CLEAN_STRETCH) :]
         descents = [Descent(flow, 2.0 if self.noise else 0.5) for flow in self._guesses(observed, stride)]
         for kept, steps, share in _ROUNDS if len(descents) > 1 else ((1, 4, 1.0),) * 3:
             descents = descents[:kept]
@@ -61,7 +61,7 @@ class Identification:
         """A quick flow for a noisy record. Its guesses keep some of the hidden variables of an `earlier` flow, which
         is a way out of that flow's local minimum.
         """
-        observed = record[-_NOISY_STRETCH:]
+        observed = record[-NOISY_STRETCH:]
         path = earlier and np.nan_to_num(earlier.filter(observed).path)
         descents = [Descent(flow, 2.0) for flow in self._guesses(observed, stride, path)]
         for kept, steps, share in _QUICK_ROUNDS:

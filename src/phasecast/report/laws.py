@@ -9,6 +9,7 @@ from phasecast.discovery.system import DynamicalModel
 from phasecast.report.rendering import PageTable, Section
 
 _MOST_POINTS = 20
+_RESOLVED = 30  # periods: a finite run cannot tell a slower rate from zero
 
 
 def law_headline(system: DynamicalModel) -> str:
@@ -24,7 +25,7 @@ def behaviour_section(system: DynamicalModel) -> Section:
     paragraphs, tables = [], []
     with suppress(InputError):
         exponents = system.lyapunov_spectrum()
-        digits = max(2 - int(np.log10(np.abs(exponents).max() + 1e-300)), 0) + 1
+        digits = max(int(np.log10(system.period * _RESOLVED)) + 1, 0)
         paragraphs.append(
             f"The Lyapunov exponents are {', '.join(f'{each:z.{digits}f}' for each in exponents)} per unit of time. "
             f"The Kaplan-Yorke dimension is {system.kaplan_yorke_dimension():.2f}."

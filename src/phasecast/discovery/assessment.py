@@ -22,6 +22,7 @@ _MISSED = 0.25  # the most that a law may miss, noise aside, of what the better 
 _NEARLY_ALL, _OF_LINEAR = 0.02, 0.5
 _OVER_NOISE = 5.0  # the gain in score over white noise and a random walk
 _UNDER_CURVE = 4.0  # a smooth curve is as good as a law in a short transient, so a law may fall short of it by this
+_LONG, _PROVEN = 1000, 0.2  # values, and the gain in score over a spline for each
 _SUSTAINED = 0.4  # of the record's spread
 _FREE_RUNS = 8
 
@@ -118,7 +119,11 @@ def objection(fit: Fit, score: float, outline: Outline, tested: Assessment) -> s
         return "The recordings are too short to test any equations on."
     missed, naive = 1 - tested.explained - tested.noise, min(1 - tested.naive - tested.noise, 1.0) - tested.noise
     chance = tested.noise * (0.3 + 4 * np.sqrt(2 / tested.samples))
-    if not missed < _MISSED * max(naive, 0.0) + chance:
+    # To follow a long record without any disturbance is proof enough, also where forecasts must soon fail.
+    is_proven = (
+        fit.record.count > _LONG and score < outline.loss - _PROVEN * fit.record.count and not fit.law.is_delayed
+    )
+    if not (missed < _MISSED * max(naive, 0.0) + chance or (is_proven and is_deterministic(fit))):
         return "The best equations miss too much of the held-out data."
     beats_linear = missed < _OF_LINEAR * (1 - tested.linear - tested.noise)
     if not score < outline.loss + _UNDER_CURVE and not (beats_linear and tested.samples >= _TARGETS):

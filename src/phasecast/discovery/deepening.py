@@ -31,6 +31,9 @@ def rounds_of(search: Search, rival: float = np.inf) -> Iterator[float]:
     if not is_long:
         search.vary(_VARY)
         search.climb(CLIMB / 2)
+    if search.targets and search.score < rival and (equations := doubtful_equations(search)):
+        search.widen(equations)
+        search.climb(CLIMB)
     yield 0.0
     is_coupled, idle = _is_exact(search), 0
     for _ in range(_ROUNDS):

@@ -14,20 +14,18 @@ from phasecast.base.arrays import Array, spread_evenly
 from phasecast.base.parallel import map_threads
 from phasecast.base.seeds import stream
 from phasecast.discovery import library
-from phasecast.discovery.outline import Outline
+from phasecast.discovery.outline import Outline, quiet_noise
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.flow import Flow
 from phasecast.dynamics.identification import NOISY_STRETCH, Identification
 from phasecast.dynamics.law import Entry, Law, Variables
 from phasecast.numerics.monomials import monomials
-from phasecast.phase_space.signal import noise_levels
 
 _POINTS, _MIXINGS = 80, 12
 _SOFTNESS = (0.1, 0.01)  # a term below this share of its equation counts as absent, first loosely and then strictly
 _THRESHOLDS = (0.03, 0.004, 0.0)
 _LEAST_NOISE = 1e-3
 _RARE = 50.0  # times the median square: 4.8 standard deviations
-_PAST_SPIKES = 10, 0.3
 # In log likelihood a value: what each coefficient costs before pruning, and how near the true flow comes to the noise.
 _COEFFICIENT, _NEAR_NOISE = 1e-3, 0.12
 
@@ -37,7 +35,7 @@ class DenseFlows:
 
     def __init__(self, outline: Outline, seed: int) -> None:
         record = outline.record
-        levels = [noise_levels(each[~np.isnan(each)], *_PAST_SPIKES) for each in record.values.T] / record.spread
+        levels = quiet_noise(record) / record.spread
         self.noise = max(float(np.sqrt(np.mean(levels**2))), _LEAST_NOISE)
         self.finder = Identification(period=outline.period, noise=self.noise, seed=seed)
         longest = max(record.stretches, key=lambda each: each.stop - each.start)

@@ -27,7 +27,7 @@ MIN_SAMPLES = 15
 _LONG_STEP = 1.5  # times the median; a longer one gets nodes inside it
 _MOST_INSERTED = 200  # in one step; after a longer pause the state starts afresh
 # Powers of a variable this many standard deviations from zero are too alike, so it is measured from a round number.
-_OFFSET = 30.0
+_OFFSET = 100.0
 _DISTANT_TIMES = 100.0  # spans of the record: the frequency and the phase of a forcing are then too alike
 _UNITS = {"year": 365.25 * 86_400, "day": 86_400.0, "hour": 3600.0, "minute": 60.0, "second": 1.0}
 _PANDAS = pd.Series | pd.DataFrame

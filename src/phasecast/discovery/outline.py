@@ -34,12 +34,12 @@ class Outline:
 
     @classmethod
     def _with_weights(cls, record: Record) -> Outline:
-        # In a few dozen samples, a spline may take a whole oscillation for noise.
-        limits = (
-            (_NOISE_CEILING * _differenced_noise(record)) ** 2
-            if len(record) < _FEW_NODES
-            else [np.inf] * record.channels
-        )
+        # A spline may take narrow spikes for noise and, in a few dozen samples, a whole oscillation.
+        limits = np.full(record.channels, np.inf)
+        if len(record) < _FEW_NODES:
+            limits = (_NOISE_CEILING * _differenced_noise(record)) ** 2
+        elif record.count >= _FEW_VALUES:
+            limits = (2 * _NOISE_CEILING * quiet_noise(record)) ** 2
         chains = [[Chain(record, channel, order) for order in (1, 2, 3)] for channel in range(record.channels)]
         pairs = zip(chains, limits, strict=True)
         return cls(
@@ -92,7 +92,12 @@ class Outline:
         return self._with_weights(record.taken(np.flatnonzero(kept)))
 
 
-def _differenced_noise(record: Record) -> Array:
+def _differenced_noise(record: Record, order: int = NOISE_ORDER, share: float = 0.5) -> Array:
     """Each channel's standard deviation, or 0 where it has too few samples."""
     channels = (each[~np.isnan(each)] for each in record.values.T)
-    return np.array([noise_levels(each) if len(each) > NOISE_ORDER else 0.0 for each in channels])
+    return np.array([noise_levels(each, order, share) if len(each) > order else 0.0 for each in channels])
+
+
+def quiet_noise(record: Record) -> Array:
+    """The noise of a long record, as it shows between any spikes."""
+    return _differenced_noise(record, 10, 0.3)

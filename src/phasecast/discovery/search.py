@@ -29,6 +29,7 @@ _MAX_TRIALS = 150
 _ROOM = 1e-3  # of the noise's variance, as the disturbance of a newly proposed equation
 _LEAST_NOISE = 0.1
 _TIE = 2.0  # scores this near are no evidence either way
+_WIDE_ROUNDS = 15
 _TRUSTED = 0.03  # the share of its rate by which a term of a dense flow may change at little cost
 _SUBSETS_EFFORT = 30_000
 FEW_VALUES = 1500  # below this, the forms are hard to tell apart and cheap to try
@@ -152,6 +153,22 @@ class Search:
             if self.work < limit and law.formulas not in self._tried:
                 self.fit(law, self.best.loosened(_ROOM, [equation]))
 
+    def widen(self, equations: Sequence[int]) -> None:
+        """Fit the best law with every quadratic term added to some equations, and queue its prunings.
+
+        A variable that closely follows others hides its own decay from a linearisation, but not from this fit.
+        """
+        base = self.best
+        added = {Entry(at, term): 0.0 for at in equations for term in library.monomials(self.variables, 2)}
+        law = base.law.with_entries((added | dict(base.law.items())).items())
+        if len(base.law.entries) < len(law.entries) <= min(_MAX_TRIALS / 2, base.record.count / 10):
+            self._expand(self.keep(improve(replace(base.loosened(_ROOM, list(equations)), law=law), _WIDE_ROUNDS)))
+
+    def _expand(self, fit: Fit) -> None:
+        self._expanded.add(fit)
+        for change, law in self._neighbours(fit) if np.isfinite(fit.loss) else ():
+            heapq.heappush(self._queue, (self.scores[fit] + change, next(self._order), law, fit))
+
     def climb(self, work: float) -> None:
         """Fit neighbours, the most promising first, until none is or `work` has been done."""
         limit = self.work + work
@@ -160,10 +177,8 @@ class Search:
             fit = min(waiting, key=self.scores.__getitem__, default=None)
             next_score = self._queue[0][0] if self._queue else np.inf
             if fit is not None and (fit is self.best or self.scores[fit] < min(next_score, self.score + self._margin)):
-                self._expanded.add(fit)
                 self._queue = [] if fit is self.best and self.scores[fit] < next_score - _MARGIN else self._queue
-                for change, law in self._neighbours(fit):
-                    heapq.heappush(self._queue, (self.scores[fit] + change, next(self._order), law, fit))
+                self._expand(fit)
             elif next_score < self.score + self._margin:
                 _, _, law, parent = heapq.heappop(self._queue)
                 if law.formulas not in self._tried:

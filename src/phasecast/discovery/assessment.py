@@ -133,7 +133,7 @@ def objection(fit: Fit, score: float, outline: Outline, tested: Assessment) -> s
     if not (beats_linear or missed < _NEARLY_ALL * max(naive, 0.0) + chance):
         return "The best equations forecast little better than a linear model, so the record may be filtered noise."
     if _comes_to_rest(fit):
-        return "The best equations come to rest by themselves, so it is noise that keeps the record moving."
+        return "The best equations come to rest, unlike the record. Noise may drive it, or a law of another form."
     return ""
 
 

@@ -33,7 +33,7 @@ _WAVES = (
 )
 _DENSE_EFFORT, _SPARSIFYING_EFFORT, _ADOPTING_EFFORT = 40_000, 1e6, 6e6  # the first for each coefficient
 _SHORT_OF_A_SPLINE = 4.0
-_LARGE_GAIN = 0.02  # in log likelihood a value
+_LARGE_GAIN, _FAR_BEHIND = 0.02, 0.3  # in log likelihood a value
 
 
 @dataclass
@@ -72,8 +72,10 @@ class Explorer:
         """Each stage ends where a complete law may end the search. Forcing comes late: it mimics any oscillation."""
         record, roughness = self.outline.record, self.outline.roughness
         is_rough = record.is_even and roughness.min() > ROUGH
+        maps: list[Search] = []
         if is_rough:
-            yield from self._maps(may_approximate=True)
+            yield from self._maps(maps, may_approximate=True)
+            yield from self._each_in_depth(maps)
             if roughness.min() > _NO_FLOW and self._rounds:
                 return
         flows = [] if self.hidden else [self._begin(kinds.flow(self.outline))]
@@ -86,13 +88,13 @@ class Explorer:
                 chains.append(self._begin(kinds.flow(self.outline, order)))
                 yield
         if record.is_even and not is_rough and record.count > _FEW_FOR_A_MAP and roughness.max() > _MAP:
-            yield from self._maps(may_approximate=roughness.min() > _COARSE)
+            yield from self._maps(maps, may_approximate=roughness.min() > _COARSE)
         if record.channels == 1:
             yield from self._in_depth(*flows)
         for start in () if self.hidden or self.is_quick else kinds.delay_flows(self.outline):
             yield from self._in_depth(self._begin(start))
         yield from self._dense(between=self._in_depth(*chains[:1]))
-        yield from self._in_depth(*chains[1:])
+        yield from self._each_in_depth([*chains[1:], *(() if is_rough else maps)])
 
     def _begin(self, start: kinds.Start) -> Search:
         search = Search(start.fit, start.targets, self.own_terms(start.fit.law.variables))
@@ -116,15 +118,17 @@ class Explorer:
         is_leading = search is self._best and search.score < self.outline.loss
         return is_leading and (self.outline.record.channels > 2 or self.hidden == 0 or search.best.law.is_delayed)
 
-    def _maps(self, may_approximate: bool) -> Iterator[None]:
-        """A map that only approximates a well-sampled flow would mislead."""
-        searches, most = [], min(_MAX_LAGS, max(_MAX_STATES // self.outline.record.channels - 1, 0))
+    def _maps(self, searches: list[Search], may_approximate: bool) -> Iterator[None]:
+        """Add polynomial maps to `searches`. One that only approximates a well-sampled flow would mislead."""
+        most = min(_MAX_LAGS, max(_MAX_STATES // self.outline.record.channels - 1, 0))
         for lags in () if self.hidden or self.is_quick else range(1 + most):
             searches.append(search := self._begin(kinds.iterated_map(self.outline, lags)))
             if not (may_approximate or is_deterministic(search.best)):
                 self._other_effort += searches.pop().work
                 del self._rounds[search]
             yield
+
+    def _each_in_depth(self, searches: list[Search]) -> Iterator[None]:
         for search in searches:
             yield from self._in_depth(search)
 
@@ -149,7 +153,11 @@ class Explorer:
                 adopted.add(flows.best)
                 yield self._adopt(flows)
             yield from between
-            is_hopeless = flows.loss > self.outline.loss / record.count - 2 * _LARGE_GAIN and wave is not _WAVES[0]
+            rival = min([self.outline.loss, *(each.score for each in self._rounds if each.targets)]) / record.count
+            is_hopeless = (
+                flows.loss > min(rival + _FAR_BEHIND, self.outline.loss / record.count - 2 * _LARGE_GAIN)
+                and wave is not _WAVES[0]
+            )
             if is_hopeless or self._effort > _MOST_EFFORT - _ADOPTING_EFFORT:
                 break
         if flows.best not in adopted and not self.is_quick:

@@ -57,7 +57,11 @@ class DenseFlows:
 
     @property
     def leaves_only_noise(self) -> bool:
-        return self._losses[self.best] < np.log(self.noise) + _NEAR_NOISE
+        """A flow that does far better than the noise shows only that coarse sampling has passed for noise."""
+        excess = self._losses[self.best] - np.log(self.noise)
+        return bool(
+            excess < _NEAR_NOISE and (excess > -2 * _NEAR_NOISE or self._losses[self.best] < np.log(2 * _LEAST_NOISE))
+        )
 
     def attempt(self, tries: Sequence[tuple[int, int, bool]], jobs: int | None) -> list[Flow]:
         """Side by side. Each try has its variables, its degree, and whether it starts from the best flow."""

@@ -32,7 +32,7 @@ _TIE = 2.0  # scores this near are no evidence either way
 _WIDE_ROUNDS = 15
 _TRUSTED = 0.03  # the share of its rate by which a term of a dense flow may change at little cost
 _SUBSETS_EFFORT = 30_000
-FEW_VALUES = 1500  # below this, the forms are hard to tell apart and cheap to try
+FEW_VALUES = 700  # below this, the forms are hard to tell apart and cheap to try
 
 
 class Search:

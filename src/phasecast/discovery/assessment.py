@@ -23,6 +23,7 @@ _NEARLY_ALL, _OF_LINEAR = 0.02, 0.5
 _OVER_NOISE = 5.0  # the gain in score over white noise and a random walk
 _UNDER_CURVE = 4.0  # a smooth curve is as good as a law in a short transient, so a law may fall short of it by this
 _LONG, _PROVEN = 1000, 0.2  # values, and the gain in score over a spline for each
+_PLAIN = 5  # parameters an equation
 _SUSTAINED = 0.4  # of the record's spread
 _FREE_RUNS = 8
 
@@ -58,7 +59,7 @@ def held_out(record: Record) -> Mask:
 def assess(trained: Fit, covariance: Array, tracked: Fit, is_held: Mask, period: float) -> Assessment:
     """`tracked` is the law's path through all samples. It is only the first guess at the state before each forecast."""
     record, law = tracked.record, trained.law
-    ages = np.arange(len(record)) - np.maximum.accumulate(np.where(record.firsts, np.arange(len(record)), 0))
+    ages = record.ages
     settling = tracked.simulator.memory(record.usual_step) + law.states // record.channels - 1
     lead = 1 if law.is_map else int(max(min(round(period / 2), is_held.sum() / len(_BLOCK_ENDS), ages.max() / 3), 1))
     targets = spread_evenly(np.flatnonzero(is_held & (ages >= lead + settling - 1)), _TARGETS)
@@ -120,9 +121,9 @@ def objection(fit: Fit, score: float, outline: Outline, tested: Assessment) -> s
     missed, naive = 1 - tested.explained - tested.noise, min(1 - tested.naive - tested.noise, 1.0) - tested.noise
     chance = tested.noise * (0.3 + 4 * np.sqrt(2 / tested.samples))
     # To follow a long record without any disturbance is proof enough, also where forecasts must soon fail.
-    is_proven = (
-        fit.record.count > _LONG and score < outline.loss - _PROVEN * fit.record.count and not fit.law.is_delayed
-    )
+    law, count = fit.law, fit.record.count
+    is_plain = law.states == fit.record.channels and len(law.parameters) <= _PLAIN * law.states and not law.is_delayed
+    is_proven = is_plain and count > _LONG and score < outline.loss - _PROVEN * count
     if not (missed < _MISSED * max(naive, 0.0) + chance or (is_proven and is_deterministic(fit))):
         return "The best equations miss too much of the held-out data."
     beats_linear = missed < _OF_LINEAR * (1 - tested.linear - tested.noise)

@@ -24,6 +24,7 @@ from phasecast.discovery.tracking import track
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.fitting import improve
 from phasecast.dynamics.law import Term, Variables
+from phasecast.dynamics.mending import without_glitches
 from phasecast.dynamics.record import Record
 from phasecast.dynamics.spline import noise_weights
 from phasecast.forecast.inputs import Data
@@ -104,7 +105,9 @@ def discover(
             finer = max(min(stride, -(-len(whole) // size)), 1)
             fit = track(fit, sampling.excerpt(whole, schema.is_held, finer, size), period)[0]
             period *= stride / finer
-        fit = _on_all_samples(search, fit)
+        cleaned = without_glitches(fit)
+        outliers += fit.record.count - cleaned.record.count
+        fit = _on_all_samples(search, cleaned, outline)
     fit = replace(fit, law=wrapped_phases(replace(fit.law, delay=fit.law.delay * fit.law.is_delayed)))
     return DynamicalModel.of(schema, fit, period, tested, reason, observed[-1], outliers)
 
@@ -117,11 +120,12 @@ def _own_terms(texts: tuple[str, ...], schema: Schema, variables: Variables) -> 
     )
 
 
-def _on_all_samples(trained: Search, tracked: Fit) -> Fit:
+def _on_all_samples(trained: Search, tracked: Fit, outline: Outline) -> Fit:
     """Go on with the search, now that the test is done. The law's path shows how the noise grows with the signal."""
     record = replace(tracked.record, weights=noise_weights(tracked.record, tracked.path))
     start = improve(replace(tracked, record=record))
-    search = Search(start, trained.targets, trained.own_terms, is_deterministic(start))
+    share = 0.0 if is_deterministic(start) and not outline.is_clean else outline.price_share
+    search = Search(start, trained.targets, trained.own_terms, share)
     search.fit(start.law, start)
     for _ in () if search.is_long else rounds_of(search):
         if search.work > _FINAL_EFFORT:

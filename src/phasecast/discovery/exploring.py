@@ -15,7 +15,7 @@ from phasecast.dynamics.identification import MIN_SAMPLES
 from phasecast.dynamics.law import Term, Variables
 from phasecast.dynamics.mending import mended
 
-_MOST_EFFORT = 27e6
+_MOST_EFFORT = 30e6
 # Of the roughness: above the first a record may be a map's, above the second a map may approximate it better than a
 # flow, and above the third it is no flow's.
 _MAP, _COARSE, _NO_FLOW = 0.1, 0.25, 0.9
@@ -31,9 +31,11 @@ _WAVES = (
     ((1, 2, True), (0, 2, True)),
     ((1, 2, True), (0, 2, True)),
 )
-_DENSE_EFFORT, _SPARSIFYING_EFFORT, _ADOPTING_EFFORT = 40_000, 1e6, 6e6  # the first for each coefficient
+_DENSE_EFFORT, _SPARSIFYING_EFFORT, _ADOPTING_EFFORT = 33_000, 1e6, 6e6  # the first for each coefficient
 _SHORT_OF_A_SPLINE = 4.0
-_LARGE_GAIN, _FAR_BEHIND = 0.02, 0.3  # in log likelihood a value
+_PLAIN = 3  # parameters a channel
+_FAINT = 1e-3  # a disturbance, as a share of the mean square of a step
+_LARGE_GAIN, _FAR_BEHIND = 0.02, 0.2  # in log likelihood a value
 
 
 @dataclass
@@ -48,10 +50,12 @@ class Explorer:
     is_quick: bool = False  # only polynomial flows, with few tries at hidden variables
     _rounds: dict[Search, Iterator[float]] = field(default_factory=dict)
     _other_effort: float = 0.0
+    _is_past_cheap: bool = False
+    _dense_loss: float = np.inf
 
     def explore(self) -> Search:
         for _ in self._stages():
-            if self._rounds and (self._is_complete(self._best) or self._effort > _MOST_EFFORT):
+            if self._rounds and (self._is_complete() or self._effort > _MOST_EFFORT):
                 break
         if not self._rounds:
             raise InputError(f"The record is too short or too rough for {self.hidden} hidden variables. Ask for fewer.")
@@ -93,11 +97,13 @@ class Explorer:
             yield from self._in_depth(*flows)
         for start in () if self.hidden or self.is_quick else kinds.delay_flows(self.outline):
             yield from self._in_depth(self._begin(start))
+        self._is_past_cheap = True
+        yield
         yield from self._dense(between=self._in_depth(*chains[:1]))
         yield from self._each_in_depth([*chains[1:], *(() if is_rough else maps)])
 
     def _begin(self, start: kinds.Start) -> Search:
-        search = Search(start.fit, start.targets, self.own_terms(start.fit.law.variables))
+        search = Search(start.fit, start.targets, self.own_terms(start.fit.law.variables), self.outline.price_share)
         may_hide = self.hidden != 0 and start.fit.record.channels < 3
         self._rounds[search] = rounds_of(search, self.outline.loss if may_hide else np.inf)
         next(self._rounds[search])
@@ -112,7 +118,7 @@ class Explorer:
                 return
 
     def _is_promising(self, search: Search, gain: float) -> bool:
-        rival = min(self._best.score, np.inf if self.hidden == 0 else self.outline.loss)
+        rival = min(self._best.score, self._dense_loss, np.inf if self.hidden == 0 else self.outline.loss)
         if gain > _LARGE_GAIN * self.outline.record.count and search.score - 2 * gain < rival:
             return True
         is_leading = search is self._best and search.score < self.outline.loss
@@ -148,7 +154,8 @@ class Explorer:
             made = flows.attempt(tries, self.jobs)
             if flows.leaves_only_noise and flows.best.states > fewest and flows.best in made:
                 made += flows.attempt([(fewest, 2, True)] * 2, self.jobs)
-            self._other_effort += sum(flow.coefficients.size * _DENSE_EFFORT for flow in made)
+            self._other_effort += sum(flow.coefficients.size * (1 + flow.precision) * _DENSE_EFFORT for flow in made)
+            self._dense_loss = flows.loss * record.count
             if flows.leaves_only_noise and flows.best not in adopted:
                 adopted.add(flows.best)
                 yield self._adopt(flows)
@@ -168,7 +175,7 @@ class Explorer:
         searches, count = [], self.outline.record.count
         rival = min([np.inf if self.hidden else self.outline.loss, *(each.score for each in self._rounds)])
         for start in hidden.sparse_starts(self.outline, flows.best, self.seed) if flows.loss < rival / count else ():
-            searches.append(search := Search(start, {}, self.own_terms(start.law.variables)))
+            searches.append(search := Search(start, {}, self.own_terms(start.law.variables), self.outline.price_share))
             fit = mended(search.fit(start.law, start), start.path, self.outline.period, "law")
             search.keep(fit)
             if fit.loss < (flows.loss + _LARGE_GAIN) * count:
@@ -179,11 +186,17 @@ class Explorer:
             self._rounds[best] = rounds_of(best)
             next(self._rounds[best])
 
-    def _is_complete(self, search: Search) -> bool:
-        fit = search.best
-        if not search.score < self.outline.loss + _SHORT_OF_A_SPLINE:
+    def _is_complete(self) -> bool:
+        """A law of many terms may be mimicking a plainer one of another kind, so the cheap kinds are tried first."""
+        fit, score = self._best.best, self._best.score
+        law, channels = fit.law, fit.record.channels
+        is_plain = len(law.parameters) <= _PLAIN * channels + 1 and law.variables.time not in law.reads
+        if not (score < self.outline.loss + _SHORT_OF_A_SPLINE and (is_plain or channels > 2 or self._is_past_cheap)):
             return False
         if is_deterministic(fit):
-            return not search.is_long or Residuals.of(fit).is_noise
-        # Dynamic noise, which no further variable could explain.
-        return fit.record.channels == fit.law.states > 1 and Residuals.of(fit).is_noise
+            return not self._best.is_long or Residuals.of(fit).is_noise
+        if not channels == law.states > 1:
+            return False
+        # Dynamic noise, or an integrator's errors, which no further variable could explain.
+        is_faint = (fit.disturbance < _FAINT * np.mean(np.diff(fit.path, axis=0) ** 2, axis=0)).all()
+        return (self.outline.is_clean and is_faint and self._best.rounds > 1) or Residuals.of(fit).is_noise

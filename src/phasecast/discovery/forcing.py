@@ -35,7 +35,9 @@ def forcing_terms(points: Points, law: Law, equations: Sequence[int], variables:
     # Forcing fixes the phase in every stretch, which a free oscillation must pay for.
     surprise = log(len(record)) + _A_PHASE * (len(record.stretches) - 1) * (len(record) < _SHORT)
     atoms = library.forcing_atoms(law.variables.time, rates, float(record.times.mean()), surprise)
-    return [term for atom in atoms for term in library.times_monomials(atom, variables[:4], 1)]
+    angles = library.angle_atoms({at: points.variables[at, 0] for at in variables[:2]})
+    swung = [Term((), (angle, atom)) for atom in atoms for angle in angles]  # as a pendulum on a moving pivot is
+    return [*swung, *(term for atom in atoms for term in library.times_monomials(atom, variables[:4], 1))]
 
 
 def _peaks(bins: Array, values: Array, count: int) -> list[float]:

@@ -6,16 +6,16 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from phasecast.base.arrays import Array, bridged
+from phasecast.base.arrays import Array, Indices, bridged
 from phasecast.discovery.outline import Outline
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.law import Entry, Law, Term, Variables
 from phasecast.numerics.monomials import monomials
-from phasecast.numerics.normal_equations import residuals
+from phasecast.numerics.normal_equations import inverse_of
 
 _SHORTEST_DELAY = 3  # samples. A shorter one mimics a derivative, which fits any smooth signal
 _LONGEST_DELAY = 3.0  # periods
-_DELAYS = 120
+_DELAYS, _SCANNED = 120, 2000
 _CLEAR_DIP = 0.2  # in the logarithm of what is left unexplained, below that at a typical delay
 _DELAYED_DEGREE = 18  # enough for a sine of several turns
 
@@ -58,31 +58,47 @@ def iterated_map(outline: Outline, lags: int) -> Start:
 
 
 def delay_flows(outline: Outline) -> list[Start]:
-    """Differential equations with the delay or two at which the past explains the rates clearly best."""
+    """Differential equations with the few delays at which the past explains the rates clearly best.
+
+    On a cycle, a rich function of any earlier value explains them, so two poorer ones are tried too.
+    """
     start, record = flow(outline), outline.record
     longest = int(min(_LONGEST_DELAY * outline.period, max(each.stop - each.start for each in record.stretches) / 4))
     if longest <= _SHORTEST_DELAY:
         return []
-    lags = np.unique(np.linspace(1, longest, _DELAYS).round().astype(int))
-    begun = np.maximum.accumulate(np.where(record.firsts, np.arange(len(record)), 0))
-    nodes = np.flatnonzero(np.arange(len(record)) - begun >= longest)
-    nodes = nodes[:: len(nodes) * record.channels // 2000 + 1]
-    path, rates = start.fit.path, np.column_stack([each.derivatives[nodes, 1] for each in outline.smoothest])
+    lags, found = np.unique(np.linspace(1, longest, _DELAYS).round().astype(int)), list[int]()
+    for misfits in _misfits(outline, lags).T:
+        dips = [at for at in scipy.signal.argrelmin(misfits)[0] if lags[at] >= _SHORTEST_DELAY]
+        # On a cycle the dips recur, and the first is the plainest.
+        bar = min(np.median(misfits) - _CLEAR_DIP, min(misfits[dips], default=0.0) + _CLEAR_DIP)
+        if (lag := next((lags[at] for at in dips if misfits[at] < bar), 0)) and all(
+            abs(lag - each) > 2 for each in found
+        ):
+            found.append(lag)
+    laws = (replace(start.fit.law, delay=float(lag * record.usual_step)) for lag in found)
+    return [start._replace(fit=replace(start.fit, law=law)) for law in laws]
+
+
+def _misfits(outline: Outline, lags: Indices) -> Array:
+    """The logarithms (lags, 3) of what a rich regression, an additive one and a quadratic one leave of the rates."""
+    record, path, channels = outline.record, outline.path, outline.record.channels
+    nodes = np.flatnonzero(record.ages >= lags[-1])
+    nodes = nodes[:: len(nodes) * channels // _SCANNED + 1]
+    rates = np.column_stack([each.derivatives[nodes, 1] for each in outline.smoothest])
     scaled = 2 * (path - path.min(axis=0)) / (np.ptp(path, axis=0) + 1e-300) - 1
-    present = np.hstack([monomials(scaled[nodes], 2), record.inputs[nodes, :, 0]])
-    degree = int(np.clip(len(nodes) // (10 * record.channels), 1, _DELAYED_DEGREE))
+    degree = int(np.clip(len(nodes) // (10 * channels), 1, _DELAYED_DEGREE))
     powers = np.polynomial.legendre.legvander(scaled, degree)[:, :, 1:].reshape(len(path), -1)
-    misfits = []
+    present = np.hstack([record.inputs[nodes, :, 0], monomials(scaled[nodes], 2)])
+    linear, misfits = present[:, : record.inputs.shape[1] + 1 + channels], []
     for lag in lags:
-        products = (scaled[nodes, :, None] * scaled[nodes - lag, None]).reshape(len(nodes), -1)
-        columns = np.hstack([present, powers[nodes - lag], products])
-        misfits.append(
-            sum(np.log(np.square(residuals(np.column_stack([rate, columns]))).sum() + 1e-300) for rate in rates.T)
-        )
-    dips = sorted(
-        (at for at in scipy.signal.argrelmin(np.array(misfits))[0] if lags[at] >= _SHORTEST_DELAY),
-        key=misfits.__getitem__,
-    )
-    bar = min(np.median(misfits) - _CLEAR_DIP, misfits[dips[0]] + _CLEAR_DIP) if dips else 0.0
-    delays = (float(lags[at] * record.usual_step) for at in dips[:2] if misfits[at] < bar)
-    return [start._replace(fit=replace(start.fit, law=replace(start.fit.law, delay=delay))) for delay in delays]
+        past = scaled[nodes - lag]
+        products = (scaled[nodes, :, None] * past[:, None]).reshape(len(nodes), -1)
+        for parts in (
+            [present, powers[nodes - lag], products],
+            [linear, powers[nodes - lag]],
+            [linear, past, products],
+        ):
+            columns = np.hstack(parts)
+            left = rates - columns @ (inverse_of(columns.T @ columns) @ (columns.T @ rates))
+            misfits.append(np.log(np.square(left).sum(axis=0) + 1e-300).sum())
+    return np.reshape(misfits, (len(lags), 3))

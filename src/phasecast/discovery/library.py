@@ -15,7 +15,8 @@ _PLAIN, _COMMON, _RARE = 1.5, 2.5, 4.0
 _BY_DEGREE = (0.0, 0.0, 0.3, 1.2, 2.7, 4.0)
 _REPEATED = 0.4  # the share of its surprise that a term pays again in another equation, as a reaction's rate does
 DELAY_SURPRISE = 4.0
-_SHARE, _FEW_VALUES = 0.002, 40
+_FEW_VALUES = 40
+_FEW_VARIABLES = 4
 _MAX_MONOMIALS = 250
 _MAX_TERMS = 2000  # the Gram matrix of the library then takes a tenth of a second
 _A, _B = parameter(0), parameter(1)
@@ -33,13 +34,12 @@ def monomials(variables: Sequence[int], degree: int) -> list[Term]:
 class Prices:
     """What a term costs, in log likelihood: Schwarz's penalty for each parameter, and the surprise of its form.
 
-    Beside a wrong law, any term gains in proportion to the number of `values`. So unless the law `is_exact`, a
-    parameter costs no less than a share of that number.
+    Beside a wrong law, any term gains in proportion to the number of `values`. So a parameter costs no less than a
+    `share` of that number.
     """
 
-    def __init__(self, values: int, variables: int, is_exact: bool = False) -> None:
-        self.values, self.variables = values, variables
-        self.parameter = max(log(values) / 2, 0.0 if is_exact else _SHARE * values)
+    def __init__(self, values: int, variables: int, share: float) -> None:
+        self.values, self.variables, self.parameter = values, variables, max(log(values) / 2, share * values)
         # In a few dozen values, one of the thousands of forms fits by chance.
         self._weight = self.parameter / (log(values) / 2) + _FEW_VALUES / values
 
@@ -74,14 +74,20 @@ class Prices:
 def beyond_polynomials(samples: Samples, prices: Prices) -> list[Term]:
     """Each form at a grid of its inner parameters, times the monomials that it is usually seen with."""
     terms = []
-    for atom, degree in [*_of_one_variable(samples), *_of_two_variables(samples)]:
+    for atom, degree in [*product(angle_atoms(samples), [1]), *_of_one_variable(samples), *_of_two_variables(samples)]:
         terms += times_monomials(atom, list(samples), degree)
-    plain = [atom for atom, _ in _of_one_variable(samples) if not atom.values and _is_trigonometric(atom.form)]
+    plain = angle_atoms(samples)
     inverses = [Atom(ONE / variable(at), (), _PLAIN) for at, values in samples.items() if values.min() > 0]
     pairs = [*combinations_with_replacement(plain, 2), *product(plain, inverses)]
     terms += [Term((), pair) for pair in pairs]
     # With many variables, the monomials give way before the forms do.
     return sorted(terms, key=prices.of_monomial)[:_MAX_TERMS]
+
+
+def angle_atoms(samples: Samples) -> list[Atom]:
+    """The sine and the cosine of each variable that may be an angle."""
+    angles = [variable(at) for at, values in samples.items() if np.abs(values).max() < 300 and _may_be_angle(values)]
+    return [Atom(apply(name, angle), (), _PLAIN) for angle in angles for name in ("sin", "cos")]
 
 
 def times_monomials(atom: Atom, variables: Sequence[int], degree: int) -> list[Term]:
@@ -115,10 +121,6 @@ def _may_be_angle(values: Array) -> bool:
     return bool(0.8 < span < 300 and (span < 15 or np.abs(np.diff(values)).mean() < 1))
 
 
-def _is_trigonometric(form: Expression) -> bool:
-    return form.operation in ("sin", "cos")
-
-
 def _grid(form: Expression, surprise: float, degree: int, *axes: Iterable[float]) -> Iterator[tuple[Atom, int]]:
     return ((Atom(form, tuple(map(float, values)), surprise), degree) for values in product(*axes))
 
@@ -145,9 +147,6 @@ def _of_one_variable(samples: Samples) -> Iterator[tuple[Atom, int]]:
         if size < 3 * span:
             for name in ("sin", "cos"):
                 yield from _grid(apply(name, _A * x), _COMMON, 0, waves)
-        if size < 300 and _may_be_angle(values):
-            for name in ("sin", "cos"):
-                yield from _grid(apply(name, x), _PLAIN, 1)
         if low > -0.1 * high:  # an amount, whose noise may take it below zero
             yield from _grid(ONE / (x + _A), _PLAIN, 2, max(-low, 0) + high * np.geomspace(0.02, 1.5, 5))
         if low > 0:
@@ -174,6 +173,11 @@ def _of_two_variables(samples: Samples) -> Iterator[tuple[Atom, int]]:
         if _may_be_angle(one - other):
             for name in ("sin", "cos"):
                 yield from _grid(apply(name, x - y), _PLAIN, 0)
+        if len(samples) <= _FEW_VARIABLES:  # a neuron's response to two inputs
+            form = apply("tanh", _A * x + _B * y + parameter(2))
+            for angle, shift in product(np.arange(0.5, 6) * pi / 6, (-0.7, 0.7)):
+                weights = 1.2 * np.array([np.cos(angle) / one.std(), np.sin(angle) / other.std()])
+                yield from _grid(form, _RARE, 0, *weights[:, None], [shift - weights @ [one.mean(), other.mean()]])
         if min(one.min(), other.min()) > 0:
             yield from _grid(ONE / (x + _A * y), _RARE, 2, one.mean() / other.mean() * np.array([0.4, 2.5]))
         elif 0.1 < np.ptp(one) / np.ptp(other) < 10:  # a distance in a plane

@@ -14,6 +14,8 @@ _FEW_VALUES = 1500
 _FEW_NODES = 60
 _NOISE_FLOOR, _NOISE_CEILING = 0.75, 2.0  # times the noise that differences show
 ROUGH = 0.7
+_CLEAN = 3e-4  # noise, as a share of the spread
+_SHARE, _CLEAN_SHARE = 0.002, 0.025
 _BRIDGED = 0.2  # of a period: a spline still follows the signal through a gap this long
 
 
@@ -65,6 +67,15 @@ class Outline:
     def loss(self) -> float:
         """Minus the log likelihood of the record without a law."""
         return sum(min(each.loss for each in orders) for orders in self.splines)
+
+    @cached_property
+    def is_clean(self) -> bool:
+        return len(self.record) >= _FEW_NODES and bool((quiet_noise(self.record) < _CLEAN * self.record.spread).all())
+
+    @property
+    def price_share(self) -> float:
+        """Without noise to hide them, even an integrator's errors would buy many terms."""
+        return _CLEAN_SHARE if self.is_clean else _SHARE
 
     @cached_property
     def roughness(self) -> Array:

@@ -39,10 +39,11 @@ class Search:
     """The laws of one kind for one record. `start` gives the variables, the given entries and a first path.
 
     `targets` maps each equation that regression can propose to the channel and the order of the derivative that it is.
+    `share` is as for `Prices`.
     """
 
     def __init__(
-        self, start: Fit, targets: dict[int, tuple[int, int]], own_terms: Sequence[Term] = (), is_exact: bool = False
+        self, start: Fit, targets: dict[int, tuple[int, int]], own_terms: Sequence[Term], share: float
     ) -> None:
         self.start, self.targets, self.own_terms = start, targets, list(own_terms)
         law, record = start.law, start.record
@@ -51,14 +52,14 @@ class Search:
         ]
         self.variables = [*range(law.states), *varying, *(law.variables.delayed if law.delay else ())]
         self.equations = list(targets) or [each for each in range(law.states) if each not in law.definitions]
-        self.prices = library.Prices(record.count, len(self.variables), is_exact)
+        self.prices = library.Prices(record.count, len(self.variables), share)
         self.fits: dict[object, Fit] = {}
         self.scores: dict[Fit, float] = {}
         self._shortlist: list[Entry] = []
         self._alternatives: list[tuple[int, Equation]] = []
         self._queue: list[tuple[float, int, Law, Fit]] = []
         self._order, self._tried, self._expanded = count(), set[object](), set[Fit]()
-        self.work = 0.0
+        self.work, self.rounds = 0.0, 0
 
     @property
     def best(self) -> Fit:
@@ -95,6 +96,7 @@ class Search:
         self, points: Points, terms: Sequence[Term], equations: Sequence[int], rounds: int, is_coupled: bool = False
     ) -> None:
         """Fit the laws that regression proposes for some equations, the sparsest first, for as long as they gain."""
+        self.rounds += 1
         base, ranks = self.best, dict[int, list[list[Equation]]]()
         likely = library.monomials(self.variables, 2)[: base.record.count // base.record.channels // 4]
         linear = Linearisation(base) if is_coupled else None

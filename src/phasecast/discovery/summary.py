@@ -10,6 +10,9 @@ from phasecast.dynamics.fit import RESOLUTION, Fit
 _FEW_RETURNS = 3.0  # a path that crosses its own mean no more often than this is a transient
 
 
+_COMPARED, _REPEATS = 3000, 0.01  # a cycle comes this near to itself, in mean square, after some shift
+
+
 def without_law(objection: str, tested: Assessment) -> list[str]:
     return [f"No law was found. {objection}", *[_held_out("The best equations", tested)] * bool(tested.samples)]
 
@@ -24,10 +27,9 @@ def with_law(fit: Fit, schema: Schema, tested: Assessment, stored: StoredFit, ou
             f"{', '.join(hidden)} {'are' if len(hidden) > 1 else 'is'} hidden. The data fixes hidden variables only up "
             "to a change of coordinates, and this is the sparsest form that was found."
         )
-    crossings = np.count_nonzero(np.diff(fit.path > fit.path.mean(axis=0), axis=0) & ~record.lasts[:-1, None], axis=0)
-    if crossings.max() <= _FEW_RETURNS and len(record.stretches) < _FEW_RETURNS:
+    if len(record.stretches) < _FEW_RETURNS and not schema.inputs and (course := _single_course(fit)):
         notes.append(
-            "The record is one transient, which other equations may fit as well. Other starts would tell them apart."
+            f"The record is one {course}, which other equations may fit too. Other starts would tell them apart."
         )
     unused = [name for name, at in zip(schema.inputs, law.variables.exog, strict=True) if at not in law.reads]
     if unused:
@@ -39,6 +41,17 @@ def with_law(fit: Fit, schema: Schema, tested: Assessment, stored: StoredFit, ou
     if outliers:
         notes.append(f"{outliers:,} {'outliers were' if outliers > 1 else 'outlier was'} left out.")
     return notes
+
+
+def _single_course(fit: Fit) -> str:
+    path = fit.path[max(fit.record.stretches, key=lambda each: each.stop - each.start)]
+    crossings = np.count_nonzero(np.diff(path > path.mean(axis=0), axis=0), axis=0)
+    if crossings.max() <= _FEW_RETURNS:
+        return "transient"
+    points = (path / fit.spread)[:_COMPARED]
+    shifts = range(len(path) // crossings.max() + 1, len(points) // 2)
+    changes = (np.mean(np.square(points[shift:] - points[:-shift])) for shift in shifts)
+    return "cycle" if min(changes, default=1.0) < _REPEATS else ""
 
 
 def _held_out(subject: str, tested: Assessment) -> str:

@@ -10,7 +10,7 @@ from phasecast.discovery.outline import Outline
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.fitting import Learns, improve
 from phasecast.dynamics.linearisation import Linearisation
-from phasecast.dynamics.mending import mended
+from phasecast.dynamics.mending import mended, without_glitches
 from phasecast.dynamics.record import Record
 from phasecast.phase_space.neighbours import nearest_neighbours
 
@@ -113,6 +113,7 @@ def smoothed_path(known: Fit, covariance: Array, record: Record, period: float) 
         if not part.observed.any(axis=0).all():
             continue
         fit, nodes = track(known, part, period)
+        fit = without_glitches(fit)
         states = np.full((len(part), known.law.states), np.nan)
         states[nodes] = fit.path
         stops = np.append(nodes[1:], len(part))

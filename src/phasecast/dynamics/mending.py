@@ -1,7 +1,7 @@
-"""Mend the few places where a path has taken a wrong turn, which small steps cannot undo.
+"""Mend the few places where a path has taken a wrong turn, or where a value is a glitch.
 
-That happens to hidden variables at the start of a stretch, and where the channels say little of them. One such place
-calls for large disturbances everywhere.
+Hidden variables go astray at the start of a stretch, and where the channels say little of them. Small steps cannot undo
+that, and one such place calls for large disturbances everywhere.
 """
 
 from dataclasses import replace
@@ -17,6 +17,7 @@ from phasecast.dynamics.linearisation import Linearisation
 _WRONG = 7.0  # times the median size of an innovation: 4.7 standard deviations of noise
 _MARGIN, _LONGEST = 0.4, 2.5  # in periods
 _MOST_PLACES = 12  # with more, it is the law that is wrong
+_GLITCH, _LONE, _MOST_GLITCHES = 10.0, 0.4, 0.02  # times the median; its neighbours' share; the values' share
 _CANDIDATES, _PASSES = 1500, 3
 
 
@@ -43,6 +44,19 @@ def mended(fit: Fit, known: Array, period: float, learns: Learns) -> Fit:
             break
         fit = other
     return replace(fit, effort=effort)
+
+
+@np.errstate(all="ignore")
+def without_glitches(fit: Fit) -> Fit:
+    """With a gap for each lone value that lies far from where the law and all other values put it."""
+    linear, record = Linearisation(fit, is_frozen=True), fit.record
+    sizes = linear.smoother(fit).smooth(linear.forcing[:, :, 0], linear.misfit).surprises
+    usual = np.array([max(np.median(each[seen]), 0.3) for each, seen in zip(sizes.T, record.observed.T, strict=True)])
+    beside = np.maximum(np.roll(sizes, 1, axis=0), np.roll(sizes, -1, axis=0))
+    is_glitch = (sizes > _GLITCH * usual) & (beside < _LONE * sizes)
+    if not 0 < is_glitch.sum() <= _MOST_GLITCHES * record.count:
+        return fit
+    return improve(replace(fit, record=record.without(is_glitch)), learns="variances")
 
 
 def _wrong_places(fit: Fit, period: float) -> list[slice]:

@@ -80,6 +80,11 @@ class Record:
         return [slice(*ends) for ends in pairwise([*np.flatnonzero(self.firsts).tolist(), len(self)])]
 
     @cached_property
+    def ages(self) -> Indices:
+        """How many nodes of its stretch come before each."""
+        return run_lengths(~self.firsts)
+
+    @cached_property
     def steps(self) -> Array:
         """The time to the next node, which is 0 at the end of a stretch."""
         return np.where(self.lasts, 0.0, np.diff(self.times, append=0.0))
@@ -106,7 +111,7 @@ class Record:
         """The drives that give `path` a `delay` earlier, and its slope. They are NaN before a stretch has begun."""
         spline = scipy.interpolate.CubicSpline(self.clock, path)
         drives = np.hstack([cubics_of(each, self.clock - delay, self.steps) for each in (spline, spline.derivative())])
-        begun = np.maximum.accumulate(np.where(self.firsts, self.clock, 0.0))
+        begun = self.clock[np.arange(len(self)) - self.ages]
         drives[(self.clock - delay < begun) | (delay <= 0)] = np.nan
         return drives
 

@@ -1,6 +1,6 @@
 """Run a law forward from many states at once, with or without a delay."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import scipy
@@ -11,8 +11,9 @@ from phasecast.dynamics.law import Entry, Law
 from phasecast.dynamics.record import cubics_of
 
 _CHUNK = 2_000_000  # states between two chances for Ctrl-C
-_TOLERANCE = 1e-6  # of a step's error, as a share of the path's size
-_MOST_SUBSTEPS = 256
+_PROBED = 10  # the first steps, where a start far from the record is at its stiffest
+_TOLERANCE, _ROUGH = 1e-6, 0.01  # of their error, as a share of the path's size
+_MOST_SUBSTEPS = 128
 
 
 def precise_scheme(law: Law, substeps: int) -> Scheme:
@@ -101,16 +102,16 @@ class Simulator:
 
         A run that escapes is NaN from there on.
         """
-        coarse, probe = self, slice(0, 50)
-        while not self.law.is_map and coarse.substeps < _MOST_SUBSTEPS:
-            finer = replace(coarse, substeps=2 * max(coarse.substeps, 2))
-            rough, fine = (each.run(histories, drives[:, probe], parameters=parameters) for each in (coarse, finer))
-            size = np.abs(np.nan_to_num(fine[:, :1], posinf=0, neginf=0)) + np.abs(histories[:, -1:])
-            size = size + np.nan_to_num(np.nanstd(np.where(np.isfinite(fine), fine, 0.0), axis=1, keepdims=True))
-            errors = (np.abs(rough - fine) / (size + 1e-300))[:, :3]
-            if errors.max() < _TOLERANCE and np.isfinite(rough).all():
+        substeps, probe, last = max(self.substeps, 2), drives[:, :_PROBED], np.inf
+        while not self.law.is_map and substeps < _MOST_SUBSTEPS:
+            rough, fine = (Simulator(self.law, k * substeps).run(histories, probe, None, parameters) for k in (1, 2))
+            error = np.max(
+                np.abs(rough - fine) / (np.abs(histories[:, -1:]) + np.abs(fine).max(1, keepdims=True) + 1e-300)
+            )
+            # At a jump in the law, more substeps gain next to nothing.
+            if error < _TOLERANCE or _ROUGH > error > last / 8:
                 break
-            coarse = finer
-        paths = replace(coarse, substeps=2 * coarse.substeps).run(histories, drives, parameters=parameters)
+            substeps, last = 2 * substeps, np.nan_to_num(error, nan=np.inf)
+        paths = Simulator(self.law, 2 * substeps).run(histories, drives, parameters=parameters)
         paths[np.logical_or.accumulate(~(np.abs(paths) < 1e100).all(axis=2), axis=1)] = np.nan
         return paths

@@ -15,7 +15,7 @@ from phasecast.dynamics.smoother import Smoother
 _BANDWIDTHS = np.geomspace(1e-3, 5.0, 8)  # in radians a sample
 _TUNING_NODES = 6000
 # Where noise is in proportion to the signal, the signal's size counts as no less than one of these shares of its mean.
-_NOISE_FLOORS = (1.0, 0.3, 0.1, 0.03, 0.01)
+_NOISE_FLOORS = (1.0, 0.3, 0.1, 0.03, 0.01, 0.003)
 _PROPORTIONAL_EVIDENCE = 2.0  # the gain in log likelihood that pays for such a floor
 
 

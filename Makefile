@@ -41,7 +41,7 @@ bench: $(VENV)/has-bench
 
 $(VENV)/has-core: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --no-compile --editable .
 	touch $@
 
 $(LOWEST)/has-lowest: pyproject.toml
@@ -51,5 +51,5 @@ $(LOWEST)/has-lowest: pyproject.toml
 	touch $@
 
 $(VENV)/has-%: $(VENV)/has-core
-	$(BIN)/pip install --quiet --editable ".[$*]"
+	$(BIN)/pip install --quiet --no-compile --editable ".[$*]"
 	touch $@

@@ -1,6 +1,7 @@
 """A small model of each kind, and what it should give. Run this file to save those that tests/saved lacks."""
 
 import json
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,9 @@ def fitted_models():
     yield "timetable", pc.LinearForecaster(2).fit(pd.Series(cycle(172), days[days.day_of_week < 6]))
     slow = np.sin(np.arange(6000) / 150) + 0.3 * pc.systems.white_noise(6000)
     yield "multiscale", pc.AutoForecaster(700, models=["linear"]).fit(slow)
+    prey = np.exp(-STEPS[:60] / 20) * (1 + 0.01 * pc.systems.white_noise(60))
+    yield "law", pc.discover(pd.Series(prey, days[:60], name="n"), hidden=0)
+    yield "map", pc.discover(np.array(list(accumulate(range(150), lambda x, _: x * np.exp(3 * (1 - x)), initial=0.3))))
     yield "memory", pc.ConceptorMemory(60).fit(WAVES)
     yield "published-memory", pc.ConceptorMemory.as_published(40).fit(WAVES)
     yield (
@@ -43,6 +47,8 @@ def output(model):
     if isinstance(model, pc.Forecaster):
         exog = np.ones(5) if model.exog_columns_ else None
         parts = [model.predict(5, exog=exog), *model.predict_interval(5, exog=exog), [model.trust().steps]]
+    elif isinstance(model, pc.DynamicalModel):
+        parts = [model.parameters, model.simulate(5), *model.predict_interval(3), [model.assessment.explained]]
     elif isinstance(model, pc.ConceptorMemory):
         parts = [model.generate("fast", 5), model.recall(WAVES["slow"][:130], 5), [model.quota]]
     elif isinstance(model, pc.ConceptorClassifier):

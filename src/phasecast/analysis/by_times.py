@@ -13,7 +13,7 @@ from phasecast.analysis.uneven.account import NEEDS_STEP, describe_band, judge_p
 from phasecast.analysis.uneven.band import MOST_CYCLES, highest_frequency
 from phasecast.analysis.uneven.periodogram import Periodogram
 from phasecast.analysis.uneven.periods import Periods
-from phasecast.analysis.uneven.record import Indexed, Record, read_record
+from phasecast.analysis.uneven.record import Indexed, UnevenRecord, read_record
 from phasecast.analysis.uneven.sampling import MIN_TIMES, Steps, even_steps
 from phasecast.analysis.uneven.search import search_waves
 from phasecast.analysis.wording import counted
@@ -55,7 +55,7 @@ def _find_periods(series: Indexed, seed: int) -> Periods:
     return periods
 
 
-def _searched(record: Record) -> Periods:
+def _searched(record: UnevenRecord) -> Periods:
     highest, on_lattice = highest_frequency(record.times)
     return Periods(record, search_waves(record.times, record.values, highest), on_lattice)
 

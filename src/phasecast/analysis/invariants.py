@@ -18,7 +18,8 @@ def find_exponent(space: Reconstruction, dt: float) -> tuple[SlopeEstimate, Long
     seen, step = fit_exponent(space, dt), dt * space.stride
     if seen.rise >= MIN_RISE:
         by_kernels = filter(None, (twin_exponent(models, step) for models in fit_models(space)))
-        if found := next(by_kernels, None) or law_exponent(space, step):
+        is_likely = seen.value is not None and seen.recurrent and not seen.doubt
+        if found := next(by_kernels, None) or (law_exponent(space, step) if is_likely else None):
             return replace(found[0], rise=seen.rise, closest=seen.closest), found[1]
     return seen, None
 

@@ -23,6 +23,7 @@ _SPECTRUM_PERIODS, _SPECTRUM_DELAYS = 150, 50
 _SETTLING_PERIODS, _SHOWN_PERIODS = 200, 60
 _MOST_STEPS = 30_000  # of one run, for a slow transient whose period is as long as its record
 _SMOOTH, _SIDE_BY_SIDE = 60, 32  # points a period, and values of a parameter
+_TRIES = 4
 _MAX_VALUES = 5000
 _AT_REST = 1e-6  # of the record's spread
 
@@ -192,9 +193,22 @@ class Setup:
                 parameters[:, place - inputs] = some
             if is_delay:
                 setup = replace(self, fit=replace(fit, law=fit.law.with_parameters(parameters[0])))
-            paths = setup.fit.simulator.run_precisely(setup._starts(1, step).repeat(len(some), axis=0), own, parameters)
-            runs += [self._settled(path[:, variable], variable) for path in paths]
+            runs += setup._first_to_stay(own, parameters, variable)
         return runs
+
+    def _first_to_stay(self, drives: Array, parameters: Array, variable: int) -> list[Array]:
+        """For each row of `parameters`, how a run settles. One that escapes is tried again from another start."""
+        settled, pending = [np.empty(0)] * len(parameters), np.arange(len(parameters))
+        starts = self._starts(_RUNS, drives[0, 0, 0, 0])
+        distances = np.square((starts[:, -1] - self.fit.path.mean(axis=0)) / self.fit.spread).sum(axis=1)
+        for start in starts[np.argsort(distances)[:_TRIES]]:
+            own = drives[pending] if len(drives) > 1 else drives
+            paths = self.fit.simulator.run_precisely(np.tile(start, (len(pending), 1, 1)), own, parameters[pending])
+            for at, path in zip(pending, paths, strict=True):
+                settled[at] = self._settled(path[:, variable], variable)
+            if not len(pending := pending[np.isnan(paths[:, -1, 0])]):
+                break
+        return settled
 
     def _settled(self, values: Array, variable: int) -> Array:
         """The maxima at the end of a run, each refined by a parabola; or the values of a map, or the one at rest."""

@@ -11,6 +11,7 @@ from phasecast.base.parallel import check_jobs, one_blas_thread
 from phasecast.base.seeds import Seed, as_seed
 from phasecast.discovery import sampling
 from phasecast.discovery.assessment import assess, held_out, objection
+from phasecast.discovery.continuing import ending
 from phasecast.discovery.deepening import CLIMB, rounds_of
 from phasecast.discovery.exploring import Explorer
 from phasecast.discovery.formulas import wrapped_phases
@@ -19,6 +20,7 @@ from phasecast.discovery.outline import Outline
 from phasecast.discovery.own_terms import as_texts, parse_terms
 from phasecast.discovery.residuals import Residuals, is_deterministic
 from phasecast.discovery.search import Search
+from phasecast.discovery.stored import StoredFit
 from phasecast.discovery.system import DynamicalModel
 from phasecast.discovery.tracking import track
 from phasecast.dynamics.fit import Fit
@@ -109,7 +111,7 @@ def discover(
         outliers += fit.record.count - cleaned.record.count
         fit = _on_all_samples(search, cleaned, outline)
     fit = replace(fit, law=wrapped_phases(replace(fit.law, delay=fit.law.delay * fit.law.is_delayed)))
-    return DynamicalModel.of(schema, fit, period, tested, reason, observed[-1], outliers)
+    return DynamicalModel(schema, StoredFit.of(fit), period, tested, reason, ending(observed[-1], fit), outliers)
 
 
 def _own_terms(texts: tuple[str, ...], schema: Schema, variables: Variables) -> list[Term]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from phasecast.base.arrays import Array
 from phasecast.discovery.behaviour import Setup
 from phasecast.discovery.residuals import LAGS, Residuals, autocorrelations
 from phasecast.plots import system
@@ -35,10 +36,8 @@ def charts_of(setup: Setup, residuals: Residuals) -> list[Chart]:
         )
     elif (lag := 1 if fit.law.is_map else max(round(setup.period / 6), 1)) < len(times) / 4:
         names = schema.names[0], f"{lag} sample{'s' * (lag > 1)} later"
-        pairs = (
-            np.hstack([each[:-shift, :1], each[shift:, :1]]) for each, shift in ((measured, lag), (run, lag * finer))
-        )
-        charts.append(system.portrait(names, *pairs, fit.law.is_map))
+        seen, made = _beside_later(measured[:, 0], lag), _beside_later(run[:, 0], lag * finer)
+        charts.append(system.portrait(names, seen, made, fit.law.is_map))
     maxima = np.empty((0, 2)) if fit.law.is_map or schema.inputs else setup.returns(channels - 1, None)
     if len(maxima) > _FEWEST_MAXIMA and np.abs(np.diff(maxima)).mean() > _VARIED * fit.spread[channels - 1]:
         charts.append(system.returns(schema.names[-1], maxima + offsets[channels - 1]))
@@ -50,3 +49,7 @@ def charts_of(setup: Setup, residuals: Residuals) -> list[Chart]:
         system.errors("sample", residuals.innovations[:_SAMPLES]),
         system.error_correlations(correlations, record.count / channels),
     ]
+
+
+def _beside_later(values: Array, lag: int) -> Array:
+    return np.column_stack([values[:-lag], values[lag:]])

@@ -6,16 +6,18 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from phasecast.base.errors import InputError
-from phasecast.discovery import hidden, kinds
+from phasecast.discovery import kinds
 from phasecast.discovery.deepening import rounds_of
+from phasecast.discovery.hidden import DenseFlows, sparse_starts
 from phasecast.discovery.outline import ROUGH, Outline
 from phasecast.discovery.residuals import Residuals, is_deterministic
 from phasecast.discovery.search import Search
+from phasecast.dynamics.flow import Flow
 from phasecast.dynamics.identification import MIN_SAMPLES
 from phasecast.dynamics.law import Term, Variables
 from phasecast.dynamics.mending import mended
 
-_MOST_EFFORT = 30e6
+_MOST_EFFORT = 30e6  # about 15 seconds
 # Of the roughness: above the first a record may be a map's, above the second a map may approximate it better than a
 # flow, and above the third it is no flow's.
 _MAP, _COARSE, _NO_FLOW = 0.1, 0.25, 0.9
@@ -72,7 +74,7 @@ class Explorer:
     def _effort(self) -> float:
         return self._other_effort + sum(each.work for each in self._rounds)
 
-    def _stages(self) -> Iterator[object]:
+    def _stages(self) -> Iterator[None]:
         """Each stage ends where a complete law may end the search. Forcing comes late: it mimics any oscillation."""
         record, roughness = self.outline.record, self.outline.roughness
         is_rough = record.is_even and roughness.min() > ROUGH
@@ -87,24 +89,27 @@ class Explorer:
         if record.channels > 1:
             yield from self._in_depth(*flows)
         chains = []
-        for order in (2, 3)[: {1: 2, 2: 1, 3: 1}.get(record.channels, 0)]:
-            if self.hidden in (None, (order - 1) * record.channels):
+        for order in (2, 3) if record.channels == 1 else (2,):
+            if self.hidden in (None, (order - 1) * record.channels) and order * record.channels <= _MAX_STATES:
                 chains.append(self._begin(kinds.flow(self.outline, order)))
                 yield
         if record.is_even and not is_rough and record.count > _FEW_FOR_A_MAP and roughness.max() > _MAP:
-            yield from self._maps(maps, may_approximate=roughness.min() > _COARSE)
-        if record.channels == 1:
-            yield from self._in_depth(*flows)
+            yield from self._maps(maps, may_approximate=bool(roughness.min() > _COARSE))
         for start in () if self.hidden or self.is_quick else kinds.delay_flows(self.outline):
             yield from self._in_depth(self._begin(start))
+        if record.channels == 1:
+            yield from self._in_depth(*flows)
         self._is_past_cheap = True
         yield
         yield from self._dense(between=self._in_depth(*chains[:1]))
         yield from self._each_in_depth([*chains[1:], *(() if is_rough else maps)])
 
+    def _search(self, start: kinds.Start) -> Search:
+        return Search(*start, self.own_terms(start.fit.law.variables), self.outline.price_share)
+
     def _begin(self, start: kinds.Start) -> Search:
-        search = Search(start.fit, start.targets, self.own_terms(start.fit.law.variables), self.outline.price_share)
-        may_hide = self.hidden != 0 and start.fit.record.channels < 3
+        """A new search, after its round of polynomials."""
+        search, may_hide = self._search(start), self.hidden != 0 and start.fit.record.channels < 3
         self._rounds[search] = rounds_of(search, self.outline.loss if may_hide else np.inf)
         next(self._rounds[search])
         return search
@@ -142,49 +147,51 @@ class Explorer:
         """The stages of `between` come after the first wave, which is enough for many systems."""
         record = self.outline.record
         fewest = record.channels + self.hidden if self.hidden else max(record.channels + 1, 3)
-        is_short = max(each.stop - each.start for each in record.stretches) < 2 * MIN_SAMPLES
-        if self.hidden == 0 or is_short or fewest > _MAX_STATES:
+        if self.hidden == 0 or record.ages.max() < 2 * MIN_SAMPLES or fewest > _MAX_STATES:
             yield from between
             return
-        flows, adopted = hidden.DenseFlows(self.outline, self.seed), set()
-        for wave in _WAVES[: None if fewest < 5 and not self.is_quick else 1]:
-            tries = [
-                (fewest + more * (not self.hidden), degree if fewest < 4 else 2, hop) for more, degree, hop in wave
-            ]
-            made = flows.attempt(tries, self.jobs)
-            if flows.leaves_only_noise and flows.best.states > fewest and flows.best in made:
-                made += flows.attempt([(fewest, 2, True)] * 2, self.jobs)
-            self._other_effort += sum(flow.coefficients.size * (1 + flow.precision) * _DENSE_EFFORT for flow in made)
-            self._dense_loss = flows.loss * record.count
-            if flows.leaves_only_noise and flows.best not in adopted:
-                adopted.add(flows.best)
-                yield self._adopt(flows)
+        flows, adopted = DenseFlows(self.outline, self.seed), None
+        for number, wave in enumerate(_WAVES[: 1 if fewest > 4 or self.is_quick else None]):
+            self._attempt(flows, wave, fewest)
+            if flows.leaves_only_noise and flows.best is not adopted:
+                adopted = self._adopt(flows)
+                yield
             yield from between
-            rival = min([self.outline.loss, *(each.score for each in self._rounds if each.targets)]) / record.count
-            is_hopeless = (
-                flows.loss > min(rival + _FAR_BEHIND, self.outline.loss / record.count - 2 * _LARGE_GAIN)
-                and wave is not _WAVES[0]
-            )
-            if is_hopeless or self._effort > _MOST_EFFORT - _ADOPTING_EFFORT:
+            if (number and self._is_hopeless()) or self._effort > _MOST_EFFORT - _ADOPTING_EFFORT:
                 break
-        if flows.best not in adopted and not self.is_quick:
-            yield self._adopt(flows)
+        if flows.best is not adopted and not self.is_quick:
+            self._adopt(flows)
+            yield
 
-    def _adopt(self, flows: hidden.DenseFlows) -> None:
+    def _attempt(self, flows: DenseFlows, wave: Sequence[tuple[int, int, bool]], fewest: int) -> None:
+        tries = [(fewest + more * (not self.hidden), degree if fewest < 4 else 2, hop) for more, degree, hop in wave]
+        made = flows.attempt(tries, self.jobs)
+        if flows.leaves_only_noise and flows.best.states > fewest and flows.best in made:
+            made += flows.attempt([(fewest, 2, True)] * 2, self.jobs)  # the extra variable may have done its work
+        self._other_effort += sum(flow.coefficients.size * (1 + flow.precision) * _DENSE_EFFORT for flow in made)
+        self._dense_loss = flows.loss * self.outline.record.count
+
+    def _is_hopeless(self) -> bool:
+        """Whether the dense flows are no better than a spline, or far behind a law of another kind."""
+        count, others = self.outline.record.count, (each.score for each in self._rounds if each.targets)
+        bar = min(min(others, default=np.inf) + _FAR_BEHIND * count, self.outline.loss - 2 * _LARGE_GAIN * count)
+        return self._dense_loss > bar
+
+    def _adopt(self, flows: DenseFlows) -> Flow:
         """Go on from the sparsest form of the best dense flow that keeps about its loss, if it may lead."""
-        searches, count = [], self.outline.record.count
         rival = min([np.inf if self.hidden else self.outline.loss, *(each.score for each in self._rounds)])
-        for start in hidden.sparse_starts(self.outline, flows.best, self.seed) if flows.loss < rival / count else ():
-            searches.append(search := Search(start, {}, self.own_terms(start.law.variables), self.outline.price_share))
-            fit = mended(search.fit(start.law, start), start.path, self.outline.period, "law")
-            search.keep(fit)
-            if fit.loss < (flows.loss + _LARGE_GAIN) * count:
+        searches = []
+        for start in sparse_starts(self.outline, flows.best, self.seed) if self._dense_loss < rival else ():
+            searches.append(search := self._search(kinds.Start(start, {})))
+            fit = search.keep(mended(search.fit(start.law, start), start.path, self.outline.period, "law"))
+            if fit.loss < self._dense_loss + _LARGE_GAIN * self.outline.record.count:
                 break
         if searches:
             best = min(searches, key=lambda each: each.score)
             self._other_effort += sum(each.work for each in searches if each is not best) + _SPARSIFYING_EFFORT
             self._rounds[best] = rounds_of(best)
             next(self._rounds[best])
+        return flows.best
 
     def _is_complete(self) -> bool:
         """A law of many terms may be mimicking a plainer one of another kind, so the cheap kinds are tried first."""

@@ -6,7 +6,7 @@ from math import log
 import numpy as np
 import scipy
 
-from phasecast.base.arrays import Array
+from phasecast.base.arrays import Array, Indices
 from phasecast.discovery import library
 from phasecast.discovery.points import Points
 from phasecast.dynamics.law import Law, Term
@@ -40,7 +40,7 @@ def forcing_terms(points: Points, law: Law, equations: Sequence[int], variables:
     return [*swung, *(term for atom in atoms for term in library.times_monomials(atom, variables[:4], 1))]
 
 
-def _peaks(bins: Array, values: Array, count: int) -> list[float]:
+def _peaks(bins: Indices, values: Array, count: int) -> list[float]:
     """In cycles a bin, the highest first."""
     if len(values) < 4 * _FEWEST_CYCLES:
         return []

@@ -82,8 +82,8 @@ class DenseFlows:
         filtered, settled = flow.filter(self.observed), slice(len(self.observed) // 10, None)
         variances = filtered.variances[settled]
         squares = filtered.innovations[settled] ** 2 / variances
-        squares = np.nanmean(np.minimum(squares, _RARE * np.nanmedian(squares)))
-        return float(np.nan_to_num((np.log(squares + 1e-300) + np.log(variances).mean()) / 2, nan=np.inf))
+        mean = np.nanmean(np.minimum(squares, _RARE * np.nanmedian(squares)))
+        return float(np.nan_to_num((np.log(mean + 1e-300) + np.log(variances).mean()) / 2, nan=np.inf))
 
 
 def _even(outline: Outline, stretch: slice, stride: int) -> tuple[Array, Array]:

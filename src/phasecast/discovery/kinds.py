@@ -12,8 +12,10 @@ from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.law import Entry, Law, Term, Variables
 from phasecast.numerics.monomials import monomials
 from phasecast.numerics.normal_equations import inverse_of
+from phasecast.phase_space.signal import autocorrelation
 
 _SHORTEST_DELAY = 3  # samples. A shorter one mimics a derivative, which fits any smooth signal
+_ALIKE = 0.9  # a past that is correlated more than this with the present only echoes it
 _LONGEST_DELAY = 3.0  # periods
 _DELAYS, _SCANNED = 120, 2000
 _CLEAR_DIP = 0.2  # in the logarithm of what is left unexplained, below that at a typical delay
@@ -67,12 +69,14 @@ def delay_flows(outline: Outline) -> list[Start]:
     if longest <= _SHORTEST_DELAY:
         return []
     lags, found = np.unique(np.linspace(1, longest, _DELAYS).round().astype(int)), list[int]()
+    alike = np.min([autocorrelation(each, longest)[lags] for each in outline.path.T], axis=0)
+    is_new = (lags >= _SHORTEST_DELAY) & (alike < _ALIKE)
     for misfits in _misfits(outline, lags).T:
-        dips = [at for at in scipy.signal.argrelmin(misfits)[0] if lags[at] >= _SHORTEST_DELAY]
+        dips = [at for at in scipy.signal.argrelmin(misfits)[0] if is_new[at]]
         # On a cycle the dips recur, and the first is the plainest.
         bar = min(np.median(misfits) - _CLEAR_DIP, min(misfits[dips], default=0.0) + _CLEAR_DIP)
         if (lag := next((lags[at] for at in dips if misfits[at] < bar), 0)) and all(
-            abs(lag - each) > 2 for each in found
+            abs(lag - each) > 2 + lag / 8 for each in found
         ):
             found.append(lag)
     laws = (replace(start.fit.law, delay=float(lag * record.usual_step)) for lag in found)

@@ -106,13 +106,15 @@ def forcing_atoms(time: int, frequencies: Iterable[float], middle: float, surpri
 
 
 def relatives(atom: Atom) -> Iterator[Atom]:
-    """The simpler forms that an atom may turn out to have: without its phase or its offset."""
-    for position in set(positions(atom.form, "variable")):
-        x = variable(position)
-        if atom.form in (apply("sin", _A * x + _B), apply("cos", _A * x + _B)):
-            yield from (Atom(apply(name, _A * x), atom.values[:1], _COMMON) for name in ("sin", "cos"))
-        if atom.form == apply("tanh", _A * (x - _B)):
-            yield Atom(apply("tanh", _A * x), atom.values[:1], _COMMON)
+    """Other forms that an atom may turn out to have: without its phase or its offset, or from its other side."""
+    for x in map(variable, set(positions(atom.form, "variable"))):
+        ramps = [(apply(name, x - _A, 0), _COMMON) for name in ("max", "min")]
+        saturations = [(x / (x + _A), _PLAIN), (ONE / (x + _A), _COMMON)]
+        waves = [(apply(name, _A * x), _COMMON) for name in ("sin", "cos")]
+        kin = {form: family for family in (ramps, saturations) for form, _ in family}
+        kin |= {apply(name, _A * x + _B): waves for name in ("sin", "cos")}
+        kin[apply("tanh", _A * (x - _B))] = [(apply("tanh", _A * x), _COMMON)]
+        yield from (Atom(form, atom.values[:1], surprise) for form, surprise in kin.get(atom.form, ()))
 
 
 def _may_be_angle(values: Array) -> bool:
@@ -148,7 +150,9 @@ def _of_one_variable(samples: Samples) -> Iterator[tuple[Atom, int]]:
             for name in ("sin", "cos"):
                 yield from _grid(apply(name, _A * x), _COMMON, 0, waves)
         if low > -0.1 * high:  # an amount, whose noise may take it below zero
-            yield from _grid(ONE / (x + _A), _PLAIN, 2, max(-low, 0) + high * np.geomspace(0.02, 1.5, 5))
+            halves = max(-low, 0) + high * np.geomspace(0.02, 1.5, 5)
+            yield from _grid(x / (x + _A), _PLAIN, 1, halves)
+            yield from _grid(ONE / (x + _A), _COMMON, 1, halves)
         if low > 0:
             yield from _grid(ONE / x, _PLAIN, 2)
             yield from _grid(apply("log", x), _COMMON, 1)

@@ -5,6 +5,7 @@ import math
 import operator
 import re
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 from phasecast.base.errors import InputError
@@ -23,14 +24,13 @@ _OPERATORS: dict[type, Callable[..., Expression]] = {
     ast.UAdd: lambda x: x,
 }
 _FUNCTIONS: dict[tuple[str, int], Callable[..., Expression]] = {
-    **{(name, 1): lambda x, name=name: apply(name, x) for name in ("sin", "cos", "exp", "log", "tanh", "abs", "sign")},
-    **{(name, 2): lambda x, y, name=name: apply(name, x, y) for name in ("max", "min")},
+    **{(name, 1): partial(apply, name) for name in ("sin", "cos", "exp", "log", "tanh", "atan", "abs", "sign")},
+    **{(name, 2): partial(apply, name) for name in ("max", "min")},
     ("sqrt", 1): lambda x: x**0.5,
     ("tan", 1): lambda x: apply("sin", x) / apply("cos", x),
     ("cot", 1): lambda x: apply("cos", x) / apply("sin", x),
     ("sinh", 1): lambda x: (apply("exp", x) - apply("exp", -x)) * 0.5,
     ("cosh", 1): lambda x: (apply("exp", x) + apply("exp", -x)) * 0.5,
-    ("atan", 1): lambda x: apply("atan", x),
     ("heaviside", 1): lambda x: (apply("sign", x) + ONE) * 0.5,
 }
 

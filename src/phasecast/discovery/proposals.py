@@ -27,7 +27,7 @@ class Proposals:
         self.form, self.prices, self.known = form, prices, known
         self.terms = list(dict.fromkeys(library))
         self.rows, self.costs = form.columns(self.terms), prices.of_terms(self.terms, known)
-        self.gram, self.count = self.rows.T @ self.rows, np.count_nonzero(self.rows[:, 0])
+        self.gram, self.count = self.rows.T @ self.rows, int(np.count_nonzero(self.rows[:, 0]))
         self._refined: set[object] = set()
         self.variables = sorted({factor for term in self.terms for factor in term.factors})
         plain = [(at, len(term.factors)) for at, term in enumerate(self.terms) if not term.atoms]

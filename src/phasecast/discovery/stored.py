@@ -50,8 +50,13 @@ class StoredFit:
     is_changed: bool = False  # the user has set parameters
 
     @classmethod
-    def of(cls, fit: Fit, residuals: Residuals) -> StoredFit:
-        owners = ((fit.law, _LAW), (fit.record, _RECORD), (fit, _FIT), (residuals, "innovations p_value covariance"))
+    def of(cls, fit: Fit) -> StoredFit:
+        owners = (
+            (fit.law, _LAW),
+            (fit.record, _RECORD),
+            (fit, _FIT),
+            (Residuals.of(fit), "innovations p_value covariance"),
+        )
         fields = {name: getattr(owner, name) for owner, names in owners for name in names.split()}
         return cls(**fields, is_deterministic=is_deterministic(fit))
 

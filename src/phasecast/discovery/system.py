@@ -19,7 +19,7 @@ from phasecast.discovery import behaviour, continuing, summary
 from phasecast.discovery.assessment import Assessment
 from phasecast.discovery.behaviour import Setup
 from phasecast.discovery.formulas import Formulas
-from phasecast.discovery.observations import Observed, Schema
+from phasecast.discovery.observations import Schema
 from phasecast.discovery.residuals import Residuals
 from phasecast.discovery.stored import StoredFit
 from phasecast.discovery.tracking import smoothed_path
@@ -72,13 +72,6 @@ class DynamicalModel:
     _objection: str
     _ending: Layout | None
     _outliers: int
-
-    @classmethod
-    def of(
-        cls, schema: Schema, fit: Fit, period: float, tested: Assessment, objection: str, last: Observed, outliers: int
-    ) -> DynamicalModel:
-        stored = StoredFit.of(fit, Residuals.of(fit))
-        return cls(schema, stored, period, tested, objection, continuing.ending(last, fit), outliers)
 
     @property
     def has_law(self) -> bool:

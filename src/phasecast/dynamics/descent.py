@@ -18,7 +18,7 @@ _SETTLING = 120  # at most this many first samples, in which the filter finds th
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class Scored:
     """A flow and its `loss`: the logarithm of a typical innovation, as a likelihood with its scale left free."""
 
     flow: Flow
@@ -50,7 +50,7 @@ class Descent:
         self.flow, self.loss = fit.flow, fit.loss
         return self
 
-    def _score(self, flow: Flow, observed: Array, gradients: bool = False) -> Fit:
+    def _score(self, flow: Flow, observed: Array, gradients: bool = False) -> Scored:
         filtered = flow.filter(observed, gradients)
         scored = ~np.isnan(filtered.innovations)
         scored[: min(len(observed) // 5, _SETTLING)] = False
@@ -59,9 +59,9 @@ class Descent:
         typical = ((sizes**self.power).sum() / scored.sum()) ** (1 / self.power)
         loss = float(np.log(typical + 1e-300) + np.log(variances) @ scored / (2 * scored.sum()))
         weights = scored / np.sqrt(variances * (sizes + 0.3 * typical) ** (2 - self.power))
-        return Fit(flow, loss if np.isfinite(loss) else np.inf, filtered, residuals, weights)
+        return Scored(flow, loss if np.isfinite(loss) else np.inf, filtered, residuals, weights)
 
-    def _step(self, fit: Fit, observed: Array) -> Fit:
+    def _step(self, fit: Scored, observed: Array) -> Scored:
         flow, weights = fit.flow, fit.weights
         jacobian = flow.filter(observed, gradients=True).gradients.reshape(len(weights), -1) * weights[:, None]
         normal = jacobian.T @ jacobian
@@ -69,7 +69,7 @@ class Descent:
             return fit
         curvatures, directions = np.linalg.eigh(normal)
 
-        def moved(change: Array) -> Fit:
+        def moved(change: Array) -> Scored:
             coefficients = flow.coefficients + change.reshape(flow.coefficients.shape)
             return self._score(replace(flow, coefficients=coefficients), observed)
 
@@ -88,7 +88,7 @@ class Descent:
             self.damping *= 6
         return fit
 
-    def _whiten(self, fit: Fit, observed: Array) -> Fit:
+    def _whiten(self, fit: Scored, observed: Array) -> Scored:
         """The same flow in whitened hidden variables, on which the damping and the disturbance act evenly."""
         flow, path = fit.flow, fit.filtered.path[len(observed) // 5 :: 3]
         if flow.states == flow.channels or not np.isfinite(path).all():
@@ -99,7 +99,7 @@ class Descent:
         other = self._score(replace(flow, coefficients=coefficients), observed)
         return other if other.loss < fit.loss + 0.3 / self.power**4 else fit
 
-    def _sharpen(self, fit: Fit, observed: Array) -> Fit:
+    def _sharpen(self, fit: Scored, observed: Array) -> Scored:
         """Integrate more finely until the integrator's error is well below the model's."""
         flow, states = fit.flow, fit.filtered.path[len(observed) // 5 :: 8]
         while flow.precision < MAX_PRECISION:
@@ -110,7 +110,7 @@ class Descent:
             flow = finer
         return fit if flow is fit.flow else self._score(flow, observed)
 
-    def _tune_filter(self, fit: Fit, observed: Array) -> Fit:
+    def _tune_filter(self, fit: Scored, observed: Array) -> Scored:
         """The most likely of a few disturbances: it falls as the flow comes right, and the filter trusts it more."""
         others = (replace(fit.flow, disturbance=fit.flow.disturbance * factor) for factor in (4, 1 / 4, 1 / 30))
         return min(fit, *(self._score(flow, observed) for flow in others), key=lambda each: each.loss)

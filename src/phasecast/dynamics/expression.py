@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterator, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,7 +97,8 @@ def evaluate(
     return functions[expression.operation](*operands)
 
 
-_REBUILDING = {name: lambda *operands, name=name: apply(name, *operands) for name in NUMPY_FUNCTIONS} | {
+_REBUILDING: dict[str, Callable[..., Any]] = {
+    **{name: partial(apply, name) for name in NUMPY_FUNCTIONS},
     "number": number,
     "add": operator.add,
     "multiply": operator.mul,

@@ -15,12 +15,14 @@ from phasecast.dynamics.linearisation import Linearisation
 from phasecast.numerics.normal_equations import least_change
 
 _LEAST_DISTURBANCE = 1e-8  # of the noise's variance: the state is then remembered for 10,000 samples
+_LEAST_WITH_DELAY = 0.01  # the delayed state is read from the path, whose own errors then disturb the law
 _ROUNDS, _FAILURES, _STALLS, _LOOSENINGS = 30, 4, 3, 5
 # Changes in the log likelihood. The steps leave out its determinant, so it may suffer a small setback on the way.
 _SETTLED, _SETBACK = 0.1, 2.0
 _FAR_OFF = 1.5  # the mean square of the innovations, in their variances
 _DAMPINGS = 1e-11, 1e-7  # Marquardt's: the least, and that after a first failure
 _SHORTENING = 0.4  # of a step, for each recent failure
+_MOST_EARLY = 0.4  # of the record may precede its delay; one that grew longer would escape being tested
 _REACH = 10.0  # standard deviations that a state may move in one step
 
 Learns = Literal["path", "variances", "law"]
@@ -65,7 +67,10 @@ class _Position:
         self.effort = linear.effort + fit.path.size / 2
         innovations = self.smoother.whiten(linear.forcing, linear.misfit)
         self.normal, self.squares, loss = innovations.T @ innovations, np.inf, np.inf
-        if np.isfinite(self.normal).all() and np.isfinite(fit.law.parameters).all():
+        is_sound = np.isfinite(fit.law.parameters).all() and not (
+            len(self.normal) > 1 and linear.is_early.mean() > _MOST_EARLY
+        )
+        if is_sound and np.isfinite(self.normal).all():
             self.squares = least_change(self.normal, _DAMPINGS[0])[1]
             loss = (
                 float(np.nan_to_num(self.normal[0, 0] + self.smoother.log_determinant, nan=np.inf, posinf=np.inf)) / 2
@@ -110,4 +115,5 @@ class _Pace:
         self.directions = np.sign(wishes)
         factors = np.exp(np.clip(self.powers * wishes, np.minimum(wishes, -3), np.maximum(wishes, 2)))
         fit = replace(fit, noise=np.maximum(fit.noise * factors[states:], (RESOLUTION * fit.record.spread) ** 2))
-        return replace(fit, disturbance=fit.disturbance * factors[:states]).loosened(_LEAST_DISTURBANCE)
+        least = _LEAST_WITH_DELAY if fit.law.is_delayed else _LEAST_DISTURBANCE
+        return replace(fit, disturbance=fit.disturbance * factors[:states]).loosened(least)

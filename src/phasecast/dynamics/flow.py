@@ -9,7 +9,7 @@ import numpy as np
 from phasecast.base.arrays import Array
 from phasecast.base.checks import check_count
 from phasecast.base.model_file import require_shapes
-from phasecast.dynamics.integrator import Polynomial, Scheme, integrate_polynomial, runge_kutta
+from phasecast.dynamics.integrator import DenseField, Scheme, integrate_polynomial, runge_kutta
 from phasecast.dynamics.kalman import extended_filter
 from phasecast.numerics.monomials import monomial_count, monomial_derivatives, monomial_factors
 
@@ -57,11 +57,11 @@ class Flow:
         return self.states == self.channels and self.noise < 1e-6 * float(self.disturbance.min())
 
     @cached_property
-    def field(self) -> Polynomial:
+    def field(self) -> DenseField:
         coefficients = np.array(self.coefficients, np.float64, order="C")
         derivatives = monomial_derivatives(self.states, self.degree)
         jacobian = (coefficients @ derivatives.reshape(len(derivatives), -1)).reshape(self.states, self.states, -1)
-        return Polynomial(monomial_factors(self.states, self.degree), coefficients, jacobian)
+        return DenseField(monomial_factors(self.states, self.degree), coefficients, jacobian)
 
     @property
     def scheme(self) -> Scheme:

@@ -62,7 +62,7 @@ class Identification:
         is a way out of that flow's local minimum.
         """
         observed = record[-NOISY_STRETCH:]
-        path = earlier and np.nan_to_num(earlier.filter(observed).path)
+        path = np.nan_to_num(earlier.filter(observed).path) if earlier else None
         descents = [Descent(flow, 2.0) for flow in self._guesses(observed, stride, path)]
         for kept, steps, share in _QUICK_ROUNDS:
             stretch = observed[: max(int(share * len(observed)), MIN_SAMPLES)]

@@ -34,7 +34,7 @@ def runge_kutta(order: int, substeps: int = 1) -> Scheme:
     return Scheme(np.ascontiguousarray(stages) / substeps, np.array(weights) / substeps, substeps)
 
 
-class Polynomial(NamedTuple):
+class DenseField(NamedTuple):
     """ds/dt = coefficients @ monomials(s). For one state at a time it is several times faster than a tape."""
 
     factors: NDArray[np.uint32]
@@ -43,7 +43,7 @@ class Polynomial(NamedTuple):
 
 
 @kernel(inline=True)
-def _polynomial_slopes(field: Polynomial, trial: Array, slopes: Array, stage: int, terms: Array) -> None:
+def _polynomial_slopes(field: DenseField, trial: Array, slopes: Array, stage: int, terms: Array) -> None:
     factors, coefficients, jacobian = field
     states, count = coefficients.shape
     width = np.uint64(len(trial) // states)
@@ -73,7 +73,7 @@ def _polynomial_slopes(field: Polynomial, trial: Array, slopes: Array, stage: in
 
 @kernel(borrow=True)
 def step(
-    polynomial: Polynomial | None,
+    polynomial: DenseField | None,
     driven: tuple[Tape, Array] | None,
     scheme: Scheme,
     bundle: Array,
@@ -110,7 +110,7 @@ def step(
 
 
 @kernel
-def integrate_polynomial(field: Polynomial, scheme: Scheme, starts: Array, paths: Array) -> None:
+def integrate_polynomial(field: DenseField, scheme: Scheme, starts: Array, paths: Array) -> None:
     """Fill `paths` (starts, steps, channels) with the first state variables. A path that escapes is left as it is."""
     states, count = field.coefficients.shape
     state, trial, terms = np.empty(states), np.empty(states), np.ones(count)

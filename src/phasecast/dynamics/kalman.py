@@ -3,7 +3,7 @@
 import numpy as np
 
 from phasecast.base.arrays import Array, Mask
-from phasecast.dynamics.integrator import ESCAPED, Polynomial, Scheme, step
+from phasecast.dynamics.integrator import ESCAPED, DenseField, Scheme, step
 from phasecast.numerics import kernel
 
 
@@ -38,7 +38,7 @@ def _propagate(covariance: Array, bundle: Array, disturbance: Array, product: Ar
 
 @kernel
 def extended_filter(
-    field: Polynomial,
+    field: DenseField,
     scheme: Scheme,
     observed: Array,
     disturbance: Array,

@@ -19,6 +19,7 @@ MAX_SUBSTEPS = 32
 # The states come from the eighth-order one, which is then far better.
 _OF_NOISE, _OF_CHANGE = 0.3, 0.02
 _RARE = 0.002  # so few steps do not set the substeps of a simulation
+_EARLY = 3.0  # about e: a step with no error and this much more variance is as likely as a usual one
 _LOST = 1e3  # standard deviations
 _OVERHEAD = 1000  # the fixed effort of a pass
 
@@ -38,10 +39,11 @@ class Linearisation:
         self.forcing = np.array(self.bundles[:, :, states:])
         self.forcing[:, :, 0] = self.bundles[:, :, 0] - path - changes
         is_near = np.abs(self.forcing[:, :, 0]) @ (1 / fit.spread) < _LOST
-        # A step that the law cannot take, as before a delay has passed, says nothing of the law.
+        # A step that the law cannot take counts as one of a random walk.
         self.is_free = ~(is_near & np.isfinite(np.einsum("tik->t", self.bundles[:, :, :own])))
         self.forcing[self.is_free | record.lasts] = 0.0
-        self.forcing[self.is_free, :, 0] = -changes[self.is_free]
+        self.is_early = self.is_free & np.isnan(fit.drives[:, -1, 0])
+        self.forcing[self.is_free & ~self.is_early, :, 0] = -changes[self.is_free & ~self.is_early]
         self.bundles[self.is_free, :, 1 : 1 + states] = np.eye(states)
         self.misfit = record.values - path[:, : record.channels]
 
@@ -76,6 +78,8 @@ class Linearisation:
         disturbance[fit.law.definitions] = 0.0
         disturbances = np.multiply.outer(record.steps / record.usual_step, disturbance)
         disturbances[self.is_free] = self.increments
+        # Before a delay has passed, the path goes as it likes, at about what the law costs elsewhere in likelihood.
+        disturbances[self.is_early] = _EARLY * (fit.noise_of_states + fit.disturbance)
         return Smoother(record, self.bundles, disturbances, fit.noise, self.fit.spread**2)
 
     def innovations(self) -> Array:

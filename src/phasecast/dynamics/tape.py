@@ -65,7 +65,7 @@ def compile_tape(
 def _run(instructions: NDArray[np.uint64], count: int, slots: Array) -> None:
     lanes = np.uint64(slots.shape[1])
     for at in range(count):
-        code, out, a, b = np.int64(instructions[at, 0]), instructions[at, 1], instructions[at, 2], instructions[at, 3]
+        code, out, a, b = int(instructions[at, 0]), instructions[at, 1], instructions[at, 2], instructions[at, 3]
         if code == _MULTIPLY:
             for lane in range(lanes):
                 slots[out, lane] = slots[a, lane] * slots[b, lane]

@@ -1,5 +1,7 @@
 """Charts of a fitted law beside its record."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
@@ -11,7 +13,7 @@ COURSE = "The course of"
 _DENSE = 400  # more points than this are drawn small, and as pixels
 
 
-def _dots(count: int) -> dict[str, object]:
+def _dots(count: int) -> dict[str, Any]:
     size = 1.5 if count > _DENSE else 3.0 if count > _DENSE / 5 else 6.0
     return {"linestyle": "", "marker": ".", "markersize": size, "rasterized": count > _DENSE}
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from phasecast.analysis.uneven.fitting import Wave, is_harmonic
-from phasecast.analysis.uneven.record import Record
+from phasecast.analysis.uneven.record import UnevenRecord
 from phasecast.analysis.uneven.search import Detection
 from phasecast.analysis.uneven.significance import Line
 from phasecast.base.arrays import Array
@@ -26,7 +26,7 @@ _BARE = 0.04  # in cycles from the nearest sample, beyond which nothing holds a 
 class Periods:
     """A search of a record. `on_lattice` says that it ended at the Nyquist frequency of the times' lattice."""
 
-    record: Record
+    record: UnevenRecord
     search: Detection
     on_lattice: bool
 

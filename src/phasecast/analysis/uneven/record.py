@@ -18,7 +18,7 @@ type Indexed = pd.Series | pd.DataFrame
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
+class UnevenRecord:
     """Standardised `values` at distinct `times` from 0 to 1, which stand for `span` of the `unit`."""
 
     times: Array
@@ -32,7 +32,7 @@ class Record:
     handling: tuple[str, ...]
 
 
-def read_record(series: Indexed, seed: int, outlier_share: float) -> Record:
+def read_record(series: Indexed, seed: int, outlier_share: float) -> UnevenRecord:
     """The first column of a series in time order, without outliers: up to that share at each end of the range."""
     values = numbers(series, "the series").reshape(len(series), -1)[:, 0]
     present = ~np.isnan(values)
@@ -60,7 +60,7 @@ def read_record(series: Indexed, seed: int, outlier_share: float) -> Record:
     span = float(elapsed[-1] - elapsed[0])
     times, values = (elapsed - elapsed[0]) / span, (values - centre) / spread
     gaps = len(present) - len(index)
-    return Record(times, values, span, unit, centre, spread, gaps, int(is_outlier.sum()), tuple(handling))
+    return UnevenRecord(times, values, span, unit, centre, spread, gaps, int(is_outlier.sum()), tuple(handling))
 
 
 def _find_outliers(values: Array, most: float) -> Mask:

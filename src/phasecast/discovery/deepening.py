@@ -27,7 +27,9 @@ def rounds_of(search: Search, rival: float = np.inf) -> Iterator[float]:
     if search.targets:
         polynomials = library.monomials(variables, 5 if len(variables) < 3 else 3)
         search.propose(Points(search.best), polynomials, list(search.targets), rounds=2 * bool(search.own_terms))
-    search.climb(CLIMB)
+    elif not search.fits:
+        search.fit(search.start.law, search.start)
+    search.climb(CLIMB if search.score < rival + 4 * _HOPELESS * search.start.record.count else CLIMB / 4)
     if not is_long:
         search.vary(_VARY)
         search.climb(CLIMB / 2)
@@ -70,7 +72,9 @@ def doubtful_equations(search: Search) -> list[int]:
     if not fit.law.entries or not search.is_long:
         return search.equations
     is_exact, disturbances = _is_exact(search), fit.disturbance / fit.noise_of_states
-    if is_exact and not search.targets:  # the hidden variables' coordinates can absorb any small gain
+    if (
+        is_exact and not search.targets and not search.readable
+    ):  # the hidden variables' coordinates can absorb any small gain
         return []
     faint, doubtful = min(_FAINT, disturbances[search.equations].max()), []
     for equation in search.equations:

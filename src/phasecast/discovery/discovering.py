@@ -15,6 +15,7 @@ from phasecast.discovery.continuing import ending
 from phasecast.discovery.deepening import CLIMB, rounds_of
 from phasecast.discovery.exploring import Explorer
 from phasecast.discovery.formulas import wrapped_phases
+from phasecast.discovery.kinds import Start
 from phasecast.discovery.observations import Schema, first_observations
 from phasecast.discovery.outline import Outline
 from phasecast.discovery.own_terms import as_texts, parse_terms
@@ -127,7 +128,7 @@ def _on_all_samples(trained: Search, tracked: Fit, outline: Outline) -> Fit:
     record = replace(tracked.record, weights=noise_weights(tracked.record, tracked.path))
     start = improve(replace(tracked, record=record))
     share = 0.0 if is_deterministic(start) and not outline.is_clean else outline.price_share
-    search = Search(start, trained.targets, trained.own_terms, share)
+    search = Search(Start(start, trained.targets, trained.readable), trained.own_terms, share)
     search.fit(start.law, start)
     for _ in () if search.is_long else rounds_of(search):
         if search.work > _FINAL_EFFORT:

@@ -17,7 +17,7 @@ from phasecast.dynamics.identification import MIN_SAMPLES
 from phasecast.dynamics.law import Term, Variables
 from phasecast.dynamics.mending import mended
 
-_MOST_EFFORT = 30e6  # about 15 seconds
+_MOST_EFFORT, _CHEAP_EFFORT, _BETWEEN_EFFORT = 30e6, 10e6, 3e6  # a million is about half a second
 # Of the roughness: above the first a record may be a map's, above the second a map may approximate it better than a
 # flow, and above the third it is no flow's.
 _MAP, _COARSE, _NO_FLOW = 0.1, 0.25, 0.9
@@ -53,6 +53,7 @@ class Explorer:
     _rounds: dict[Search, Iterator[float]] = field(default_factory=dict)
     _other_effort: float = 0.0
     _is_past_cheap: bool = False
+    _is_past_dense: bool = False
     _dense_loss: float = np.inf
 
     def explore(self) -> Search:
@@ -93,6 +94,8 @@ class Explorer:
             if self.hidden in (None, (order - 1) * record.channels) and order * record.channels <= _MAX_STATES:
                 chains.append(self._begin(kinds.flow(self.outline, order)))
                 yield
+        if record.channels == 1 and self.hidden in (None, 2) and record.count > _FEW_FOR_A_MAP:
+            yield from self._in_depth(self._begin(kinds.feedback_loop(self.outline)), if_near=True)
         if record.is_even and not is_rough and record.count > _FEW_FOR_A_MAP and roughness.max() > _MAP:
             yield from self._maps(maps, may_approximate=bool(roughness.min() > _COARSE))
         for start in () if self.hidden or self.is_quick else kinds.delay_flows(self.outline):
@@ -102,25 +105,36 @@ class Explorer:
         self._is_past_cheap = True
         yield
         yield from self._dense(between=self._in_depth(*chains[:1]))
+        self._is_past_dense = True
         yield from self._each_in_depth([*chains[1:], *(() if is_rough else maps)])
 
     def _search(self, start: kinds.Start) -> Search:
-        return Search(*start, self.own_terms(start.fit.law.variables), self.outline.price_share)
+        return Search(start, self.own_terms(start.fit.law.variables), self.outline.price_share)
 
     def _begin(self, start: kinds.Start) -> Search:
         """A new search, after its round of polynomials."""
         search, may_hide = self._search(start), self.hidden != 0 and start.fit.record.channels < 3
-        self._rounds[search] = rounds_of(search, self.outline.loss if may_hide else np.inf)
+        rival = min([self.outline.loss, *(each.score for each in self._rounds)]) if may_hide else np.inf
+        self._rounds[search] = rounds_of(search, rival)
         next(self._rounds[search])
         return search
 
-    def _in_depth(self, search: Search | None = None) -> Iterator[None]:
+    def _in_depth(self, search: Search | None = None, if_near: bool = False) -> Iterator[None]:
         """Rounds beyond the polynomials: one, and more while they gain much, or lead and already beat a spline."""
         yield
-        for gain in self._rounds[search] if search and not self.is_quick else ():
+        if search and if_near and search.score > self._best.score + _FAR_BEHIND * self.outline.record.count:
+            return
+        while search and self._has_room(search) and (gain := next(self._rounds[search], None)) is not None:
             yield
-            if not (search and self._is_promising(search, gain)):
+            if not self._is_promising(search, gain):
                 return
+
+    def _has_room(self, search: Search) -> bool:
+        """While dense flows are yet to be tried, the other kinds must leave them most of the effort."""
+        may_hide = self.hidden != 0 and self.outline.record.channels < 3 and self.outline.roughness.min() < ROUGH
+        is_saving = may_hide and search.is_long and not self._is_past_dense
+        limit = _CHEAP_EFFORT + (_BETWEEN_EFFORT if self._dense_loss < np.inf else 0)
+        return not self.is_quick and not (is_saving and self._effort > limit)
 
     def _is_promising(self, search: Search, gain: float) -> bool:
         rival = min(self._best.score, self._dense_loss, np.inf if self.hidden == 0 else self.outline.loss)

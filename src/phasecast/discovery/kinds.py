@@ -29,6 +29,7 @@ class Start(NamedTuple):
 
     fit: Fit
     targets: Targets
+    readable: int | None = None  # how many of the state variables a term may read, if not all
 
 
 def _chained(outline: Outline, columns: list[Array], is_map: bool) -> Fit:
@@ -50,6 +51,20 @@ def flow(outline: Outline, order: int = 1) -> Start:
         outline, [np.column_stack([each.derivatives[:, k] for each in splines]) for k in range(order)], False
     )
     return Start(fit, {(order - 1) * channels + channel: (channel, order) for channel in range(channels)})
+
+
+def feedback_loop(outline: Outline) -> Start:
+    """Lur'e's system: one channel, fed back through functions of itself alone into a linear system of third order.
+
+    Many circuits and neurons are of this kind. In the observer's canonical form it is linear in the hidden variables,
+    so they need no good guess.
+    """
+    fit, powers = flow(outline, 3).fit, range(4)
+    entries = [
+        Entry(equation, Term((0,) * power)) for equation in range(3) for power in powers if power or equation == 2
+    ]
+    law = fit.law.with_entries((entry, 0.0) for entry in entries)
+    return Start(replace(fit, law=law).loosened(1.0), {}, readable=1)
 
 
 def iterated_map(outline: Outline, lags: int) -> Start:

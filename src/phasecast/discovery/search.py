@@ -13,6 +13,7 @@ import numpy as np
 
 from phasecast.base.arrays import Array
 from phasecast.discovery import library
+from phasecast.discovery.kinds import Start
 from phasecast.discovery.points import Points
 from phasecast.discovery.proposals import Equation, Proposals
 from phasecast.discovery.residuals import is_deterministic
@@ -29,6 +30,7 @@ _MAX_TRIALS = 150
 _ROOM = 1e-3  # of the noise's variance, as the disturbance of a newly proposed equation
 _LEAST_NOISE = 0.1
 _TIE = 2.0  # scores this near are no evidence either way
+_MOST_SHARED = 6
 _WIDE_ROUNDS = 15
 _TRUSTED = 0.03  # the share of its rate by which a term of a dense flow may change at little cost
 _SUBSETS_EFFORT = 30_000
@@ -36,22 +38,16 @@ FEW_VALUES = 700  # below this, the forms are hard to tell apart and cheap to tr
 
 
 class Search:
-    """The laws of one kind for one record. `start` gives the variables, the given entries and a first path.
+    """The laws of one kind for one record. `share` is as for `Prices`."""
 
-    `targets` maps each equation that regression can propose to the channel and the order of the derivative that it is.
-    `share` is as for `Prices`.
-    """
-
-    def __init__(
-        self, start: Fit, targets: dict[int, tuple[int, int]], own_terms: Sequence[Term], share: float
-    ) -> None:
-        self.start, self.targets, self.own_terms = start, targets, list(own_terms)
-        law, record = start.law, start.record
+    def __init__(self, start: Start, own_terms: Sequence[Term], share: float) -> None:
+        self.start, self.targets, self.readable = start
+        self.own_terms, law, record = list(own_terms), start.fit.law, start.fit.record
         varying = [
             at for at, values in zip(law.variables.exog, record.inputs[:, :, 0].T, strict=True) if np.ptp(values)
         ]
-        self.variables = [*range(law.states), *varying, *(law.variables.delayed if law.delay else ())]
-        self.equations = list(targets) or [each for each in range(law.states) if each not in law.definitions]
+        self.variables = [*range(self.readable or law.states), *varying, *(law.variables.delayed if law.delay else ())]
+        self.equations = list(self.targets) or [each for each in range(law.states) if each not in law.definitions]
         self.prices = library.Prices(record.count, len(self.variables), share)
         self.fits: dict[object, Fit] = {}
         self.scores: dict[Fit, float] = {}
@@ -233,7 +229,7 @@ class Search:
         entries, terms = [*law.entries, *trials], [entry.term for entry in law.entries]
         prices = [self.prices.of_terms([term], terms[:at] + terms[at + 1 :]) for at, term in enumerate(terms)]
         prices.append(self.prices.of_terms([entry.term for entry in trials], terms))
-        if not self.targets:
+        if not (self.targets or self.readable):
             gram[1:, 1:] += np.diag(_restraints(fit, entries))
         start = np.append(law.coefficients, np.zeros(len(trials)))
         subsets = Subsets(gram, np.concatenate(prices), lambda squares: squares / 2, start)
@@ -242,6 +238,11 @@ class Search:
         ends = [subsets.descend(present.subset, strictness) for strictness in (1, 4)]
         if len(dense) < min(fit.record.count / 3, 64):
             ends += [subsets.descend(dense), subsets.descend({*dense, *present.subset})]
+        # One function that serves several equations may have been mimicked in each by others.
+        linear_terms = [at for at in dense if len(entries[at].term.factors) < 2]
+        for atom in law.atoms[:_MOST_SHARED] if len(law.atoms) > 1 else ():
+            shared = [at for at, entry in enumerate(entries) if entry.term == Term((), (atom,))]
+            ends.append(subsets.descend([*linear_terms, *shared]))
         for solution in [*ends, *map(subsets.solve, subsets.neighbours(present.subset, 6))]:
             other = law.with_entries((entries[at], value) for at, value in zip(*solution[:2], strict=True))
             yield solution.misfit - present.misfit + self.prices.of_law(other) - self.prices.of_law(law), other

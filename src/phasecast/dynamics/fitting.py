@@ -23,6 +23,7 @@ _FAR_OFF = 1.5  # the mean square of the innovations, in their variances
 _DAMPINGS = 1e-11, 1e-7  # Marquardt's: the least, and that after a first failure
 _SHORTENING = 0.4  # of a step, for each recent failure
 _MOST_EARLY = 0.4  # of the record may precede its delay; one that grew longer would escape being tested
+_MOST_EFFORT = 40  # for each state and node, on a law that is still behind: one that takes more is stiff
 _REACH = 10.0  # standard deviations that a state may move in one step
 
 Learns = Literal["path", "variances", "law"]
@@ -42,6 +43,8 @@ def improve(fit: Fit, rounds: int = _ROUNDS, bar: float = np.inf, learns: Learns
         ahead = here.fit.moved(_SHORTENING ** np.ceil(failures), ahead) if failures else ahead
         there = _Position(Linearisation(ahead, is_frozen=learns != "law"), ahead)
         gain, effort = here.fit.loss - there.fit.loss, effort + there.effort
+        if effort > _MOST_EFFORT * (fit.path.size + 1000) and min(here.fit.loss, there.fit.loss) > bar:
+            break
         if not gain > -_SETBACK:
             failures, damping = failures + 1, max(100 * damping, _DAMPINGS[1])
             pace.directions[:] = 0.0

@@ -16,6 +16,7 @@ nav:
       - own-models.md
       - many-series.md
       - analysis.md
+      - discovery.md
       - reports.md
       - conceptors.md
       - coevolution.md

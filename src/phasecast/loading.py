@@ -27,7 +27,7 @@ def load(path: PathLike) -> Any:
 
     Returns
     -------
-    forecaster, memory, classifier or regressor
+    forecaster, memory, classifier, regressor or DynamicalModel
 
     Examples
     --------

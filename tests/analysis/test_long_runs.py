@@ -17,6 +17,14 @@ def models_of(x):
     return list(fit_models(reconstruct(checked_signal(x))))
 
 
+def test_a_noisy_flow_gets_its_exponent_and_dimension_from_its_equations():
+    clean = pc.systems.rossler(4000, 0.15)
+    result = pc.analyze(clean + 0.05 * clean.std(axis=0) * np.random.default_rng(0).standard_normal(clean.shape), 0.15)
+    assert "fitted equations" in result.notes["lyapunov"]
+    assert result.lyapunov == pytest.approx(0.0714, rel=0.1)  # the record's own neighbours give half of that
+    assert result.correlation_dimension == pytest.approx(1.9, abs=0.1)
+
+
 def test_a_flow_with_other_equations_and_another_integrator():
     """The exponent is checked against the flow's own tangent equations."""
 

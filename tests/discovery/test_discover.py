@@ -57,6 +57,7 @@ def test_a_map_is_found_from_one_coordinate_with_its_exponents():
     assert_law(system, {"x": "1 - 1.4*x**2 + 0.3*x(t - 1)"}, 0.02)
     np.testing.assert_allclose(system.lyapunov_spectrum(), [0.419, -1.623], atol=0.02)
     np.testing.assert_allclose(system.fixed_points()["x"], [-1.131, 0.631], atol=0.01)
+    assert system.predict(1, history=[0.1, 0.2]) == pytest.approx([1 - 1.4 * 0.04 + 0.03], abs=0.02)
 
 
 def test_hidden_variables_give_the_exponents_and_the_clean_signal():
@@ -159,6 +160,18 @@ LAWLESS = {
 @pytest.mark.parametrize("kind", LAWLESS)
 def test_noise_has_no_law(kind):
     assert not any(pc.discover(LAWLESS[kind](pc.systems.white_noise(n, random_state=n))).has_law for n in (60, 250))
+
+
+def test_a_single_jump_is_no_law():
+    assert not pc.discover(np.repeat([0.0, 1.0], 40)).has_law
+
+
+def test_a_channel_that_feeds_back_through_a_threshold_gives_its_hidden_variables():
+    chua = {"x": "15.6*y - 4.457*x + 6.686*Min(1, Max(-1, x))", "y": "x - y + z", "z": "-28*y"}
+    clean = solved(chua, [0.7, 0, 0], 0.05 * np.arange(1200))["x"]
+    system = pc.discover(noisy(clean, 0.01))
+    assert system.fixed_points()["x"].to_numpy() == pytest.approx([-1.5, 0, 1.5], abs=0.02)
+    assert system.to_sympy()["x"].has(sympy.Min)
 
 
 def test_without_a_law_none_is_printed_and_each_question_is_refused(tmp_path):

@@ -26,6 +26,7 @@ _LONG, _PROVEN = 1000, 0.2  # values, and the gain in score over a spline for ea
 _PLAIN = 5  # parameters an equation
 _SUSTAINED = 0.4  # of the record's spread
 _FREE_RUNS = 8
+NO_BETTER = "No equations describe the record clearly better than noise or a random walk does."
 
 
 @storable("assessment", "lead samples explained naive linear noise inflation")
@@ -115,7 +116,7 @@ def objection(fit: Fit, score: float, outline: Outline, tested: Assessment) -> s
     """Why the best equations, with this `score` on the record of `outline`, are no law; or nothing."""
     rough = sum(orders[0].loss for orders in outline.splines)
     if not fit.law.entries or not score < rough - _OVER_NOISE:
-        return "No equations describe the record clearly better than noise or a random walk does."
+        return NO_BETTER
     if not tested.samples:
         return "The recordings are too short to test any equations on."
     missed, naive = 1 - tested.explained - tested.noise, min(1 - tested.naive - tested.noise, 1.0) - tested.noise

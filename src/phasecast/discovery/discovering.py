@@ -10,7 +10,7 @@ from phasecast.base.checks import check_count, is_auto
 from phasecast.base.parallel import check_jobs, one_blas_thread
 from phasecast.base.seeds import Seed, as_seed
 from phasecast.discovery import sampling
-from phasecast.discovery.assessment import assess, held_out, objection
+from phasecast.discovery.assessment import NO_BETTER, assess, held_out, objection
 from phasecast.discovery.continuing import ending
 from phasecast.discovery.deepening import CLIMB, rounds_of
 from phasecast.discovery.exploring import Explorer
@@ -111,6 +111,7 @@ def discover(
         cleaned = without_glitches(fit)
         outliers += fit.record.count - cleaned.record.count
         fit = _on_all_samples(search, cleaned, outline)
+        reason = "" if fit.law.entries else NO_BETTER
     fit = replace(fit, law=wrapped_phases(replace(fit.law, delay=fit.law.delay * fit.law.is_delayed)))
     return DynamicalModel(schema, StoredFit.of(fit), period, tested, reason, ending(observed[-1], fit), outliers)
 
@@ -126,7 +127,7 @@ def _own_terms(texts: tuple[str, ...], schema: Schema, variables: Variables) -> 
 def _on_all_samples(trained: Search, tracked: Fit, outline: Outline) -> Fit:
     """Go on with the search, now that the test is done. The law's path shows how the noise grows with the signal."""
     record = replace(tracked.record, weights=noise_weights(tracked.record, tracked.path))
-    start = improve(replace(tracked, record=record))
+    start = improve(replace(tracked, record=record, known_spread=None))
     share = 0.0 if is_deterministic(start) and not outline.is_clean else outline.price_share
     search = Search(Start(start, trained.targets, trained.readable), trained.own_terms, share)
     search.fit(start.law, start)

@@ -35,6 +35,7 @@ _WAVES = (
 )
 _DENSE_EFFORT, _SPARSIFYING_EFFORT, _ADOPTING_EFFORT = 33_000, 1e6, 6e6  # the first for each coefficient
 _SHORT_OF_A_SPLINE = 4.0
+_MANY_CHANNELS = 4
 _PLAIN = 3  # parameters a channel
 _FAINT = 1e-3  # a disturbance, as a share of the mean square of a step
 _LARGE_GAIN, _FAR_BEHIND = 0.02, 0.2  # in log likelihood a value
@@ -62,8 +63,8 @@ class Explorer:
                 break
         if not self._rounds:
             raise InputError(f"The record is too short or too rough for {self.hidden} hidden variables. Ask for fewer.")
-        best = self._best
-        while not self.is_quick and self._effort < _MOST_EFFORT and next(self._rounds[best], None) is not None:
+        best, self._is_past_dense = self._best, True
+        while self._has_room(best) and self._effort < _MOST_EFFORT and next(self._rounds[best], None) is not None:
             pass
         return best
 
@@ -119,7 +120,7 @@ class Explorer:
         next(self._rounds[search])
         return search
 
-    def _in_depth(self, search: Search | None = None, if_near: bool = False) -> Iterator[None]:
+    def _in_depth(self, search: Search | None = None, *, if_near: bool = False) -> Iterator[None]:
         """Rounds beyond the polynomials: one, and more while they gain much, or lead and already beat a spline."""
         yield
         if search and if_near and search.score > self._best.score + _FAR_BEHIND * self.outline.record.count:
@@ -134,7 +135,9 @@ class Explorer:
         may_hide = self.hidden != 0 and self.outline.record.channels < 3 and self.outline.roughness.min() < ROUGH
         is_saving = may_hide and search.is_long and not self._is_past_dense
         limit = _CHEAP_EFFORT + (_BETWEEN_EFFORT if self._dense_loss < np.inf else 0)
-        return not self.is_quick and not (is_saving and self._effort > limit)
+        # Among many channels, the other forms are too dear to try where polynomials have found nothing at all.
+        is_blind = self.outline.record.channels > _MANY_CHANNELS and not search.score < self.outline.loss
+        return not (self.is_quick or is_blind or (is_saving and self._effort > limit))
 
     def _is_promising(self, search: Search, gain: float) -> bool:
         rival = min(self._best.score, self._dense_loss, np.inf if self.hidden == 0 else self.outline.loss)

@@ -15,7 +15,7 @@ from phasecast.phase_space.periods import periodogram
 
 _FEWEST_CYCLES = 3  # a slower wave could stand in for any trend
 _A_PHASE, _SHORT = 3.0, 1500
-_PADDING = 8
+_PADDING, _MOST_RATES = 8, 9
 _MAX_BINS = 100_000
 
 
@@ -31,7 +31,7 @@ def forcing_terms(points: Points, law: Law, equations: Sequence[int], variables:
         changes = (np.roll(values, -1) - values)[inside] / record.steps[inside]
         left = residuals(np.column_stack([changes, columns]))
         frequencies += [*_peaks(bins[inside], left, 2), *_peaks(bins[inside], values[inside], 1)]
-    rates = [2 * np.pi * each / record.usual_step for each in dict.fromkeys(frequencies)]
+    rates = [2 * np.pi * each / record.usual_step for each in list(dict.fromkeys(frequencies))[:_MOST_RATES]]
     # Forcing fixes the phase in every stretch, which a free oscillation must pay for.
     surprise = log(len(record)) + _A_PHASE * (len(record.stretches) - 1) * (len(record) < _SHORT)
     atoms = library.forcing_atoms(law.variables.time, rates, float(record.times.mean()), surprise)

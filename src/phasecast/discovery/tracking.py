@@ -33,7 +33,7 @@ def track(known: Fit, record: Record, period: float) -> tuple[Fit, Indices]:
         record, path, noise = outline.record, outline.path, outline.noise
     lowest, highest = np.nanmin(record.values, axis=0), np.nanmax(record.values, axis=0)
     path = np.hstack([path := path.clip(lowest, highest), _hidden_guess(known, record, path, period)])
-    start = replace(known, record=record, path=path, noise=noise)
+    start = replace(known, record=record, path=path, noise=noise, known_spread=known.spread)
     learns: Learns = "path" if is_short else "variances"
     return mended(improve(start if is_short else start.loosened(0.1), learns=learns), known.path, period, learns), nodes
 

@@ -26,6 +26,7 @@ class Fit:
     substeps: int = 1  # of the classical Runge-Kutta scheme, as many as nearly every step needs
     loss: float = np.inf
     effort: float = 0.0  # the work of finding it, in units of about half a microsecond
+    known_spread: Array | None = None  # of every state, where this path may be too short to show it
 
     @property
     def simulator(self) -> Simulator:
@@ -33,6 +34,8 @@ class Fit:
 
     @cached_property
     def spread(self) -> Array:
+        if self.known_spread is not None:
+            return self.known_spread
         return np.append(self.record.spread, self.path[:, self.record.channels :].std(axis=0) + 1e-150)
 
     @property

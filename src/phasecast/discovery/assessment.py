@@ -26,6 +26,7 @@ _LONG, _PROVEN = 1000, 0.2  # values, and the gain in score over a spline for ea
 _PLAIN = 5  # parameters an equation
 _SUSTAINED = 0.4  # of the record's spread
 _FREE_RUNS = 8
+_FILTERED = "The best equations forecast little better than a linear model, so the record may be filtered noise."
 NO_BETTER = "No equations describe the record clearly better than noise or a random walk does."
 
 
@@ -114,29 +115,38 @@ def _linear_forecasts(known: Record, record: Record, origins: Indices, lead: int
 
 def objection(fit: Fit, score: float, outline: Outline, tested: Assessment) -> str:
     """Why the best equations, with this `score` on the record of `outline`, are no law; or nothing."""
-    rough = sum(orders[0].loss for orders in outline.splines)
-    if not fit.law.entries or not score < rough - _OVER_NOISE:
+    law = fit.law
+    if not law.entries or not score < sum(orders[0].loss for orders in outline.splines) - _OVER_NOISE:
         return NO_BETTER
     if not tested.samples:
         return "The recordings are too short to test any equations on."
-    missed, naive = 1 - tested.explained - tested.noise, min(1 - tested.naive - tested.noise, 1.0) - tested.noise
-    chance = tested.noise * (0.3 + 4 * np.sqrt(2 / tested.samples))
-    # To follow a long record without any disturbance is proof enough, also where forecasts must soon fail.
-    law, count = fit.law, fit.record.count
-    is_plain = law.states == fit.record.channels and len(law.parameters) <= _PLAIN * law.states and not law.is_delayed
-    is_proven = is_plain and count > _LONG and score < outline.loss - _PROVEN * count
-    if not (missed < _MISSED * max(naive, 0.0) + chance or (is_proven and is_deterministic(fit))):
+    if _is_proven(fit, outline.loss - score):
+        return ""
+    # What each forecast misses, noise aside. The last value has the noise twice.
+    missed, linear = 1 - tested.explained - tested.noise, 1 - tested.linear - tested.noise
+    naive = max(min(1 - tested.naive - tested.noise, 1.0) - tested.noise, 0.0)
+    chance, is_well_tested = tested.noise * (0.3 + 4 * np.sqrt(2 / tested.samples)), tested.samples >= _TARGETS
+    beats_linear, is_nearly_all = missed < _OF_LINEAR * linear, missed < _NEARLY_ALL * naive + chance
+    if not missed < _MISSED * naive + chance:
         return "The best equations miss too much of the held-out data."
-    beats_linear = missed < _OF_LINEAR * (1 - tested.linear - tested.noise)
-    if not score < outline.loss + _UNDER_CURVE and not (beats_linear and tested.samples >= _TARGETS):
+    if not score < outline.loss + _UNDER_CURVE and not (beats_linear and is_well_tested):
         return "No equations describe the record better than a smooth random curve does."
     if is_deterministic(fit):
-        return ""
-    if not (beats_linear or missed < _NEARLY_ALL * max(naive, 0.0) + chance):
-        return "The best equations forecast little better than a linear model, so the record may be filtered noise."
+        return "" if is_nearly_all or missed < linear or not is_well_tested else _FILTERED
+    # A linear law that only noise drives is a filter, however it does on a few samples.
+    is_filter = law.reads <= set(range(law.states)) and all(len(t.factors) < 2 and not t.atoms for _, t in law.entries)
+    if not (is_nearly_all and is_well_tested if is_filter else is_nearly_all or beats_linear):
+        return _FILTERED
     if _comes_to_rest(fit):
         return "The best equations come to rest, unlike the record. Noise may drive it, or a law of another form."
     return ""
+
+
+def _is_proven(fit: Fit, gain: float) -> bool:
+    """To follow a long record without any disturbance is proof enough, also where forecasts must soon fail."""
+    law, record = fit.law, fit.record
+    is_plain = law.states == record.channels and len(law.parameters) <= _PLAIN * law.states and not law.is_delayed
+    return is_plain and record.count > _LONG and gain > _PROVEN * record.count and is_deterministic(fit)
 
 
 @np.errstate(all="ignore")

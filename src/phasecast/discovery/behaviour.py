@@ -18,7 +18,7 @@ from phasecast.dynamics.lyapunov import twin_growths
 from phasecast.dynamics.record import drives_of, input_cubics
 from phasecast.forecast.origin import align_channels
 
-_RUNS = 16
+_RUNS = 32
 _SPECTRUM_PERIODS, _SPECTRUM_DELAYS = 150, 50
 _SETTLING_PERIODS, _SHOWN_PERIODS = 200, 60
 _MOST_STEPS = 30_000  # of one run, for a slow transient whose period is as long as its record

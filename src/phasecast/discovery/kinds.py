@@ -81,7 +81,7 @@ def delay_flows(outline: Outline) -> list[Start]:
     """
     start, record = flow(outline), outline.record
     longest = int(min(_LONGEST_DELAY * outline.period, max(each.stop - each.start for each in record.stretches) / 4))
-    if longest <= _SHORTEST_DELAY:
+    if longest <= _SHORTEST_DELAY or len(record) < _LONGEST_DELAY * outline.period:
         return []
     lags, found = np.unique(np.linspace(1, longest, _DELAYS).round().astype(int)), list[int]()
     alike = np.min([autocorrelation(each, longest)[lags] for each in outline.path.T], axis=0)

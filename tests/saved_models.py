@@ -48,7 +48,7 @@ def output(model):
         exog = np.ones(5) if model.exog_columns_ else None
         parts = [model.predict(5, exog=exog), *model.predict_interval(5, exog=exog), [model.trust().steps]]
     elif isinstance(model, pc.DynamicalModel):
-        parts = [model.parameters, model.simulate(5), *model.predict_interval(3), [model.assessment.explained]]
+        parts = [model.parameters, model.simulate(5), model.noise, [model.assessment.explained, model.period]]
     elif isinstance(model, pc.ConceptorMemory):
         parts = [model.generate("fast", 5), model.recall(WAVES["slow"][:130], 5), [model.quota]]
     elif isinstance(model, pc.ConceptorClassifier):

@@ -43,7 +43,7 @@ def rounds_of(search: Search, rival: float = np.inf) -> Iterator[float]:
             return
         earlier, points, is_coupled = search.score, Points(search.best), is_coupled or not search.targets
         terms = library.beyond_polynomials({at: points.variables[at, 0] for at in variables}, search.prices)
-        terms += forcing_terms(points, search.best.law, equations, variables)
+        terms += forcing_terms(points, search.best.law, equations, variables) if search.targets else []
         search.propose(points, [*library.monomials(variables, 5), *terms], equations, 2, is_coupled)
         if search.score > rival + _HOPELESS * search.start.record.count:
             yield earlier - search.score

@@ -95,12 +95,12 @@ class Explorer:
             if self.hidden in (None, (order - 1) * record.channels) and order * record.channels <= _MAX_STATES:
                 chains.append(self._begin(kinds.flow(self.outline, order)))
                 yield
-        if record.channels == 1 and self.hidden in (None, 2) and record.count > _FEW_FOR_A_MAP:
-            yield from self._in_depth(self._begin(kinds.feedback_loop(self.outline)), if_near=True)
         if record.is_even and not is_rough and record.count > _FEW_FOR_A_MAP and roughness.max() > _MAP:
             yield from self._maps(maps, may_approximate=bool(roughness.min() > _COARSE))
         for start in () if self.hidden or self.is_quick else kinds.delay_flows(self.outline):
             yield from self._in_depth(self._begin(start))
+        if record.channels == 1 and self.hidden in (None, 2) and record.count > _FEW_FOR_A_MAP:
+            yield from self._in_depth(self._begin(kinds.feedback_loop(self.outline)), if_near=True)
         if record.channels == 1:
             yield from self._in_depth(*flows)
         self._is_past_cheap = True
@@ -219,7 +219,7 @@ class Explorer:
             return False
         if is_deterministic(fit):
             return not self._best.is_long or Residuals.of(fit).is_noise
-        if not channels == law.states > 1:
+        if law.states > channels or not (channels > 1 or (law.is_map and self._best.rounds > 1)):
             return False
         # Dynamic noise, or an integrator's errors, which no further variable could explain.
         is_faint = (fit.disturbance < _FAINT * np.mean(np.diff(fit.path, axis=0) ** 2, axis=0)).all()

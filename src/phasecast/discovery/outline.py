@@ -13,6 +13,7 @@ from phasecast.phase_space.signal import NOISE_ORDER, noise_levels
 _FEW_VALUES = 1500
 _FEW_NODES = 60
 _NOISE_FLOOR, _NOISE_CEILING = 0.75, 2.0  # times the noise that differences show
+_MOSTLY_NOISE = 0.5
 ROUGH = 0.7
 _CLEAN = 3e-4  # noise, as a share of the spread
 _SHARE, _CLEAN_SHARE = 0.002, 0.025
@@ -37,7 +38,7 @@ class Outline:
     @classmethod
     def _with_weights(cls, record: Record) -> Outline:
         # A spline may take narrow spikes for noise and, in a few dozen samples, a whole oscillation.
-        limits = np.full(record.channels, np.inf)
+        limits = np.maximum(2 * _NOISE_CEILING * _differenced_noise(record), _MOSTLY_NOISE * record.spread) ** 2
         if len(record) < _FEW_NODES:
             limits = (_NOISE_CEILING * _differenced_noise(record)) ** 2
         elif record.count >= _FEW_VALUES:

@@ -16,6 +16,7 @@ from phasecast.numerics.normal_equations import least_change
 
 _LEAST_DISTURBANCE = 1e-8  # of the noise's variance: the state is then remembered for 10,000 samples
 _LEAST_WITH_DELAY = 0.01  # the delayed state is read from the path, whose own errors then disturb the law
+_LEAST_MAP_NOISE = 0.03  # of the disturbance: far below it, the data could no longer call the noise back
 _ROUNDS, _FAILURES, _STALLS, _LOOSENINGS = 30, 4, 3, 5
 # Changes in the log likelihood. The steps leave out its determinant, so it may suffer a small setback on the way.
 _SETTLED, _SETBACK = 0.1, 2.0
@@ -118,5 +119,7 @@ class _Pace:
         self.directions = np.sign(wishes)
         factors = np.exp(np.clip(self.powers * wishes, np.minimum(wishes, -3), np.maximum(wishes, 2)))
         fit = replace(fit, noise=np.maximum(fit.noise * factors[states:], (RESOLUTION * fit.record.spread) ** 2))
-        least = _LEAST_WITH_DELAY if fit.law.is_delayed else _LEAST_DISTURBANCE
-        return replace(fit, disturbance=fit.disturbance * factors[:states]).loosened(least)
+        fit = replace(fit, disturbance=fit.disturbance * factors[:states])
+        if fit.law.is_map:
+            fit = replace(fit, noise=np.maximum(fit.noise, _LEAST_MAP_NOISE * fit.disturbance[: len(fit.noise)]))
+        return fit.loosened(_LEAST_WITH_DELAY if fit.law.is_delayed else _LEAST_DISTURBANCE)

@@ -18,6 +18,7 @@ _WRONG = 7.0  # times the median size of an innovation: 4.7 standard deviations 
 _MARGIN, _LONGEST = 0.4, 2.5  # in periods
 _MOST_PLACES = 12  # with more, it is the law that is wrong
 _GLITCH, _LONE, _MOST_GLITCHES = 10.0, 0.4, 0.02  # times the median; its neighbours' share; the values' share
+_TRUSTED = 0.1
 _CANDIDATES, _PASSES = 1500, 3
 
 
@@ -48,7 +49,12 @@ def mended(fit: Fit, known: Array, period: float, learns: Learns) -> Fit:
 
 @np.errstate(all="ignore")
 def without_glitches(fit: Fit) -> Fit:
-    """With a gap for each lone value that lies far from where the law and all other values put it."""
+    """With a gap for each lone value that lies far from where the law and all other values put it.
+
+    A law that needs disturbances of more than a small share of the noise is no judge of that.
+    """
+    if np.delete(fit.disturbance / fit.noise_of_states, fit.law.definitions).max() > _TRUSTED:
+        return fit
     linear, record = Linearisation(fit, is_frozen=True), fit.record
     sizes = linear.smoother(fit).smooth(linear.forcing[:, :, 0], linear.misfit).surprises
     usual = np.array([max(np.median(each[seen]), 0.3) for each, seen in zip(sizes.T, record.observed.T, strict=True)])

@@ -34,6 +34,7 @@ _WAVES = (
     ((1, 2, True), (0, 2, True)),
 )
 _DENSE_EFFORT, _SPARSIFYING_EFFORT, _ADOPTING_EFFORT = 33_000, 1e6, 6e6  # the first for each coefficient
+_ROUND_EFFORT = 8e6  # what one more round may take
 _SHORT_OF_A_SPLINE = 4.0
 _MANY_CHANNELS = 4
 _PLAIN = 3  # parameters a channel
@@ -64,7 +65,7 @@ class Explorer:
         if not self._rounds:
             raise InputError(f"The record is too short or too rough for {self.hidden} hidden variables. Ask for fewer.")
         best, self._is_past_dense = self._best, True
-        while self._has_room(best) and self._effort < _MOST_EFFORT and next(self._rounds[best], None) is not None:
+        while self._has_room(best) and next(self._rounds[best], None) is not None:
             pass
         return best
 
@@ -134,10 +135,11 @@ class Explorer:
         """While dense flows are yet to be tried, the other kinds must leave them most of the effort."""
         may_hide = self.hidden != 0 and self.outline.record.channels < 3 and self.outline.roughness.min() < ROUGH
         is_saving = may_hide and search.is_long and not self._is_past_dense
-        limit = _CHEAP_EFFORT + (_BETWEEN_EFFORT if self._dense_loss < np.inf else 0)
+        saving = _CHEAP_EFFORT + (_BETWEEN_EFFORT if self._dense_loss < np.inf else 0)
+        limit = saving if is_saving else _MOST_EFFORT - _ROUND_EFFORT
         # Among many channels, the other forms are too dear to try where polynomials have found nothing at all.
         is_blind = self.outline.record.channels > _MANY_CHANNELS and not search.score < self.outline.loss
-        return not (self.is_quick or is_blind or (is_saving and self._effort > limit))
+        return not (self.is_quick or is_blind or self._effort > limit)
 
     def _is_promising(self, search: Search, gain: float) -> bool:
         rival = min(self._best.score, self._dense_loss, np.inf if self.hidden == 0 else self.outline.loss)

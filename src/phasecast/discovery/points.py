@@ -13,7 +13,7 @@ from phasecast.dynamics.integrator import runge_kutta
 from phasecast.dynamics.law import Atom, Term
 from phasecast.dynamics.simulation import advance
 
-_KEPT_VALUES = 6_000_000  # of atoms that have been evaluated
+_KEPT_VALUES = 10_000_000  # of atoms that have been evaluated
 
 
 class Points:

@@ -33,7 +33,7 @@ _TIE = 2.0  # scores this near are no evidence either way
 _MOST_SHARED = 6
 _WIDE_ROUNDS = 15
 _TRUSTED = 0.03  # the share of its rate by which a term of a dense flow may change at little cost
-_SUBSETS_EFFORT = 30_000
+_SUBSETS_EFFORT, _TERM_EFFORT, _POINT_EFFORT = 30_000, 170, 0.01
 FEW_VALUES = 700  # below this, the forms are hard to tell apart and cheap to try
 
 
@@ -108,11 +108,8 @@ class Search:
             known += [term for rank in ranks.values() for term in rank[-2][0]]
             offered = [*terms, *self.own_terms, *self._with_atoms([*own, *known])]
             ranks[equation] = Proposals(form, offered, self.prices, known).ranked(rounds)
-            self.work += (
-                len(offered)
-                * (points.variables[0].size / 100 * (1 + is_coupled * base.law.states / 2) + 150)
-                * (1 + rounds / 2)
-            )
+            size = points.variables[0].size * (1 + is_coupled * base.law.states / 2)
+            self.work += len(offered) * (size * _POINT_EFFORT + _TERM_EFFORT) * (1 + rounds / 2)
         listed = [
             (place, at, each) for at, rank in ranks.items() for row in rank[::-1] for place, each in enumerate(row)
         ]

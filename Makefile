@@ -4,13 +4,16 @@ BIN := $(VENV)/bin
 TESTS ?= tests/tables tests/base/test_frames.py tests/base/test_timeline.py tests/base/test_timetable.py
 LOWEST := $(VENV)-lowest
 
+# Libraries are installed without bytecode, since few of their modules are ever imported. Those few must keep theirs.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-lowest lint docs wheel bench
 
 demo: $(VENV)/has-core
 	$(BIN)/phasecast forecast examples/el_nino.csv --horizon 24
 
 test: $(VENV)/has-test
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 # The README's command and the tests of files and time axes, on the lowest version of each library that pyproject.toml allows.
 test-lowest: $(LOWEST)/has-lowest

@@ -58,6 +58,8 @@ def test_a_map_is_found_from_one_coordinate_with_its_exponents():
     np.testing.assert_allclose(system.lyapunov_spectrum(), [0.419, -1.623], atol=0.02)
     np.testing.assert_allclose(system.fixed_points()["x"], [-1.131, 0.631], atol=0.01)
     assert system.predict(1, history=[0.1, 0.2]) == pytest.approx([1 - 1.4 * 0.04 + 0.03], abs=0.02)
+    with pytest.raises(pc.InputError, match="its own step"):
+        system.smooth(pd.Series(np.zeros(30), 0.5 * np.arange(30)))
 
 
 def test_hidden_variables_give_the_exponents_and_the_clean_signal():

@@ -96,7 +96,7 @@ def discover(
     record, stride = sampling.for_search(whole, schema.is_held)
     is_held = held_out(record)
     outline = Outline.of(record.without(is_held).measured()).without_long_gaps()
-    search = Explorer(outline, unseen, own_terms, seed, jobs).explore()
+    search = Explorer(outline, unseen, own_terms, seed, jobs, stride == 1).explore()
 
     tracked, nodes = track(search.best, record, outline.period)
     tested = assess(search.best, Residuals.of(search.best).covariance, tracked, is_held[nodes], outline.period)

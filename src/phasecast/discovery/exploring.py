@@ -51,6 +51,7 @@ class Explorer:
     own_terms: Callable[[Variables], Sequence[Term]]
     seed: int
     jobs: int | None
+    may_map: bool = True  # not where the record has been thinned
     is_quick: bool = False  # only polynomial flows, with few tries at hidden variables
     _rounds: dict[Search, Iterator[float]] = field(default_factory=dict)
     _other_effort: float = 0.0
@@ -151,7 +152,7 @@ class Explorer:
     def _maps(self, searches: list[Search], may_approximate: bool) -> Iterator[None]:
         """Add polynomial maps to `searches`. One that only approximates a well-sampled flow would mislead."""
         most = min(_MAX_LAGS, max(_MAX_STATES // self.outline.record.channels - 1, 0))
-        for lags in () if self.hidden or self.is_quick else range(1 + most):
+        for lags in () if self.hidden or not self.may_map else range(1 + most):
             searches.append(search := self._begin(kinds.iterated_map(self.outline, lags)))
             if not (may_approximate or is_deterministic(search.best)):
                 self._other_effort += searches.pop().work

@@ -86,12 +86,16 @@ class Outline:
 
     @cached_property
     def period(self) -> float:
-        """In usual steps: that of a sine with the same spread and the same speed."""
+        return float(np.median(self.periods).clip(4, len(self.record)))
+
+    @cached_property
+    def periods(self) -> Array:
+        """Each channel's, in usual steps: that of a sine with the same spread and the same speed."""
         sizes = np.array(
             [[each.derivatives[:, 0].std(), np.sqrt(np.mean(each.derivatives[:, 1] ** 2))] for each in self.smoothest]
         )
         periods = 2 * np.pi * sizes[:, 0] / (sizes[:, 1] * self.record.usual_step + 1e-300)
-        return float(np.median(np.where(self.roughness > ROUGH, 4.0, periods)).clip(4, len(self.record)))
+        return np.where(self.roughness > ROUGH, 4.0, periods)
 
     def without_long_gaps(self) -> Outline:
         """Split at each long gap of any channel or, if that leaves too little, at those of all channels at once."""

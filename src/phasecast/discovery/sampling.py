@@ -19,7 +19,11 @@ def for_search(record: Record, is_held: Mask) -> tuple[Record, int]:
     size, stride = min(SEARCH_VALUES // record.channels, _MOST_SEARCH_NODES), 1
     while len(record) > size * stride:
         part = excerpt(record, is_held, stride, size)
-        factor = int(Outline.of(part).period / _SAMPLES_A_PERIOD) if part.observed.any(axis=0).all() else 2
+        factor = (
+            int(min(Outline.of(part).periods.min(), len(part)) / _SAMPLES_A_PERIOD)
+            if part.observed.any(axis=0).all()
+            else 2
+        )
         if factor < 2:
             break
         stride = min(stride * factor, -(-len(record) // size))

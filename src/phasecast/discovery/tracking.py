@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from phasecast.base.arrays import Array, Indices, bridged
+from phasecast.base.errors import InputError
 from phasecast.discovery.outline import Outline
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.fitting import Learns, improve
@@ -25,6 +26,8 @@ _LOST = 15.0  # standard deviations beyond where most runs are
 def track(known: Fit, record: Record, period: float) -> tuple[Fit, Indices]:
     """The most likely path under the law of `known`, and the nodes that it covers: all but those in long gaps."""
     law, record = known.law, replace(record, spread=known.record.spread)
+    if law.is_map and not np.allclose(record.steps[~record.lasts], known.record.usual_step, rtol=1e-3, atol=0):
+        raise InputError(f"A map holds only at its own step, {known.record.usual_step:g}, and this series has another.")
     nodes = np.flatnonzero(record.gap_lengths() <= (1 if law.is_map else period / 5))
     record, noise = record.taken(nodes), known.noise
     path, is_short = bridged(record.values), record.observed.sum(axis=0).min() < _FEWEST_FOR_NOISE

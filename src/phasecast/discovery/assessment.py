@@ -153,7 +153,7 @@ def _is_proven(fit: Fit, gain: float) -> bool:
 def _comes_to_rest(fit: Fit) -> bool:
     """Whether most free runs through the longest stretch end with far less spread than the record has there."""
     record, simulator = fit.record, fit.simulator
-    stretch = max(record.stretches, key=lambda each: each.stop - each.start)
+    stretch = record.longest
     path, memory = fit.path[stretch], simulator.memory(record.usual_step)
     if len(path) < 2 * memory + 4:
         return False

@@ -11,7 +11,7 @@ from phasecast.base.parallel import check_jobs, one_blas_thread
 from phasecast.base.seeds import Seed, as_seed
 from phasecast.discovery import sampling
 from phasecast.discovery.assessment import NO_BETTER, assess, held_out, objection
-from phasecast.discovery.continuing import ending
+from phasecast.discovery.continuing import ending, screened
 from phasecast.discovery.deepening import CLIMB, rounds_of
 from phasecast.discovery.exploring import Explorer
 from phasecast.discovery.formulas import wrapped_phases
@@ -31,7 +31,6 @@ from phasecast.dynamics.mending import without_glitches
 from phasecast.dynamics.record import Record
 from phasecast.dynamics.spline import noise_weights
 from phasecast.forecast.inputs import Data
-from phasecast.forecast.screening.outliers import drop_outliers, outlier_jumps
 
 MAX_HIDDEN = 4
 _FINAL_EFFORT = 5e6
@@ -90,9 +89,9 @@ def discover(
     schema, observed = first_observations(y, dt, exog)
     own_terms = partial(_own_terms, as_texts(terms), schema)
     own_terms(Variables(len(schema.names), len(schema.inputs)))  # so that a wrong one is refused at once
-    whole = Record.joined([each.record for each in observed])
-    outliers = drop_outliers(whole.values, outlier_jumps(whole.values, ranges=1))
-    whole = whole.measured()
+    given = Record.joined([each.record for each in observed])
+    whole = screened(given).measured()
+    outliers = given.count - whole.count
     record, stride = sampling.for_search(whole, schema.is_held)
     is_held = held_out(record)
     outline = Outline.of(record.without(is_held).measured()).without_long_gaps()

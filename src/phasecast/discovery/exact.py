@@ -24,4 +24,4 @@ def exact_law(samples: Array) -> tuple[Fit, float] | None:
     search = Explorer(outline, None, lambda _: (), 0, 1, may_map=False, is_quick=True).explore()
     fit = search.best
     is_exact = search.score < outline.loss and is_deterministic(fit) and Residuals.of(fit).is_noise
-    return (fit, outline.period) if is_exact and not fit.law.is_map else None
+    return (fit, outline.period) if is_exact else None

@@ -38,7 +38,7 @@ class DenseFlows:
         levels = quiet_noise(record) / record.spread
         self.noise = max(float(np.sqrt(np.mean(levels**2))), _LEAST_NOISE)
         self.finder = Identification(period=outline.period, noise=self.noise, seed=seed)
-        longest = max(record.stretches, key=lambda each: each.stop - each.start)
+        longest = record.longest
         self.stride = self.finder.stride(longest.stop - longest.start)
         self.observed, self._unit = (
             _even(outline, longest, self.stride)[1][-NOISY_STRETCH:],

@@ -44,7 +44,7 @@ def with_law(fit: Fit, schema: Schema, tested: Assessment, stored: StoredFit, ou
 
 
 def _single_course(fit: Fit) -> str:
-    path = fit.path[max(fit.record.stretches, key=lambda each: each.stop - each.start)]
+    path = fit.path[fit.record.longest]
     crossings = np.count_nonzero(np.diff(path > path.mean(axis=0), axis=0), axis=0)
     if crossings.max() <= _FEW_RETURNS:
         return "transient"

@@ -67,15 +67,13 @@ def futures(fit: Fit, covariance: Array, ends: Sequence[int], drives: Sequence[A
     """
     law, record, rng = fit.law, fit.record, np.random.default_rng(0)
     smoother, simulator = Linearisation(fit, is_frozen=True).smoother(fit), fit.simulator
-    firsts, disturbance = np.flatnonzero(record.firsts), fit.disturbance.copy()
-    disturbance[law.definitions] = 0.0
     # With hidden variables, another set of parameters would have other states too. Those alone are drawn.
     covariance = covariance * (law.is_map or law.states == record.channels)
     for end, drive in zip(ends, drives, strict=True):
-        first = max(firsts[np.searchsorted(firsts, end, "right") - 1], end - 2 * simulator.memory(record.usual_step))
+        first = end - min(record.ages[end], 2 * simulator.memory(record.usual_step))
         histories = np.tile(fit.path[first : end + 1], (runs, 1, 1))
         histories[:, -1] += _draws(smoother.filtered_covariance(end), runs, rng)
-        sizes = np.sqrt(np.multiply.outer(drive[:, 0, 0] / record.usual_step, disturbance))
+        sizes = np.sqrt(np.multiply.outer(drive[:, 0, 0] / record.usual_step, fit.applied_disturbance))
         kicks = _in_pairs(rng.standard_normal((runs // 2, *sizes.shape))) * sizes
         ages, parameters = (
             record.times[end] - record.times[first : end + 1],

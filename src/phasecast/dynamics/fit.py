@@ -39,6 +39,11 @@ class Fit:
         return np.append(self.record.spread, self.path[:, self.record.channels :].std(axis=0) + 1e-150)
 
     @property
+    def applied_disturbance(self) -> Array:
+        """With none in the equations that only define a variable."""
+        return np.where(np.isin(range(self.law.states), self.law.definitions), 0.0, self.disturbance)
+
+    @property
     def noise_of_states(self) -> Array:
         """The variance that each state variable's noise would have, were it measured as well as the channels are."""
         return np.mean(self.noise / self.record.spread**2) * self.spread**2

@@ -74,9 +74,8 @@ class Linearisation:
 
     def smoother(self, fit: Fit) -> Smoother:
         """With the variances of `fit`."""
-        record, disturbance = fit.record, fit.disturbance.copy()
-        disturbance[fit.law.definitions] = 0.0
-        disturbances = np.multiply.outer(record.steps / record.usual_step, disturbance)
+        record = fit.record
+        disturbances = np.multiply.outer(record.steps / record.usual_step, fit.applied_disturbance)
         disturbances[self.is_free] = self.increments
         # Before a delay has passed, the path goes as it likes, at about what the law costs elsewhere in likelihood.
         disturbances[self.is_early] = _EARLY * (fit.noise_of_states + fit.disturbance)

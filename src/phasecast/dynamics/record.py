@@ -79,6 +79,10 @@ class Record:
     def stretches(self) -> list[slice]:
         return [slice(*ends) for ends in pairwise([*np.flatnonzero(self.firsts).tolist(), len(self)])]
 
+    @property
+    def longest(self) -> slice:
+        return max(self.stretches, key=lambda each: each.stop - each.start)
+
     @cached_property
     def ages(self) -> Indices:
         """How many nodes of its stretch come before each."""

@@ -33,7 +33,7 @@ class TimeAxis:
         dt = None if dt is None else check_real("dt", dt, above=0)
         if not _has_times(series):
             return cls(dt or 1.0, unit="" if dt else "sample")
-        ticks, is_dated, grid = _ticks(series.index), series.index.dtype.kind not in "iuf", _grid(series.index)
+        ticks, is_dated, grid = _ticks(series.index), _is_dated(series.index), _grid(series.index)
         origin = ticks[0] if is_dated or abs(ticks[0]) > _DISTANT_TIMES * np.ptp(ticks) else 0.0
         if grid:
             (size, unit), usual = grid[1].step_size(), np.ptp(ticks) / grid[0][-1] if is_dated else grid[1].step
@@ -50,7 +50,7 @@ class TimeAxis:
                 series.index if isinstance(series, pd.Series | pd.DataFrame) else range(len(series)), float
             )
         labels = _ticks(series.index)
-        times, is_dated = (labels - self.origin) / self.scale, series.index.dtype.kind not in "iuf"
+        times, is_dated = (labels - self.origin) / self.scale, _is_dated(series.index)
         if not (grid := _grid(series.index)):
             return times
         step = np.ptp(times) / grid[0][-1] if is_dated else grid[1].step / self.scale
@@ -66,9 +66,13 @@ def _has_times(series: Series) -> bool:
     return isinstance(series, pd.Series | pd.DataFrame) and len(series) > 1 and not has_row_numbers(series)
 
 
+def _is_dated(index: pd.Index) -> bool:
+    return index.dtype.kind not in "iuf"
+
+
 def _ticks(index: pd.Index) -> Array:
     index = index.to_timestamp() if isinstance(index, pd.PeriodIndex) else index
-    if index.dtype.kind in "iuf":
+    if not _is_dated(index):
         return index.to_numpy(np.float64)
     return (index.values - np.zeros(1, index.values.dtype)) / np.timedelta64(1, "s")
 

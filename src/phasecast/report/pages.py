@@ -175,12 +175,13 @@ def discovery_page(system: DynamicalModel, series: Series | None = None, source:
     frame = None if series is None or isinstance(series, dict) else _as_frame(series)
     title = "Equations of a system" if frame is None else _title("Equations", frame, source)
     data = [] if frame is None else [_data_section(frame)]
+    verdict, *notes = system.notes()
     if not system.has_law:
-        finding, _, reason = system.notes()[0].partition(". ")
+        finding, _, reason = verdict.partition(". ")
         if frame is not None:
             data = [replace(data[0], charts=[series_chart(in_time_order(frame, "the series").iloc[:, 0])], wide=True)]
-        return render(title, f"{finding}.", [reason, *system.notes()[1:]], data)
-    charts, (tested, *notes) = system.charts(), system.notes()
+        return render(title, f"{finding}.", [reason, *notes], data)
+    charts = system.charts()
     courses = [chart for chart in charts if chart.title.startswith(COURSE)]
     parameters = system.parameters.rename(columns={"standard_error": "standard error"}).rename_axis("parameter")
     listed = _table(parameters.reset_index(), "{:.6g}".format, "The parameters")
@@ -190,7 +191,7 @@ def discovery_page(system: DynamicalModel, series: Series | None = None, source:
         behaviour_section(system),
         Section("The evidence", charts=[chart for chart in charts if chart not in courses]),
     ]
-    return render(title, law_headline(system), [tested], [*sections, *data])
+    return render(title, law_headline(system), [verdict], [*sections, *data])
 
 
 def _as_frame(series: Series) -> pd.DataFrame:

@@ -64,3 +64,11 @@ def bridged(samples: Array) -> Array:
     copy = samples.copy()
     bridge_gaps(copy.reshape(len(copy), -1))
     return copy
+
+
+def edges_of_selection(edges: Indices, keep: Mask) -> Indices:
+    """Of recordings that lie end to end, where the unbroken stretches of the kept samples do."""
+    starts = keep.copy()
+    starts[1:] &= ~keep[:-1]
+    starts[edges[:-1]] = True
+    return np.flatnonzero(np.append(starts[keep], True))

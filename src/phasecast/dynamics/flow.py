@@ -9,7 +9,7 @@ import numpy as np
 from phasecast.base.arrays import Array
 from phasecast.base.checks import check_count
 from phasecast.base.model_file import require_shapes
-from phasecast.dynamics.integrator import DenseField, Scheme, integrate_polynomial, runge_kutta
+from phasecast.dynamics.integrator import DenseField, Scheme, integrate_dense, runge_kutta
 from phasecast.dynamics.kalman import extended_filter
 from phasecast.numerics.monomials import monomial_count, monomial_derivatives, monomial_factors
 
@@ -73,12 +73,23 @@ class Flow:
         path, surprises = np.empty((len(observed), self.states)), np.empty((2, *observed.shape))
         slopes = np.zeros((*observed.shape, self.coefficients.size if gradients else 0))
         disturbance = self.disturbance.astype(np.float64)
-        extended_filter(self.field, self.scheme, observed, disturbance, float(self.noise), path, surprises, slopes)
+        extended_filter(
+            self.field,
+            None,
+            self.scheme,
+            observed,
+            np.empty((len(observed), 0)),
+            disturbance,
+            float(self.noise),
+            path,
+            surprises,
+            slopes,
+        )
         return Filtered(path, surprises[0], surprises[1], slopes)
 
     def run(self, states: Array, steps: int) -> Array:
         """The observed variables for `steps` units of time after each of `states`."""
         paths = np.full((len(states), steps, self.channels), np.nan)
         starts = np.array(states.reshape(len(states), self.states), np.float64, order="C")
-        integrate_polynomial(self.field, self.scheme, starts, paths)
+        integrate_dense(self.field, None, self.scheme, starts, np.empty((len(states), steps, 0)), paths[..., None])
         return paths

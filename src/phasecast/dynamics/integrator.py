@@ -1,4 +1,4 @@
-"""Runge-Kutta steps with their sensitivities, for a dense polynomial or for any field on a tape."""
+"""Runge-Kutta steps with their sensitivities, for a dense polynomial, a network, or any field on a tape."""
 
 from functools import cache
 from typing import NamedTuple
@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from phasecast.base.arrays import Array
 from phasecast.dynamics.tape import Tape, tape_slopes
+from phasecast.dynamics.units import NetworkField, network_slopes, saturate, workspace
 from phasecast.numerics import kernel
 
-ESCAPED = 30.0  # a polynomial's states are whitened, so one this large has left the attractor
+ESCAPED = 30.0  # a dense field's states are whitened, so one this large has left the attractor
 _LANES = 64  # few enough that a bundle's stages stay in the cache
 
 
@@ -43,8 +44,9 @@ class DenseField(NamedTuple):
 
 
 @kernel(inline=True)
-def _polynomial_slopes(field: DenseField, trial: Array, slopes: Array, stage: int, terms: Array) -> None:
+def _polynomial_slopes(field: DenseField, trial: Array, slopes: Array, stage: int, work: Array) -> None:
     factors, coefficients, jacobian = field
+    terms = work[0]
     states, count = coefficients.shape
     width = np.uint64(len(trial) // states)
     for m in range(1, count):
@@ -74,6 +76,7 @@ def _polynomial_slopes(field: DenseField, trial: Array, slopes: Array, stage: in
 @kernel(borrow=True)
 def step(
     polynomial: DenseField | None,
+    network: NetworkField | None,
     driven: tuple[Tape, Array] | None,
     scheme: Scheme,
     bundle: Array,
@@ -81,7 +84,7 @@ def step(
     trial: Array,
     work: Array,
 ) -> None:
-    """Advance `bundle` by one step of a polynomial, or else of a tape with its inputs.
+    """Advance `bundle` by one step of a polynomial, of a network, or of a tape with its inputs.
 
     It is a flattened matrix with a row for each state variable: the variable, then optionally its derivatives by the
     starting state, then optionally those by the parameters.
@@ -101,29 +104,58 @@ def step(
                         trial[i] += weight * slopes[earlier, i]
             if polynomial is not None:
                 _polynomial_slopes(polynomial, trial, slopes, stage, work)
+            if network is not None:
+                network_slopes(network, trial, slopes, stage, work)
             if driven is not None:
                 tape_slopes(driven[0], driven[1], fraction, trial, slopes, stage, work)
         for stage in range(len(step_weights)):
             weight = step_weights[stage]
             for i in range(size):
                 bundle[i] += weight * slopes[stage, i]
+    if network is not None:
+        saturate(network, bundle)
+
+
+@kernel(inline=True)
+def dense_workspace(polynomial: DenseField | None, network: NetworkField | None) -> Array:
+    """What `step` needs for the one of them that is given."""
+    work = np.ones((1, 1))
+    if polynomial is not None:
+        work = np.ones((1, len(polynomial.factors)))
+    if network is not None:
+        work = workspace(network)
+    return work
 
 
 @kernel
-def integrate_polynomial(field: DenseField, scheme: Scheme, starts: Array, paths: Array) -> None:
-    """Fill `paths` (starts, steps, channels) with the first state variables. A path that escapes is left as it is."""
-    states, count = field.coefficients.shape
-    state, trial, terms = np.empty(states), np.empty(states), np.ones(count)
-    slopes = np.empty((len(scheme.step_weights), states))
+def integrate_dense(
+    polynomial: DenseField | None,
+    network: NetworkField | None,
+    scheme: Scheme,
+    starts: Array,
+    inputs: Array,
+    paths: Array,
+) -> None:
+    """Fill `paths` (starts, steps, variables, width) with the first rows of the bundle after each step.
+
+    A network reads `inputs` (starts, steps, inputs). A path that escapes is left as it is from there on.
+    """
+    states, width, work = starts.shape[1], paths.shape[3], dense_workspace(polynomial, network)
+    flat, trial = np.empty(states * width), np.empty(states * width)
+    bundle, slopes = flat.reshape(states, width), np.empty((len(scheme.step_weights), len(flat)))
     for origin in range(len(starts)):
         for i in range(states):
-            state[i] = starts[origin, i]
+            for k in range(width):
+                bundle[i, k] = 1.0 * (k == i + 1) if k else starts[origin, i]
         for now in range(paths.shape[1]):
-            step(field, None, scheme, state, slopes, trial, terms)
-            if not abs(state[0]) < ESCAPED:
+            for i in range(inputs.shape[2]):
+                work[0, states + i] = inputs[origin, now, i]
+            step(polynomial, network, None, scheme, flat, slopes, trial, work)
+            if not abs(flat[0]) < ESCAPED:
                 break
-            for channel in range(paths.shape[2]):
-                paths[origin, now, channel] = state[channel]
+            for i in range(paths.shape[2]):
+                for k in range(width):
+                    paths[origin, now, i, k] = bundle[i, k]
 
 
 @kernel
@@ -158,7 +190,7 @@ def integrate_tape(tape: Tape, scheme: Scheme, starts: Array, parameters: Array,
                 for i in range(len(inputs)):
                     for k in range(4):
                         inputs[i, k, lane] = drives[origin, now, i, k]
-            step(None, (tape, inputs), scheme, flat, slopes, trial, slots)
+            step(None, None, (tape, inputs), scheme, flat, slopes, trial, slots)
             for lane in range(min(lanes, count - first)):
                 for i in range(states):
                     for k in range(width):

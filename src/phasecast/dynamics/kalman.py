@@ -3,7 +3,8 @@
 import numpy as np
 
 from phasecast.base.arrays import Array, Mask
-from phasecast.dynamics.integrator import ESCAPED, DenseField, Scheme, step
+from phasecast.dynamics.integrator import ESCAPED, DenseField, Scheme, dense_workspace, step
+from phasecast.dynamics.units import NetworkField
 from phasecast.numerics import kernel
 
 
@@ -38,9 +39,11 @@ def _propagate(covariance: Array, bundle: Array, disturbance: Array, product: Ar
 
 @kernel
 def extended_filter(
-    field: DenseField,
+    polynomial: DenseField | None,
+    network: NetworkField | None,
     scheme: Scheme,
     observed: Array,
+    inputs: Array,
     disturbance: Array,
     noise: float,
     path: Array,
@@ -51,11 +54,11 @@ def extended_filter(
 
     `path` receives the filtered states and `surprises` (2, times, channels) the innovations and their variances. If
     `gradients` (times, channels, coefficients) has a last axis, it receives the predictions' derivatives by the
-    coefficients, with the gain held fixed.
+    coefficients, with the gain held fixed. A network reads a row of `inputs` in the step after each time.
     """
-    states, count = field.coefficients.shape
+    states, work = path.shape[1], dense_workspace(polynomial, network)
     width = 1 + states + gradients.shape[2]
-    flat, trial, terms = np.zeros(states * width), np.empty(states * width), np.ones(count)
+    flat, trial = np.zeros(states * width), np.empty(states * width)
     bundle, slopes = flat.reshape(states, width), np.empty((len(scheme.step_weights), states * width))
     covariance, product = np.zeros((states, states)), np.empty((states, states))
     column, gain = np.empty(states), np.empty(states)
@@ -81,7 +84,9 @@ def extended_filter(
             path[t, i] = bundle[i, 0]
             for j in range(states):
                 bundle[i, 1 + j] = 1.0 * (i == j)
-        step(field, None, scheme, flat, slopes, trial, terms)
+        for i in range(inputs.shape[1]):
+            work[0, states + i] = inputs[t, i]
+        step(polynomial, network, None, scheme, flat, slopes, trial, work)
         bounded = True
         for i in range(states):
             bounded &= abs(bundle[i, 0]) < ESCAPED

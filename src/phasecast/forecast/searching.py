@@ -23,6 +23,7 @@ from phasecast.selection.stacking import stack
 
 MAX_AVERAGED = 2_000_000
 _MAX_SAMPLES = 16_000  # a search reads the end of a longer series, and another reads all of it in averages
+_MAX_REFITTED = 200_000
 _MANY_PERIODS = 30  # a deterministic model that has seen so many has seen the system
 _LONG_RECORD = 4000  # from here on, a period may be too long for any window
 
@@ -32,7 +33,7 @@ def search_all_scales(data: Recordings, request: Request) -> Learned:
     recent, horizon = latest(data, _MAX_SAMPLES), request.horizon
     scores = search(recent, request)
     unread = int(data.observed.sum() - recent.observed.sum())
-    fine = _blend_winners(scores, request, unread)
+    fine = _blend_winners(scores, request, data)
     is_far = (horizon is None or horizon > tuning.MAX_LEADS) and data.length > _LONG_RECORD
     is_known = scores.is_deterministic() and recent.length > _MANY_PERIODS * scores.profile.period
     # Averages serve the least error, and would break up a trajectory or hide what the covariates do.
@@ -56,7 +57,7 @@ def search_all_scales(data: Recordings, request: Request) -> Learned:
     return Learned(predictor, calibration, fine.fallback_calibration, replace(fine.search, unread=unread))
 
 
-def _blend_winners(scores: CrossValidation, request: Request, unread: int) -> Learned:
+def _blend_winners(scores: CrossValidation, request: Request, whole: Recordings) -> Learned:
     data, reference, winners = scores.data, scores.profile.reference, stack(scores)
     assert isinstance(reference, Trend)
     fallback = _fallback(data)
@@ -64,7 +65,10 @@ def _blend_winners(scores: CrossValidation, request: Request, unread: int) -> Le
     def blend(members: list[Predictor]) -> Blend:
         return Blend(members, winners.leads, winners.weights, winners.median, fallback)
 
-    predictor = blend(scores.refit(winners.candidates, request.n_jobs))
+    most = latest(whole, _MAX_REFITTED)
+    predictor = blend(scores.refit(winners.candidates, most, request.n_jobs))
+    read = most if any(each.model.reads_whole for each in winners.candidates) else data
+    unread = int(whole.observed.sum() - read.observed.sum())
     folds = {
         fold.quarter: blend([each.predictors[n] for each in winners.candidates]) for n, fold in enumerate(scores.folds)
     }

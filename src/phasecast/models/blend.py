@@ -62,7 +62,11 @@ class Blend(Predictor):
 
     def forecast_with_exog(self, histories: Array, exog: Array) -> Array:
         forecasts = [member.forecast_with_exog(histories[:, -member.context :], exog) for member in self.members]
-        return combine(np.array(forecasts), self.leads, self.weights, self.median)
+        combined = combine(np.array(forecasts), self.leads, self.weights, self.median)
+        if self.median or histories.shape[1] < self.fallback.min_history or not np.isnan(combined).any():
+            return combined
+        # Covariates far outside their record may be more than any nonlinear member can follow.
+        return np.where(np.isnan(combined), self.fallback.forecast_with_exog(histories, exog), combined)
 
     def __str__(self) -> str:
         if len(self.members) == 1:

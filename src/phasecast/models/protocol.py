@@ -133,6 +133,7 @@ class Model(ABC):
     role: Literal["baseline", "hedge", "linear", "nonlinear"] = "nonlinear"
     variation_weight: float = 1.0  # how much of the search's attention its variations deserve
     is_slow: bool = False  # each forecast costs a fit, so few are made
+    reads_whole: bool = False  # its refit gains from more of a long record than the search reads
 
     @abstractmethod
     def fit(self, data: Recordings) -> Sequence[Predictor]:
@@ -235,6 +236,10 @@ class Profile:
         Whether the search sets out to rank them by their error, and not by their valid time.
     seed : int
         The seed of the search.
+    budget : float
+        The search's budget, as a multiple of the default.
+    n_jobs : int or None
+        The number of threads that a fit may use.
     reference : Model
         Level, trend and season, on the scale that suits the series.
 
@@ -265,6 +270,8 @@ class Profile:
     is_drifting: bool = False
     horizon: int = 1
     by_error: bool = True
+    budget: float = 1.0
+    n_jobs: int | None = 1
 
     @property
     def max_window(self) -> int:

@@ -12,6 +12,7 @@ from phasecast.base.arrays import (
     Mask,
     bridge_gaps,
     complete_rows,
+    edges_of_selection,
     run_lengths,
     spread_evenly,
 )
@@ -172,10 +173,7 @@ def samples_up_to(data: Recordings, times: Indices) -> Indices:
 
 def select(data: Recordings, keep: Mask) -> Recordings:
     """The samples in `keep`. Each unbroken stretch of them becomes a recording."""
-    starts = keep.copy()
-    starts[1:] &= ~keep[:-1]
-    starts[data.edges[:-1]] = True
-    edges = np.flatnonzero(np.append(starts[keep], True))
+    edges = edges_of_selection(data.edges, keep)
     return replace(data, values=data.values[keep], observed=data.observed[keep], edges=edges)
 
 

@@ -12,6 +12,7 @@ from phasecast.models.polynomial import Polynomial
 from phasecast.models.protocol import Model
 from phasecast.models.reservoir import EchoStateNetwork
 from phasecast.models.seasonal.model import Seasonal
+from phasecast.models.state_space import StateSpace
 from phasecast.models.trend.model import Trend
 
 # Within a stage of the search, the families take turns in this order.
@@ -27,6 +28,7 @@ REGISTRY: tuple[Model, ...] = (
     RecentAnalogue(),
     Seasonal(),
     FlowModel(),
+    StateSpace(),
     ConceptorNetwork(),
     Coevolution(),
 )

@@ -54,3 +54,11 @@ def noise_levels(samples: Array, order: int = NOISE_ORDER, share: float = 0.5) -
         (1 + share) / 2
     )
     return roughness / np.sqrt(comb(2 * order, order))
+
+
+def rests_on(values: Array, lowest: float, is_natural: bool) -> bool:
+    """Whether samples pile up at the lowest value. Unless that is a natural bound, they must also come back to it."""
+    resting = values == lowest
+    visits = np.count_nonzero(np.diff(resting, prepend=False) & resting)
+    counts = np.unique(values[~resting], return_counts=True)[1][:10]
+    return bool(resting.sum() > 2 * counts.max(initial=0) + 1 and (is_natural or visits >= 2))

@@ -6,6 +6,8 @@ import numpy as np
 
 from phasecast.base.arrays import Array, Indices
 from phasecast.models.last_value import LastValue
+from phasecast.models.linear import Autoregression
+from phasecast.models.state_space import StateSpace
 from phasecast.models.trend.model import Trend
 from phasecast.selection import tuning
 from phasecast.selection.cross_validation import Candidate, CrossValidation
@@ -19,10 +21,13 @@ class Baseline:
     is_drifting: bool
     handicap: float
     shares: dict[Candidate, float]  # of the forecast that stands where the blend does not
+    least_gain: float
 
     @classmethod
     def of(cls, scores: CrossValidation) -> Baseline | None:
-        """The best of the baselines, if any was tried."""
+        """The best of the baselines, if any was tried. With covariates, the linear model and the committee of
+        state-space models count too.
+        """
         reference = scores.profile.reference
         assert isinstance(reference, Trend)
         plain = [candidate for candidate in scores.candidates if candidate.model.role == "baseline"]
@@ -33,6 +38,9 @@ class Baseline:
             plain,
             key=lambda candidate: candidate.error * (1 if candidate.model == favoured else tuning.REFERENCE_MARGIN),
         )
+        if scores.data.exog:
+            responsive = [each for each in scores.candidates if each.model == Autoregression() or _is_committee(each)]
+            candidate = min([candidate, *responsive], key=lambda each: each.error)
         cycles = scores.data.length / reference.period if reference.period and candidate.model is reference else np.inf
         shares = {candidate: 1.0}
         # A mean cycle cannot follow a season that changes. A hedge can, and was not picked from many either.
@@ -42,9 +50,9 @@ class Baseline:
             lead = np.log((candidate.error + 1e-30) / (rival.error + 1e-30))
             shares[rival] = float(np.clip(0.5 + lead / tuning.SURE_GAIN / 2, 0, tuning.HEDGE_BASELINE_SHARE))
             shares[candidate] -= shares[rival]
-        return cls(
-            candidate, scores.data.is_drifting or reference.is_random_walk, tuning.CYCLES_HANDICAP / cycles, shares
-        )
+        is_drifting = scores.data.is_drifting or reference.is_random_walk
+        margin = tuning.COMMITTEE_GAIN if _is_committee(candidate) else tuning.LEAST_GAIN
+        return cls(candidate, is_drifting, tuning.CYCLES_HANDICAP / cycles, shares, margin)
 
     def confidences(self, plain: Array, blended: Array, edges: Indices, samples: int) -> Array:
         """The blend's weight beside the baseline's in each band of leads, from their squared errors (blocks, bands).
@@ -56,7 +64,7 @@ class Baseline:
         shared = np.clip(by_lead / by_lead[0], 1, edges[1:])
         # The noise in a mean cycle does not pile up, so its handicap shrinks beside errors that do.
         luck = tuning.DRIFTING_LUCK if self.is_drifting else tuning.LUCK
-        needed = tuning.LEAST_GAIN + luck * shared / samples + self.handicap / shared
+        needed = self.least_gain + luck * shared / samples + self.handicap / shared
         plain, blended = plain.cumsum(axis=1), blended.cumsum(axis=1)
         # Blocks count by their size, so that one where nothing moved cannot outvote the rest.
         scatter = (2 * (plain - blended) / (plain + blended).mean(axis=0)).std(axis=0) / np.sqrt(len(plain))
@@ -70,3 +78,7 @@ class Baseline:
             likely = np.log(plain.sum(axis=0) / blended.sum(axis=0)) - needed
             confidences = np.maximum(confidences, np.minimum(likely / tuning.SURE_GAIN, tuning.LIKELY_SHARE))
         return np.maximum.accumulate(confidences[::-1])[::-1].clip(0, 1)
+
+
+def _is_committee(candidate: Candidate) -> bool:
+    return isinstance(candidate.model, StateSpace) and candidate.variant == 0

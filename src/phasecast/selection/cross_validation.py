@@ -86,12 +86,13 @@ class CrossValidation:
         # Square roots keep a few lucky origins from deciding.
         return float(error), float(np.sqrt(graded_valid_steps(errors)).mean() ** 2)
 
-    def refit(self, winners: list[Candidate], n_jobs: int | None) -> list[Predictor]:
-        """The winners fitted to all the data."""
+    def refit(self, winners: list[Candidate], whole: Recordings, n_jobs: int | None) -> list[Predictor]:
+        """The winners fitted to all the data: that of the search or, for those that gain from it, the `whole`."""
 
         def on_all_data(model: Model) -> dict[int, Predictor]:
             return model._refit(
-                self.data, {each.variant: each.predictors[0] for each in winners if each.model == model}
+                whole if model.reads_whole else self.data,
+                {each.variant: each.predictors[0] for each in winners if each.model == model},
             )
 
         models = list(dict.fromkeys(winner.model for winner in winners))

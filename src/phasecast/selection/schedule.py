@@ -18,6 +18,7 @@ class Stage(NamedTuple):
     batch: int = tuning.BATCH
     even_if_solved: bool = False
     least_budget: float = 0.0
+    is_extra: bool = False  # its models scale their own effort with the budget, and take none from the others
     # The rest applies from this stage on.
     objective: str | None = None  # if the user has left that open
     share_for_valid_time: float | None = None
@@ -46,6 +47,13 @@ def _is_nonlinear(scores: CrossValidation) -> bool:
     return scores.nonlinear_gain() > (tuning.GAIN_FOR_ERROR if scores.by_error else tuning.GAIN_FOR_VALID_TIME)
 
 
+def _is_driven(scores: CrossValidation) -> bool:
+    """Whether some model makes good use of the covariates, or a better one would have too little to find."""
+    errors = [each.error for each in scores.candidates if each.model.role != "baseline"]
+    plain = [each.error for each in scores.candidates if each.model.role == "baseline"]
+    return scores.profile.has_exog and min(errors, default=inf) < tuning.DRIVEN_ERROR * min(plain, default=inf)
+
+
 # Tells noisy chaos from other series before the search, where the horizon is long.
 SCOUT = Stage("scout", 0.3)
 
@@ -66,6 +74,8 @@ SCHEDULE = (
     Stage("noisy equations", 0.8, when=_is_nonlinear, after="noisy", batch=1),
     Stage("noisy hidden equations", 0.8, after="noisy equations", batch=2),
     Stage("nonlinear", 0.9, after="noisy equations"),
+    # A system that inputs drive.
+    Stage("driven", inf, when=_is_driven, is_extra=True),
     # On a smaller budget these gain less than the candidates that they displace.
     Stage("self-tuning", 1.0, least_budget=2),
 )

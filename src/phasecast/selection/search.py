@@ -70,9 +70,15 @@ def _cross_validation(data: Recordings, request: Request) -> tuple[CrossValidati
     """The validation that suits the series and the request, and the number of folds that it was meant to have."""
     profile, samples, objective = profile_of(data, request.seed), len(data.values), request.objective
     is_clean = profile.is_clean
-    by_error = objective == "error" or (objective == "auto" and request.horizon is not None and not is_clean)
+    # Covariates keep a forecast on the truth for good, so what counts is the error of its free run.
+    is_timed = request.horizon is not None and not is_clean
+    by_error = objective == "error" or (objective == "auto" and (is_timed or profile.has_exog))
     longest = max(min(tuning.MAX_LEADS, data.validation_length * 2 // 3), 1)
-    usual = longest if is_clean else max(round(tuning.RANKED_PERIODS * profile.period), tuning.LEAST_LEADS)
+    usual = (
+        longest
+        if is_clean or profile.has_exog
+        else max(round(tuning.RANKED_PERIODS * profile.period), tuning.LEAST_LEADS)
+    )
     ranked = min(request.horizon or usual, longest)
     # Only long forecasts tell precise models apart by their valid time.
     leads = longest if is_clean and not by_error else ranked
@@ -86,7 +92,8 @@ def _cross_validation(data: Recordings, request: Request) -> tuple[CrossValidati
         origins = tuning.FEWEST_ORIGINS
     elif is_doubtful and not is_clean:
         folds += (samples <= tuning.TWO_FOLDS_UP_TO) + (samples <= tuning.THREE_FOLDS_UP_TO)
-    return CrossValidation(data, replace(profile, horizon=ranked, by_error=by_error), folds, origins, leads), folds
+    profile = replace(profile, horizon=ranked, by_error=by_error, budget=request.budget, n_jobs=request.n_jobs)
+    return CrossValidation(data, profile, folds, origins, leads), folds
 
 
 class _Search:
@@ -97,7 +104,7 @@ class _Search:
         self.scores, folds = _cross_validation(data, request)
         self.profile = self.scores.profile
         self.offers = [] if request.models else [family._by_stage(self.profile) for family in REGISTRY]
-        self.is_objective_open = request.objective == "auto" and request.horizon is not None
+        self.is_objective_open = request.objective == "auto" and request.horizon is not None and not data.exog
         paid = tuning.COST_OF_A_SAMPLE * min(len(data.values), tuning.MOST_PAID_SAMPLES)
         self.allowance = request.budget * (tuning.BASE_COST + tuning.COST_OF_A_FOLD * (folds - 1) + paid)
         self.spent = 0.0
@@ -115,9 +122,9 @@ class _Search:
             if scores.by_error and stage.refund < 1:
                 self.spent = min(self.spent, stage.refund * self.allowance)
             share = stage.share if scores.by_error else stage.share_for_valid_time or stage.share
-            self._try(
-                _in_turns(each.get(stage.name, []) for each in self.offers), share, stage.batch, stage.even_if_solved
-            )
+            models, spent = _in_turns(each.get(stage.name, []) for each in self.offers), self.spent
+            self._try(models, share, stage.batch, stage.even_if_solved)
+            self.spent = spent if stage.is_extra else self.spent
             done.add(stage.name)
 
     def try_named(self) -> None:

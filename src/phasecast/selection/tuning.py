@@ -26,6 +26,8 @@ SCREENING_ORIGINS = 8  # enough to drop most of a model's variants
 EXACT_ERROR, DETERMINISTIC_ERROR = 1e-9, 1e-3  # one step ahead, in standard deviations
 DETERMINISTIC_GAIN, GAIN_FOR_ERROR, GAIN_FOR_VALID_TIME = 1.5, 1.4, 1.1
 
+DRIVEN_ERROR = 0.9  # over that of the best forecast without the covariates
+
 # Noisy chaos that is to be forecast far beyond where any model can.
 CHAOTIC_GAIN, FAR_PERIODS, VERY_FAR_PERIODS, FAR_SKILFUL_SPANS = 2, 8, 25, 4
 SKILFUL_SHARE = 0.1  # of the variance, which some candidate explains at a lead that counts as skilful
@@ -53,6 +55,7 @@ HEDGE_CYCLES, HEDGE_BASELINE_SHARE = 5, 0.8  # the seasons that it needs to shar
 
 # The evidence that a blend needs to replace the baseline. Gains are logs of ratios of squared errors.
 LEAST_GAIN, SURE_GAIN = 0.02, 0.2  # a blend starts to count at the least, and is sure that much further on
+COMMITTEE_GAIN = 0.4  # the least over state-space models, which gain most from the refit and alone extrapolate
 # The best of many models gains this much by luck, divided by the number of independent errors. On a drifting series it
 # gains more, since the inner folds train on both sides of what they forecast.
 LUCK, DRIFTING_LUCK = 6.0, 10.5

@@ -11,6 +11,7 @@ from phasecast.base.checks import is_auto
 from phasecast.base.errors import InputError
 from phasecast.base.model_file import storable
 from phasecast.models.trend.structural import Structural
+from phasecast.phase_space.signal import rests_on
 
 Bound = float | Sequence[float] | None
 Bounds = Literal["auto"] | tuple[Bound, Bound] | None
@@ -154,7 +155,7 @@ def _evident_bounds(values: Array) -> tuple[float, float]:
 
 
 def _floor(values: Array, lowest: float, natural: Sequence[float]) -> float:
-    if _rests_on(values, lowest, lowest in natural):
+    if rests_on(values, lowest, lowest in natural):
         return lowest
     level = max((level for level in natural if level <= lowest), default=-np.inf)
     if level == -np.inf or _stays_above(heights := values - level):
@@ -162,14 +163,6 @@ def _floor(values: Array, lowest: float, natural: Sequence[float]) -> float:
     if (end := _end_of_fall(heights)) is not None:
         return level if abs(end) < _NEAR_ZERO else -np.inf
     return level if _scales(heights) else -np.inf
-
-
-def _rests_on(values: Array, lowest: float, is_natural: bool) -> bool:
-    """Whether samples pile up at the lowest value. Unless that is a natural bound, they must also come back to it."""
-    resting = values == lowest
-    visits = np.count_nonzero(np.diff(resting, prepend=False) & resting)
-    counts = np.unique(values[~resting], return_counts=True)[1][:10]
-    return bool(resting.sum() > 2 * counts.max(initial=0) + 1 and (is_natural or visits >= 2))
 
 
 def _stays_above(values: Array) -> bool:

@@ -1,0 +1,52 @@
+"""The final networks for a driven system, which have seen all of its record."""
+
+from dataclasses import replace
+from operator import itemgetter
+
+import numpy as np
+
+from phasecast.base.parallel import map_threads
+from phasecast.dynamics.experiment import Experiment
+from phasecast.dynamics.holdout import Holdout
+from phasecast.dynamics.network import Network
+from phasecast.dynamics.network_search import NetworkSearch
+from phasecast.dynamics.settings import Settings
+from phasecast.dynamics.trainer import by_free_run, traced
+
+SHORT = 2000  # samples
+_BAGS, _MEMBERS_ON_LONG = 3, 5
+_STEPS, _STEPS_ON_LONG = 15, 5
+_DERIVATIVES = 10_000_000  # values × weights. More would gain about a percent
+_ASTRAY = 3.0  # times the median error
+
+
+def committee(experiment: Experiment, settings: Settings, turn: float = 0.0) -> list[Network]:
+    """The best networks of a search. A short record cannot spare the blocks that this held out."""
+    networks = [each.network for each in NetworkSearch(experiment, settings, turn).run().committee]
+    return carried_over(networks, experiment, settings) if len(experiment) <= SHORT else networks
+
+
+def refitted(networks: list[Network], experiment: Experiment, settings: Settings) -> list[Network]:
+    """A committee for more of its record. A short one gets several new searches, each with other blocks held out."""
+    if len(experiment) > SHORT or not any(each.units for each in networks):
+        return carried_over(networks, experiment, settings)
+    bags = (committee(experiment, replace(settings, seed=settings.seed + bag), bag / _BAGS) for bag in range(_BAGS))
+    return [network for bag in bags for network in bag]
+
+
+def carried_over(networks: list[Network], experiment: Experiment, settings: Settings) -> list[Network]:
+    """Networks trained further on an experiment, the best first, without those that go astray in one run through it.
+
+    A long record holds larger swings than the search saw, so it shows which few networks extrapolate best.
+    """
+    whole, is_long = Holdout(experiment, np.ones(len(experiment), bool)), len(experiment) > SHORT
+    errors = dict(zip(networks, map_threads(whole.error, networks, settings.jobs), strict=True))
+
+    def finished(network: Network) -> tuple[float, Network]:
+        part = experiment.tail(_DERIVATIVES // (len(network.weights) * experiment.channels))
+        trained = by_free_run(traced(network, part), part, _STEPS_ON_LONG if is_long else _STEPS).network
+        return min((whole.error(trained), trained), (errors[network], network), key=itemgetter(0))
+
+    chosen = sorted(networks, key=errors.__getitem__)[: _MEMBERS_ON_LONG if is_long else None]
+    ranked = sorted(map_threads(finished, chosen, settings.jobs), key=itemgetter(0))
+    return [network for error, network in ranked if error <= _ASTRAY * ranked[(len(ranked) - 1) // 2][0]]

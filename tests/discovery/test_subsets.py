@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from phasecast.discovery.subsets import Subsets
+from phasecast.laws.subsets import Subsets
 
 
 def problem(seed):

@@ -13,11 +13,11 @@ from phasecast.analysis.estimate import BLOCKS, SlopeEstimate
 from phasecast.analysis.models import STEP, Models
 from phasecast.analysis.reconstruction import Reconstruction
 from phasecast.base.arrays import Array, spread_evenly
-from phasecast.discovery.exact import exact_law
 from phasecast.dynamics.integrator import ESCAPED
 from phasecast.dynamics.lyapunov import twin_growths
 from phasecast.dynamics.record import drives_of
 from phasecast.dynamics.simulation import Simulator
+from phasecast.laws.exact import exact_law
 from phasecast.models.windows.regression import WindowRegression
 from phasecast.phase_space.embedding import delay_windows
 

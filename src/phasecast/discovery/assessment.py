@@ -6,12 +6,12 @@ import numpy as np
 
 from phasecast.base.arrays import Array, Indices, Mask, bridged, spread_evenly
 from phasecast.base.model_file import storable
-from phasecast.discovery.outline import Outline
-from phasecast.discovery.residuals import is_deterministic
-from phasecast.discovery.tracking import futures
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.fitting import improve
 from phasecast.dynamics.record import Record
+from phasecast.laws.outline import Outline
+from phasecast.laws.residuals import is_deterministic
+from phasecast.laws.tracking import futures
 
 _BLOCK_ENDS, _BLOCK_SHARE = (0.4, 0.6, 0.8, 1.0), 0.04  # spread out, since a transient's end alone would test nothing
 _TARGETS, _RUNS = 60, 16

@@ -12,11 +12,11 @@ from phasecast.base.errors import InputError, UnevenTimesError
 from phasecast.base.series import Layout, Series, unpack
 from phasecast.discovery.behaviour import Setup
 from phasecast.discovery.observations import Observed, is_constant
-from phasecast.discovery.tracking import futures, track
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.record import Record, drives_of, input_cubics
 from phasecast.forecast import exogenous
 from phasecast.forecast.screening.outliers import drop_outliers, outlier_jumps
+from phasecast.laws.tracking import futures, track
 
 MAX_HORIZON = 100_000
 _HISTORY = 2000  # nodes

@@ -9,21 +9,12 @@ import numpy as np
 from phasecast.base.checks import check_count, is_auto
 from phasecast.base.parallel import check_jobs, one_blas_thread
 from phasecast.base.seeds import Seed, as_seed
-from phasecast.discovery import sampling
 from phasecast.discovery.assessment import NO_BETTER, assess, held_out, objection
 from phasecast.discovery.continuing import ending, screened
-from phasecast.discovery.deepening import CLIMB, rounds_of
-from phasecast.discovery.exploring import Explorer
 from phasecast.discovery.formulas import wrapped_phases
-from phasecast.discovery.kinds import Start
 from phasecast.discovery.observations import Schema, first_observations
-from phasecast.discovery.outline import Outline
 from phasecast.discovery.own_terms import as_texts, parse_terms
-from phasecast.discovery.residuals import Residuals, is_deterministic
-from phasecast.discovery.search import Search
-from phasecast.discovery.stored import StoredFit
 from phasecast.discovery.system import DynamicalModel
-from phasecast.discovery.tracking import track
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.fitting import improve
 from phasecast.dynamics.law import Term, Variables
@@ -31,6 +22,15 @@ from phasecast.dynamics.mending import without_glitches
 from phasecast.dynamics.record import Record
 from phasecast.dynamics.spline import noise_weights
 from phasecast.forecast.inputs import Data
+from phasecast.laws import sampling
+from phasecast.laws.deepening import CLIMB, rounds_of
+from phasecast.laws.exploring import Explorer
+from phasecast.laws.kinds import Start
+from phasecast.laws.outline import Outline
+from phasecast.laws.residuals import Residuals, is_deterministic
+from phasecast.laws.search import Search
+from phasecast.laws.stored import StoredFit
+from phasecast.laws.tracking import track
 
 MAX_HIDDEN = 4
 _FINAL_EFFORT = 5e6

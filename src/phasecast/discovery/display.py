@@ -4,7 +4,7 @@ import numpy as np
 
 from phasecast.base.arrays import Array
 from phasecast.discovery.behaviour import Setup
-from phasecast.discovery.residuals import LAGS, Residuals, autocorrelations
+from phasecast.laws.residuals import LAGS, Residuals, autocorrelations
 from phasecast.plots import system
 from phasecast.plots.charts import Chart
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from phasecast.discovery.assessment import Assessment
 from phasecast.discovery.observations import Schema
-from phasecast.discovery.stored import StoredFit
 from phasecast.dynamics.fit import RESOLUTION, Fit
+from phasecast.laws.stored import StoredFit
 
 _FEW_RETURNS = 3.0  # a path that crosses its own mean no more often than this is a transient
 

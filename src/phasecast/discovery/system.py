@@ -20,13 +20,13 @@ from phasecast.discovery.assessment import Assessment
 from phasecast.discovery.behaviour import Setup
 from phasecast.discovery.formulas import Formulas
 from phasecast.discovery.observations import Schema
-from phasecast.discovery.residuals import Residuals
-from phasecast.discovery.stored import StoredFit
-from phasecast.discovery.tracking import smoothed_path
 from phasecast.discovery.typesetting import STYLES
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.lyapunov import kaplan_yorke
 from phasecast.forecast.inputs import Data, by_name, unwrap
+from phasecast.laws.residuals import Residuals
+from phasecast.laws.stored import StoredFit
+from phasecast.laws.tracking import smoothed_path
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -35,12 +35,13 @@ class Descent:
         self.flow, self.power = flow, power
         self.loss, self.damping, self.rounds = np.inf, _FIRST_DAMPING, rounds
 
-    def improve(self, observed: Array, steps: int, tune_filter: bool = False) -> Descent:
+    def improve(self, observed: Array, steps: int, tune_filter: bool = False, may_sharpen: bool = True) -> Descent:
         """Take up to `steps` steps on `observed`."""
         with np.errstate(all="ignore"):
             fit = self._score(self.flow, observed)
             if np.isfinite(fit.loss) and self.rounds:
-                fit = self._sharpen(self._whiten(fit, observed), observed)
+                fit = self._whiten(fit, observed)
+                fit = self._sharpen(fit, observed) if may_sharpen else fit
                 fit = self._tune_filter(fit, observed) if tune_filter else fit
             self.damping, self.rounds = min(self.damping, _FIRST_DAMPING), self.rounds + 1
             for _ in range(steps if np.isfinite(fit.loss) else 0):

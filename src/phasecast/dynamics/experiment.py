@@ -19,7 +19,7 @@ class Stretches(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """Recordings end to end, between `edges`. `values` has NaN in gaps, and each row of `inputs` drives the next step."""
+    """Recordings end to end, between `edges`. `values` has NaN in gaps. Each row of `inputs` drives a step."""
 
     values: Array
     inputs: Array

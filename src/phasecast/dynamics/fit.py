@@ -48,6 +48,11 @@ class Fit:
         """The variance that each state variable's noise would have, were it measured as well as the channels are."""
         return np.mean(self.noise / self.record.spread**2) * self.spread**2
 
+    @property
+    def is_clean(self) -> bool:
+        """Whether its noise is no more than the limit of resolution."""
+        return bool((self.noise < (2 * RESOLUTION * self.record.spread) ** 2).all())
+
     @cached_property
     def drives(self) -> Array:
         if not self.law.delay:

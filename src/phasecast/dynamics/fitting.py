@@ -25,24 +25,27 @@ _DAMPINGS = 1e-11, 1e-7  # Marquardt's: the least, and that after a first failur
 _SHORTENING = 0.4  # of a step, for each recent failure
 _MOST_EARLY = 0.4  # of the record may precede its delay; one that grew longer would escape being tested
 _MOST_EFFORT = 40  # for each state and node, on a law that is still behind: one that takes more is stiff
+_SETTLING = 1.0, 1e-2, 0.0, 0.0  # the disturbance of each round, as a share of the noise
+_SHARPENINGS, _SHARPER, _SHARPENING_ROUNDS = 2, 0.03, 4
 _REACH = 10.0  # standard deviations that a state may move in one step
 
-Learns = Literal["path", "variances", "law"]
+Learns = Literal["path", "variances", "parameters", "law"]
 
 
 @np.errstate(all="ignore")
 def improve(fit: Fit, rounds: int = _ROUNDS, bar: float = np.inf, learns: Learns = "law") -> Fit:
     """The fit at the nearest optimum, or sooner if its loss will not come below `bar`.
 
-    It `learns` the path alone, the variances too, or also the law's parameters.
+    It `learns` the path alone, the variances too, the law's parameters too, or the whole law with both.
     """
     pace, damping = _Pace(len(fit.disturbance) + len(fit.noise), learns), _DAMPINGS[0]
-    here = _Position.first(Linearisation(fit, is_frozen=learns != "law"), pace)
+    is_frozen = learns in ("path", "variances")
+    here = _Position.first(Linearisation(fit, is_frozen=is_frozen), pace)
     effort, failures, stalls = here.effort, 0.0, 0
     for done in range(1, rounds if np.isfinite(here.fit.loss) else 0):
         ahead, promise = here.step(damping, pace)
         ahead = here.fit.moved(_SHORTENING ** np.ceil(failures), ahead) if failures else ahead
-        there = _Position(Linearisation(ahead, is_frozen=learns != "law"), ahead)
+        there = _Position(Linearisation(ahead, is_frozen=is_frozen), ahead)
         gain, effort = here.fit.loss - there.fit.loss, effort + there.effort
         if effort > _MOST_EFFORT * (fit.path.size + 1000) and min(here.fit.loss, there.fit.loss) > bar:
             break
@@ -61,6 +64,27 @@ def improve(fit: Fit, rounds: int = _ROUNDS, bar: float = np.inf, learns: Learns
         if (here.promise < settled and abs(gain) < settled and not failures) or stalls > _STALLS or is_hopeless:
             break
     return replace(here.fit, effort=effort)
+
+
+def settled(fit: Fit) -> Fit:
+    """The most likely path near a rough one. No step is refused, so no stretch depends on another."""
+    for share in _SETTLING:
+        linear = Linearisation(loose := fit.loosened(share), is_frozen=True)
+        moves = linear.smoother(loose).smooth(linear.forcing[:, :, 0], linear.misfit).states
+        fit = replace(fit, path=fit.path + np.nan_to_num(moves).clip(-fit.spread, fit.spread))
+    return fit
+
+
+def sharpened(fit: Fit) -> Fit:
+    """A fit to clean data, beyond the resolution of a search. Each digit is worth two more Lyapunov times."""
+    for _ in range(_SHARPENINGS):
+        finer = replace(fit, noise=fit.noise * _SHARPER**2, disturbance=fit.disturbance * _SHARPER**2)
+        finer = improve(finer, _SHARPENING_ROUNDS, learns="parameters")
+        innovations = Linearisation(finer, is_frozen=True).innovations()
+        if not np.median(np.abs(innovations)) < 1:
+            break
+        fit = finer
+    return fit
 
 
 class _Position:
@@ -85,7 +109,7 @@ class _Position:
     def first(cls, linear: Linearisation, pace: _Pace) -> _Position:
         """With more disturbance if the law is far off: to force the path on to it would throw it from the data."""
         position = cls(linear, linear.fit)
-        for _ in range(0 if pace.learns == "path" else _LOOSENINGS):
+        for _ in range(0 if pace.is_still else _LOOSENINGS):
             if not _FAR_OFF * linear.fit.record.count < position.squares < np.inf:
                 break
             disturbance = np.maximum(position.step(_DAMPINGS[0], pace)[0].disturbance, position.fit.disturbance)
@@ -109,10 +133,10 @@ class _Pace:
     """The variances move by their excess to a power, which doubles for as long as they keep their direction."""
 
     def __init__(self, count: int, learns: Learns) -> None:
-        self.powers, self.directions, self.learns = np.ones(count), np.zeros(count), learns
+        self.powers, self.directions, self.is_still = np.ones(count), np.zeros(count), learns in ("path", "parameters")
 
     def adjusted(self, fit: Fit, excess: Array) -> Fit:
-        if self.learns == "path":
+        if self.is_still:
             return fit
         wishes, states = np.log(np.nan_to_num(excess, nan=1.0).clip(1e-6, 1e6)), len(fit.disturbance)
         self.powers = np.where(wishes * self.directions > 0, 2 * self.powers, self.powers / 4).clip(1, 16)

@@ -51,7 +51,9 @@ class Identification:
             for descent in descents:
                 if share == 1.0 and not self.noise:
                     descent.flow = self._filtered(descent.flow, gentle=False)
-                descent.improve(observed[: max(int(share * len(observed)), MIN_SAMPLES)], steps, bool(self.noise))
+                descent.improve(
+                    observed[: max(int(share * len(observed)), MIN_SAMPLES)], steps, bool(self.noise), share == 1.0
+                )
                 if descent.loss < np.log(EXACT):
                     return self._finished(descent.flow, record)
             descents.sort(key=lambda descent: descent.loss)

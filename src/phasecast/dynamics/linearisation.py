@@ -18,6 +18,7 @@ MAX_SUBSTEPS = 32
 # The sensitivities come from the classical scheme, which may be off by this share of the noise, or of a usual change.
 # The states come from the eighth-order one, which is then far better.
 _OF_NOISE, _OF_CHANGE = 0.3, 0.02
+_FINEST = 1e-5  # standard deviations. The eighth-order scheme is then as good as any data
 _RARE = 0.002  # so few steps do not set the substeps of a simulation
 _EARLY = 3.0  # about e: a step with no error and this much more variance is as likely as a usual one
 _LOST = 1e3  # standard deviations
@@ -50,7 +51,8 @@ class Linearisation:
     def _integrate(self, trials: tuple[Entry, ...]) -> None:
         """Fill the bundles. The steps that are not yet precise enough are done again with twice the substeps."""
         fit, law, width = self.fit, self.fit.law, self.bundles.shape[2]
-        tolerance = np.minimum(_OF_NOISE**2 * fit.noise_of_states, _OF_CHANGE**2 * self.increments)
+        noise = np.maximum(fit.noise_of_states, (_FINEST * fit.spread) ** 2)
+        tolerance = np.minimum(_OF_NOISE**2 * noise, _OF_CHANGE**2 * self.increments)
         pending, substeps = np.arange(len(fit.path)), 1
 
         def cross(nodes: Indices, is_precise: bool, columns: int) -> Array:

@@ -16,7 +16,7 @@ from phasecast.models.recordings import Recordings
 from phasecast.numerics.monomials import monomial_count
 
 _CONTEXT = 300
-_DEGREES = (2, 3, 5)
+_DEGREES, _PLAIN_DEGREES = (2, 3, 5), 2  # the others are tried after sparse laws, which cost less and often end it
 # The variables and the degree of flows with hidden variables. One more than the system has opens a way out of many
 # local minima, and so does another seed.
 _HIDDEN_SHAPES = ((3, 2), (3, 2), (4, 2), (4, 2), (3, 3), (4, 2), (5, 2), (3, 2))
@@ -79,11 +79,11 @@ class FlowModel(Identification, Model):
 
     def _by_stage(self, profile: Profile) -> dict[str, list[Model]]:
         observed, hidden = (_observed_flows(profile), _hidden_flows(profile)) if profile.is_flow else ([], [])
+        plain, rich = observed[:_PLAIN_DEGREES], observed[_PLAIN_DEGREES:]
         return {
-            "equations": observed,
-            "hidden equations": hidden,
-            "noisy equations": observed,
-            "noisy hidden equations": hidden,
+            **dict.fromkeys(["equations", "noisy equations"], plain),
+            **dict.fromkeys(["higher equations", "noisy higher equations"], rich),
+            **dict.fromkeys(["hidden equations", "noisy hidden equations"], hidden),
         }
 
     def _refit(self, data: Recordings, validated: dict[int, Any]) -> dict[int, Predictor]:

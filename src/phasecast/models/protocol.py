@@ -46,6 +46,11 @@ class Predictor(ABC):
     def min_history(self) -> int:
         return self.context
 
+    @property
+    def _leaves_only_noise(self) -> bool:
+        """Whether its fit has proved it to be the system's own law."""
+        return False
+
     @abstractmethod
     def forecast(self, histories: Array, horizon: int) -> Array:
         """Continue each history.

@@ -7,6 +7,7 @@ from phasecast.models.direct import Direct
 from phasecast.models.flow import FlowModel
 from phasecast.models.kernel import Kernel
 from phasecast.models.last_value import LastValue
+from phasecast.models.law import SparseLaw
 from phasecast.models.linear import Autoregression
 from phasecast.models.polynomial import Polynomial
 from phasecast.models.protocol import Model
@@ -28,6 +29,7 @@ REGISTRY: tuple[Model, ...] = (
     RecentAnalogue(),
     Seasonal(),
     FlowModel(),
+    SparseLaw(),
     StateSpace(),
     ConceptorNetwork(),
     Coevolution(),

@@ -31,10 +31,13 @@ _MAX_WARM_UP = 300
 _FORGOTTEN, _HARMLESS = 1e-13, 1e-3
 # The spectral radius, input scale and leak. One channel is not the whole state, so it needs a memory.
 _USUAL_FOR_ONE, _USUAL_FOR_SEVERAL = (0.9, 1.0, 0.5), (0.4, 0.3, 1.0)
-_FIRST_FOR_ONE = (1.0, 0.4, 0.5), (0.9, 0.8, 0.35), (0.7, 0.3, 0.25), (0.2, 0.4, 1.0)
+_FIRST_FOR_ONE = (0.9, 0.5, 0.45), (0.7, 0.65, 0.25), (0.7, 0.3, 0.25), (0.2, 0.4, 1.0)
 _FIRST_FOR_WHOLE_STATE = (0.2, 0.4, 1.0), (0.5, 0.5, 0.7), (1.0, 0.4, 0.5), (0.5, 0.15, 1.0)
 _FIRST_FOR_NOISY = (1.0, 0.6, 0.35), (1.0, 0.4, 0.5), (0.7, 1.0, 0.8)
+_BIAS_FOR_ONE = 1.5
 _FEWEST_UNITS = 250
+# On clean data twice the units last a quarter longer, with the same settings. Only the winner is worth their cost.
+_FINAL_GROWTH, _SAMPLES_A_FINAL_UNIT = 2, 2.8
 
 
 @storable("echo state", "reservoir readout limits warm_up least_warm_up ridge")
@@ -140,6 +143,7 @@ class EchoStateNetwork(Model):
     ridges: tuple[float, ...] = ()
     solver: str = "qr"
     random_state: int = 0
+    final_units: int | None = None  # if the refit is to have more
 
     def cost(self, samples: int, channels: int) -> float:
         return regression_cost(samples, self.units, channels, self.solver == "qr") + 0.35 * self.units
@@ -168,15 +172,23 @@ class EchoStateNetwork(Model):
         model = EchoStateNetwork(input_weights="mixed", bias_scale=0.8, links=3, random_state=profile.seed)
         if profile.is_clean:
             model = replace(model, penalty="noise", ridges=_NOISE_VARIANCES)
-            settings: Sequence[Any] = (
-                _FIRST_FOR_ONE if profile.channels == 1 and profile.is_flow else _FIRST_FOR_WHOLE_STATE
-            )
+            settings: Sequence[Any] = _FIRST_FOR_WHOLE_STATE
+            if profile.channels == 1 and profile.is_flow:
+                model, settings = replace(model, bias_scale=_BIAS_FOR_ONE), _FIRST_FOR_ONE
         else:
             model, settings = replace(model, solver="cholesky", ridges=_NOISY_RIDGES), _FIRST_FOR_NOISY
         units = int(np.clip(profile.samples // 5, _FEWEST_UNITS, 700 if profile.is_clean else 600))
         sizes = [units] * (len(settings) - 1) + [_FEWEST_UNITS]  # so that a small budget has room for one
+        most = int(profile.samples / _SAMPLES_A_FINAL_UNIT) if profile.is_clean and not profile.has_exog else 0
         return [
-            replace(model, units=size, spectral_radius=radius, input_scale=scale, leak=leak)
+            replace(
+                model,
+                units=size,
+                spectral_radius=radius,
+                input_scale=scale,
+                leak=leak,
+                final_units=max(min(_FINAL_GROWTH * size, most), size),
+            )
             for size, (radius, scale, leak) in zip(sizes, settings, strict=True)
         ]
 
@@ -210,11 +222,13 @@ class EchoStateNetwork(Model):
         return dict.fromkeys(("deterministic", "nonlinear"), self.candidates(profile))
 
     def _refit(self, data: Recordings, validated: dict[int, Predictor]) -> dict[int, Predictor]:
-        model = replace(self, ridges=tuple(self.ridges[variant] for variant in validated))
+        ridges = tuple(self.ridges[variant] for variant in validated)
+        model = replace(self, ridges=ridges, units=self.final_units or self.units)
         return dict(zip(validated, model.fit(data), strict=True))
 
     def _options(self, variant: int) -> dict[str, Any]:
         options = dict(vars(self))
+        options["units"] = options.pop("final_units") or self.units
         return {"ridge": float(options.pop("ridges")[variant]), **options}
 
     def _dynamics(self, signals: int) -> list[float]:

@@ -10,9 +10,9 @@ from phasecast.base.errors import InputError
 from phasecast.base.model_file import storable
 from phasecast.dynamics.committee import committee, refitted
 from phasecast.dynamics.experiment import Experiment
+from phasecast.dynamics.filter_training import autonomous_network, tracker
 from phasecast.dynamics.network import Network
 from phasecast.dynamics.settings import Settings
-from phasecast.dynamics.tracking import autonomous_network, tracker
 from phasecast.models.blend import Blend
 from phasecast.models.last_value import Persistence
 from phasecast.models.protocol import Model, Predictor, Profile

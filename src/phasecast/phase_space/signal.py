@@ -12,6 +12,7 @@ from phasecast.base.series import Series, as_samples
 
 MIN_SAMPLES = 100
 NOISE_ORDER = 6
+QUIET_ORDER, QUIET_SHARE = 10, 0.3
 
 
 def standardised_signal(series: Series) -> Array:
@@ -54,6 +55,11 @@ def noise_levels(samples: Array, order: int = NOISE_ORDER, share: float = 0.5) -
         (1 + share) / 2
     )
     return roughness / np.sqrt(comb(2 * order, order))
+
+
+def quiet_noise_levels(samples: Array) -> Array:
+    """The noise of a long record, as it shows between any spikes."""
+    return noise_levels(samples, QUIET_ORDER, QUIET_SHARE)
 
 
 def rests_on(values: Array, lowest: float, is_natural: bool) -> bool:

@@ -59,6 +59,11 @@ class CrossValidation:
     def ranked(self) -> list[Candidate]:
         return sorted(self.candidates, key=self.loss)
 
+    def lag(self, candidate: Candidate) -> float:
+        """The factor by which a candidate is behind the best."""
+        losses = sorted(abs(self.loss(each)) + 1e-300 for each in (candidate, self.ranked()[0]))
+        return losses[1] / losses[0]
+
     def cost(self, model: Model) -> float:
         return len(self.folds) * model.cost(len(self.data.values), self.data.channels)
 
@@ -116,6 +121,10 @@ class CrossValidation:
         best = min(self.candidates, key=self.loss, default=None)
         is_exact = best is not None and self._first_error(best) < tuning.EXACT_ERROR
         return best is not None and is_exact and best.valid_steps > min(self.horizon / 2, tuning.LEAST_LEADS)
+
+    def has_law(self) -> bool:
+        """Whether the best candidate is the system's own law, so that only cheap rivals are worth a try."""
+        return min(self.candidates, key=self.loss).predictors[0]._leaves_only_noise
 
     def is_deterministic(self) -> bool:
         """Whether the next sample is all but certain, and by more than the smoothness that a linear model exploits."""

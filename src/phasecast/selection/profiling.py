@@ -9,10 +9,11 @@ from phasecast.models.protocol import Profile
 from phasecast.models.recordings import Recordings
 from phasecast.models.trend.model import Trend
 from phasecast.phase_space.periods import mean_period
-from phasecast.phase_space.signal import NOISE_ORDER, noise_levels
+from phasecast.phase_space.signal import NOISE_ORDER, noise_levels, quiet_noise_levels
 from phasecast.selection import tuning
 
 _SAMPLES = 8000  # the latest
+_FEWEST_FOR_QUIET = 500
 
 
 def profile_of(data: Recordings, seed: int) -> Profile:
@@ -25,7 +26,8 @@ def profile_of(data: Recordings, seed: int) -> Profile:
         return profile
     noise = float(noise_levels(values).mean())
     period = min(float(np.median([mean_period(channel) for channel in values.T])), len(values) / 4)
-    is_clean = noise < tuning.CLEAN_NOISE * float(np.median(np.abs(np.diff(values, axis=0))))
+    quiet = float(quiet_noise_levels(values).mean()) if len(values) >= _FEWEST_FOR_QUIET else noise
+    is_clean = min(noise, quiet) < tuning.CLEAN_NOISE * float(np.median(np.abs(np.diff(values, axis=0))))
     # An attractor's record holds many cycles, where a trend's or a random walk's does not.
     recurs = is_clean or len(values) > tuning.FLOW_CYCLES * period
     skewness = (((values - values.mean(axis=0)) / values.std(axis=0)) ** 3).mean()

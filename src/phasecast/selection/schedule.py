@@ -47,6 +47,25 @@ def _is_nonlinear(scores: CrossValidation) -> bool:
     return scores.nonlinear_gain() > (tuning.GAIN_FOR_ERROR if scores.by_error else tuning.GAIN_FOR_VALID_TIME)
 
 
+def _may_have_law(scores: CrossValidation) -> bool:
+    """With a long delay, a clear signal may defeat every other model alike."""
+    return _is_nonlinear(scores) or scores.profile.noise < tuning.FAINT_NOISE
+
+
+def _may_have_other_law(scores: CrossValidation) -> bool:
+    """From one noisy channel, a polynomial flow that leads is as much as can be hoped for."""
+    return _may_have_law(scores) and scores.ranked()[0].model.family != "flow"
+
+
+def _lacks_law(scores: CrossValidation) -> bool:
+    return not scores.has_law()
+
+
+def _has_nonlinear_response(scores: CrossValidation) -> bool:
+    linear = min(each.error for each in scores.candidates if each.model.role != "nonlinear")
+    return scores.ranked()[0].error < tuning.NONLINEAR_ERROR * linear
+
+
 def _is_driven(scores: CrossValidation) -> bool:
     """Whether some model makes good use of the covariates, or a better one would have too little to find."""
     errors = [each.error for each in scores.candidates if each.model.role != "baseline"]
@@ -64,18 +83,25 @@ SCHEDULE = (
     Stage("map", 1.0, when=lambda scores: not scores.profile.is_flow),  # a map is rough, however clean it is
     # A deterministic system.
     Stage("equations", 0.53, when=_may_be_deterministic, batch=1, objective="valid-time"),
-    Stage("hidden equations", 0.53, after="equations", batch=2),
+    Stage("law", 0.63, after="equations"),
+    Stage("higher equations", 0.63, when=_lacks_law, after="equations"),
+    Stage("hidden equations", 0.63, when=_lacks_law, after="equations", batch=2),
     Stage("exact map", 0.8, when=_is_solved_in_several_channels, after="equations", even_if_solved=True),
-    Stage("deterministic", 0.94, after="equations"),
-    Stage("insurance", 0.97, after="equations"),
+    Stage("deterministic", 0.45, when=CrossValidation.has_law, after="equations"),
+    Stage("deterministic", 0.94, when=_lacks_law, after="equations"),
+    Stage("insurance", 0.97, when=_lacks_law, after="equations"),
     # A signal that is partly noise.
     Stage("noisy", 0.95, when=_is_only_smooth, objective="error", refund=0.4),
     Stage("noisy", 0.5, when=_is_noisy, objective="error", share_for_valid_time=0.2),
     Stage("noisy equations", 0.8, when=_is_nonlinear, after="noisy", batch=1),
-    Stage("noisy hidden equations", 0.8, after="noisy equations", batch=2),
-    Stage("nonlinear", 0.9, after="noisy equations"),
+    Stage("noisy law", inf, when=_may_have_law, after="noisy", is_extra=True),
+    Stage("noisy higher equations", 0.8, when=_lacks_law, after="noisy equations"),
+    Stage("noisy hidden equations", 0.8, when=_lacks_law, after="noisy equations", batch=2),
+    Stage("nonlinear", 0.9, when=_lacks_law, after="noisy equations"),
+    Stage("noisy law of one channel", inf, when=_may_have_other_law, after="noisy", is_extra=True),
     # A system that inputs drive.
     Stage("driven", inf, when=_is_driven, is_extra=True),
+    Stage("driven law", inf, when=_has_nonlinear_response, after="driven", is_extra=True),
     # On a smaller budget these gain less than the candidates that they displace.
     Stage("self-tuning", 1.0, least_budget=2),
 )

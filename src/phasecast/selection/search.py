@@ -138,9 +138,9 @@ class _Search:
         """Draw parents from the best candidates, and from the best of each family that is not far behind."""
         scores, rng, idle = self.scores, stream(self.request.seed, "variations"), 0
         lag, rank = tuning.PARENT_SCALES_FOR_ERROR if scores.by_error else tuning.PARENT_SCALES_FOR_VALID_TIME
-        while idle < tuning.IDLE_ROUNDS and not scores.is_solved():
+        while idle < tuning.IDLE_ROUNDS and scores.candidates and not (scores.is_solved() or scores.has_law()):
             ranked = [each for each in scores.ranked() if each.model.variation_weight]
-            if not ranked:
+            if not ranked or scores.lag(ranked[0]) > tuning.HOPELESS_LAG:
                 return
             families = [each.model.family for each in ranked]
             within = np.array([families[:place].count(family) for place, family in enumerate(families)])

@@ -26,6 +26,8 @@ SCREENING_ORIGINS = 8  # enough to drop most of a model's variants
 EXACT_ERROR, DETERMINISTIC_ERROR = 1e-9, 1e-3  # one step ahead, in standard deviations
 DETERMINISTIC_GAIN, GAIN_FOR_ERROR, GAIN_FOR_VALID_TIME = 1.5, 1.4, 1.1
 
+FAINT_NOISE = 0.1  # of the standard deviation
+NONLINEAR_ERROR = 0.7  # over that of the best linear forecast
 DRIVEN_ERROR = 0.9  # over that of the best forecast without the covariates
 
 # Noisy chaos that is to be forecast far beyond where any model can.
@@ -34,6 +36,7 @@ SKILFUL_SHARE = 0.1  # of the variance, which some candidate explains at a lead 
 
 # Variation. A parent's chance falls by a factor of e for this loss in log score, and for this rank in its family.
 PARENT_SCALES_FOR_ERROR, PARENT_SCALES_FOR_VALID_TIME = (0.06, 6), (0.25, 4)
+HOPELESS_LAG = 3.0  # no variation makes up such a factor in score
 IDLE_ROUNDS = 3  # that find nothing new to try, after which the search ends
 
 # The median of the candidates that stay valid for longest.

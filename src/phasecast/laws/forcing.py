@@ -7,9 +7,9 @@ import numpy as np
 import scipy
 
 from phasecast.base.arrays import Array, Indices
-from phasecast.discovery import library
-from phasecast.discovery.points import Points
 from phasecast.dynamics.law import Law, Term
+from phasecast.laws import library
+from phasecast.laws.points import Points
 from phasecast.numerics.normal_equations import residuals
 from phasecast.phase_space.periods import periodogram
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from phasecast.base.arrays import Mask
-from phasecast.discovery.outline import Outline
 from phasecast.dynamics.record import Record, input_cubics
+from phasecast.laws.outline import Outline
 
 SEARCH_VALUES, FINAL_VALUES = 16_000, 100_000
 _MOST_SEARCH_NODES = 6000

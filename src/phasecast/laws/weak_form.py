@@ -12,11 +12,11 @@ import numpy as np
 import scipy
 
 from phasecast.base.arrays import Array, whole_blocks
-from phasecast.discovery.points import Points
 from phasecast.dynamics.expression import derivative, parameter
 from phasecast.dynamics.law import Term, distinct_atoms, with_atoms, with_values
 from phasecast.dynamics.linearisation import Linearisation
 from phasecast.dynamics.spline import Chain
+from phasecast.laws.points import Points
 from phasecast.numerics.normal_equations import least_change, residuals, without_overflow
 
 _ROWS = 1400  # longer records are summed in blocks, which loses only what is fastest

@@ -7,9 +7,9 @@ import numpy as np
 import scipy
 
 from phasecast.base.arrays import Array, Indices, bridged
-from phasecast.discovery.outline import Outline
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.law import Entry, Law, Term, Variables
+from phasecast.laws.outline import Outline
 from phasecast.numerics.monomials import monomials
 from phasecast.numerics.normal_equations import inverse_of
 from phasecast.phase_space.signal import autocorrelation

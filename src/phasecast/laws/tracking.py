@@ -7,12 +7,12 @@ import numpy as np
 
 from phasecast.base.arrays import Array, Indices, bridged
 from phasecast.base.errors import InputError
-from phasecast.discovery.outline import Outline
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.fitting import Learns, improve
 from phasecast.dynamics.linearisation import Linearisation
 from phasecast.dynamics.mending import mended, without_glitches
 from phasecast.dynamics.record import Record
+from phasecast.laws.outline import Outline
 from phasecast.phase_space.neighbours import nearest_neighbours
 
 _FEWEST_FOR_NOISE = 15  # a shorter record is taken to have the noise of the law's own

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from phasecast.base.errors import InputError
-from phasecast.discovery import kinds
-from phasecast.discovery.deepening import rounds_of
-from phasecast.discovery.hidden import DenseFlows, sparse_starts
-from phasecast.discovery.outline import ROUGH, Outline
-from phasecast.discovery.residuals import Residuals, is_deterministic
-from phasecast.discovery.search import Search
 from phasecast.dynamics.flow import Flow
 from phasecast.dynamics.identification import MIN_SAMPLES
 from phasecast.dynamics.law import Term, Variables
 from phasecast.dynamics.mending import mended
+from phasecast.laws import kinds
+from phasecast.laws.deepening import rounds_of
+from phasecast.laws.hidden import DenseFlows, sparse_starts
+from phasecast.laws.outline import ROUGH, Outline
+from phasecast.laws.residuals import Residuals, is_deterministic
+from phasecast.laws.search import Search
 
 _MOST_EFFORT, _CHEAP_EFFORT, _BETWEEN_EFFORT = 30e6, 10e6, 3e6  # a million is about half a second
 # Of the roughness: above the first a record may be a map's, above the second a map may approximate it better than a

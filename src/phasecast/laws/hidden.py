@@ -13,12 +13,12 @@ import scipy
 from phasecast.base.arrays import Array, spread_evenly
 from phasecast.base.parallel import map_threads
 from phasecast.base.seeds import stream
-from phasecast.discovery import library
-from phasecast.discovery.outline import Outline, quiet_noise
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.flow import Flow
 from phasecast.dynamics.identification import NOISY_STRETCH, Identification
 from phasecast.dynamics.law import Entry, Law, Variables
+from phasecast.laws import library
+from phasecast.laws.outline import Outline, quiet_noise
 from phasecast.numerics.monomials import monomials
 
 _POINTS, _MIXINGS = 80, 12

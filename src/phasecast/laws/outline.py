@@ -8,7 +8,7 @@ import numpy as np
 from phasecast.base.arrays import Array
 from phasecast.dynamics.record import Record
 from phasecast.dynamics.spline import Chain, Spline, noise_weights
-from phasecast.phase_space.signal import NOISE_ORDER, noise_levels
+from phasecast.phase_space.signal import NOISE_ORDER, QUIET_ORDER, QUIET_SHARE, noise_levels
 
 _FEW_VALUES = 1500
 _FEW_NODES = 60
@@ -116,4 +116,4 @@ def _differenced_noise(record: Record, order: int = NOISE_ORDER, share: float = 
 
 def quiet_noise(record: Record) -> Array:
     """The noise of a long record, as it shows between any spikes."""
-    return _differenced_noise(record, 10, 0.3)
+    return _differenced_noise(record, QUIET_ORDER, QUIET_SHARE)

@@ -8,12 +8,12 @@ from phasecast.base.arrays import Array, Mask
 from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError
 from phasecast.base.model_file import require_shapes, storable
-from phasecast.discovery.residuals import Residuals, is_deterministic
 from phasecast.dynamics.expression import LEAVES, Expression, positions
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.law import Atom, Entry, Law, Term, Variables
 from phasecast.dynamics.linearisation import MAX_SUBSTEPS
 from phasecast.dynamics.record import Record
+from phasecast.laws.residuals import Residuals, is_deterministic
 
 _RECORD = "times values inputs firsts weights spread"
 _FIT = "path noise disturbance substeps"

@@ -12,17 +12,17 @@ from itertools import count
 import numpy as np
 
 from phasecast.base.arrays import Array
-from phasecast.discovery import library
-from phasecast.discovery.kinds import Start
-from phasecast.discovery.points import Points
-from phasecast.discovery.proposals import Equation, Proposals
-from phasecast.discovery.residuals import is_deterministic
-from phasecast.discovery.subsets import Subsets
-from phasecast.discovery.weak_form import Coupled, NextValue, Separate, WeakForm
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.fitting import improve
 from phasecast.dynamics.law import Entry, Law, Term
 from phasecast.dynamics.linearisation import Linearisation
+from phasecast.laws import library
+from phasecast.laws.kinds import Start
+from phasecast.laws.points import Points
+from phasecast.laws.proposals import Equation, Proposals
+from phasecast.laws.residuals import is_deterministic
+from phasecast.laws.subsets import Subsets
+from phasecast.laws.weak_form import Coupled, NextValue, Separate, WeakForm
 from phasecast.numerics.normal_equations import inverse_of, without_overflow
 
 _MARGIN = 4.0  # a law that scores within this of the best may lead to a better one

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from phasecast.discovery.library import Prices, relatives, times_monomials
-from phasecast.discovery.subsets import Solution, Subset, Subsets
-from phasecast.discovery.weak_form import WeakForm
 from phasecast.dynamics.fit import RESOLUTION
 from phasecast.dynamics.law import Term, distinct_atoms
+from phasecast.laws.library import Prices, relatives, times_monomials
+from phasecast.laws.subsets import Solution, Subset, Subsets
+from phasecast.laws.weak_form import WeakForm
 
 # The path's own errors make terms look better than they are, by an unknown factor. So the prices are tried at several.
 _STRICTNESS = (1.0, 3.0, 10.0, 30.0)

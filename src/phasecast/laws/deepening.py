@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from phasecast.discovery import library
-from phasecast.discovery.forcing import forcing_terms
-from phasecast.discovery.points import Points
-from phasecast.discovery.residuals import is_deterministic
-from phasecast.discovery.search import Search
+from phasecast.laws import library
+from phasecast.laws.forcing import forcing_terms
+from phasecast.laws.points import Points
+from phasecast.laws.residuals import is_deterministic
+from phasecast.laws.search import Search
 
 # Limits of effort. It is counted and not timed, so that no result depends on the machine.
 CLIMB, _VARY = 1.2e6, 0.3e6

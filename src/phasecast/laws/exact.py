@@ -3,11 +3,11 @@
 import numpy as np
 
 from phasecast.base.arrays import Array
-from phasecast.discovery.exploring import Explorer
-from phasecast.discovery.outline import Outline
-from phasecast.discovery.residuals import Residuals, is_deterministic
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.record import Record
+from phasecast.laws.exploring import Explorer
+from phasecast.laws.outline import Outline
+from phasecast.laws.residuals import Residuals, is_deterministic
 
 _SAMPLES = 3000
 _FEWEST = 1000  # values; fewer do not fix a law well enough for its exponent

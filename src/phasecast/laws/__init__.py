@@ -1,0 +1,1 @@
+"""The search for the sparse law behind a record, which both `discover` and the forecasters use."""

@@ -29,6 +29,7 @@ from .forecast.families import DirectForecaster as DirectForecaster
 from .forecast.families import FlowForecaster as FlowForecaster
 from .forecast.families import KernelForecaster as KernelForecaster
 from .forecast.families import PolynomialForecaster as PolynomialForecaster
+from .forecast.families import StateSpaceForecaster as StateSpaceForecaster
 from .forecast.forecaster import Forecaster as Forecaster
 from .forecast.many import ManyForecasts as ManyForecasts
 from .forecast.many import forecast_many as forecast_many

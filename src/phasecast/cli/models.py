@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 ModelName = Literal[
     "auto",
     "flow",
+    "state-space",
     "reservoir",
     "polynomial",
     "kernel",

@@ -7,11 +7,11 @@ import numpy as np
 from phasecast.base.arrays import Array, Indices, Mask, bridged, spread_evenly
 from phasecast.base.model_file import storable
 from phasecast.dynamics.fit import Fit
-from phasecast.dynamics.fitting import improve
+from phasecast.dynamics.fitting import improve, settled
 from phasecast.dynamics.record import Record
 from phasecast.laws.outline import Outline
 from phasecast.laws.residuals import is_deterministic
-from phasecast.laws.tracking import futures
+from phasecast.laws.tracking import causal_guess, futures, trackable, weights_at
 
 _BLOCK_ENDS, _BLOCK_SHARE = (0.4, 0.6, 0.8, 1.0), 0.04  # spread out, since a transient's end alone would test nothing
 _TARGETS, _RUNS = 60, 16
@@ -58,11 +58,13 @@ def held_out(record: Record) -> Mask:
 
 
 @np.errstate(all="ignore")
-def assess(trained: Fit, covariance: Array, tracked: Fit, is_held: Mask, period: float) -> Assessment:
-    """`tracked` is the law's path through all samples. It is only the first guess at the state before each forecast."""
-    record, law = tracked.record, trained.law
-    ages = record.ages
-    settling = tracked.simulator.memory(record.usual_step) + law.states // record.channels - 1
+def assess(trained: Fit, covariance: Array, whole: Record, is_held: Mask, period: float) -> Assessment:
+    """Each forecast reads the values up to its origin, and all else that it uses comes from the training samples."""
+    nodes, law = trackable(trained, whole, period), trained.law
+    record, is_held = replace(whole.taken(nodes), spread=trained.record.spread), is_held[nodes]
+    guess, ages = causal_guess(trained, record, period), record.ages
+    record = replace(record, weights=weights_at(trained, guess[:, : record.channels]))
+    settling = trained.simulator.memory(record.usual_step) + law.states // record.channels - 1
     lead = 1 if law.is_map else int(max(min(round(period / 2), is_held.sum() / len(_BLOCK_ENDS), ages.max() / 3), 1))
     targets = spread_evenly(np.flatnonzero(is_held & (ages >= lead + settling - 1)), _TARGETS)
     if not len(targets):
@@ -70,8 +72,8 @@ def assess(trained: Fit, covariance: Array, tracked: Fit, is_held: Mask, period:
     origins = targets - lead
     windows = [np.arange(at - min(ages[at], _HISTORY + settling), at + 1) for at in origins]
     histories = Record.joined([record.taken(window) for window in windows])
-    start = replace(trained, record=histories, path=tracked.path[np.concatenate(windows)])
-    fit, ends = improve(start, rounds=4, learns="path"), np.flatnonzero(histories.lasts).tolist()
+    start = replace(trained, record=histories, path=guess[np.concatenate(windows)], known_spread=trained.spread)
+    fit, ends = improve(settled(start), rounds=3, learns="path"), np.flatnonzero(histories.lasts).tolist()
     drives = [record.drives[at : at + lead] for at in origins]
     runs = np.array([each[:, -1, : record.channels] for each in futures(fit, covariance, ends, drives, _RUNS)])
     actual, known = record.values[targets], record.without(is_held)
@@ -86,7 +88,7 @@ def assess(trained: Fit, covariance: Array, tracked: Fit, is_held: Mask, period:
 
     latest = np.array([bridged(record.values[window])[-1] for window in windows])
     linear = _linear_forecasts(known, record, origins, lead)
-    missed, noise = share((actual - forecasts) ** 2), share(tracked.noise * record.weights[targets])
+    missed, noise = share((actual - forecasts) ** 2), share(trained.noise * record.weights[targets])
     expected = noise + share(np.mean((runs - forecasts[:, None]) ** 2, axis=1))
     naive, inflation = 1 - share((actual - latest) ** 2), float(np.sqrt(max(missed / expected, 1.0)))
     return Assessment(lead, len(targets), 1 - missed, naive, 1 - share((actual - linear) ** 2), noise, inflation)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phasecast.base.arrays import Array
+from phasecast.base.arrays import Array, Mask
 from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError, UnevenTimesError
 from phasecast.base.series import Layout, Series, unpack
@@ -16,17 +16,17 @@ from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.record import Record, drives_of, input_cubics
 from phasecast.forecast import exogenous
 from phasecast.forecast.screening.outliers import drop_outliers, outlier_jumps
-from phasecast.laws.tracking import futures, track
+from phasecast.laws.tracking import futures, track, weights_at
 
 MAX_HORIZON = 100_000
 _HISTORY = 2000  # nodes
 _RUNS, _VALUES = 400, 8_000_000  # fewer runs over a long horizon
 
 
-def screened(record: Record) -> Record:
-    """Without lone outliers."""
+def screened(record: Record, is_held: Mask | None = None) -> Record:
+    """Without lone outliers, by a threshold that owes nothing to the nodes that are held out."""
     values = record.values.copy()
-    drop_outliers(values, outlier_jumps(values, ranges=1))
+    drop_outliers(values, outlier_jumps(values if is_held is None else record.without(is_held).values, ranges=1))
     return replace(record, values=values)
 
 
@@ -88,7 +88,7 @@ class Outset:
         seen = known.path[:, :channels]
         paths = np.where(np.isnan(paths), seen[rng.integers(len(seen), size=paths.shape[:2])], paths)
         mean = paths.mean(axis=0)
-        noisy = paths + rng.standard_normal(paths.shape) * np.sqrt(fit.noise * _weights_at(fit, paths))
+        noisy = paths + rng.standard_normal(paths.shape) * np.sqrt(fit.noise * weights_at(fit, paths))
         widening = np.clip(known.record.spread / (noisy.std(axis=0) + 1e-300), 1.0, inflation)
         sides = mean + widening * (np.quantile(noisy, [(1 - level) / 2, (1 + level) / 2], axis=0) - mean)
         return self._series(mean), self._series(np.minimum(sides[0], mean)), self._series(np.maximum(sides[1], mean))
@@ -99,11 +99,3 @@ class Outset:
         if len(self.layout.columns) > 1 and own:
             values = pd.DataFrame(values, columns=list(own))[list(self.layout.columns)].to_numpy()
         return self.layout.continuation(values)
-
-
-def _weights_at(fit: Fit, values: Array) -> Array:
-    """The noise's weights, which are linear in the square of the signal."""
-    squares = fit.path[:, : fit.record.channels] ** 2
-    slopes = np.ptp(fit.record.weights, axis=0) / (np.ptp(squares, axis=0) + 1e-300)
-    least = fit.record.weights.min(axis=0)
-    return np.maximum(least + slopes * (values**2 - squares.min(axis=0)), least / 4)

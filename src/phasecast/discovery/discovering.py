@@ -90,17 +90,16 @@ def discover(
     own_terms = partial(_own_terms, as_texts(terms), schema)
     own_terms(Variables(len(schema.names), len(schema.inputs)))  # so that a wrong one is refused at once
     given = Record.joined([each.record for each in observed])
-    whole = screened(given).measured()
-    outliers = given.count - whole.count
-    record, stride = sampling.for_search(whole, schema.is_held)
-    is_held = held_out(record)
+    sample, stride = sampling.for_search(given.measured(), schema.is_held, screened)
+    is_held = held_out(sample)
+    record = screened(sample, is_held).measured()
     outline = Outline.of(record.without(is_held).measured()).without_long_gaps()
     search = Explorer(outline, unseen, own_terms, seed, jobs, stride == 1).explore()
 
-    tracked, nodes = track(search.best, record, outline.period)
-    tested = assess(search.best, Residuals.of(search.best).covariance, tracked, is_held[nodes], outline.period)
+    tested = assess(search.best, Residuals.of(search.best).covariance, record, is_held, outline.period)
     reason = objection(search.best, search.score, outline, tested)
-    fit, period = tracked, outline.period
+    whole = record if len(record) == len(given) else screened(given).measured()
+    fit, period, outliers = track(search.best, record, outline.period)[0], outline.period, given.count - whole.count
     if not reason:
         if record is not whole:
             size = sampling.FINAL_VALUES // whole.channels

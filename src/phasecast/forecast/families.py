@@ -1,14 +1,18 @@
 """The families that need a search for their settings, each as a forecaster of its own."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from phasecast.base.checks import check_count, is_auto
+from phasecast.base.checks import check_choice, check_count, is_auto
+from phasecast.base.errors import InputError
 from phasecast.base.model_file import storable
+from phasecast.dynamics.islands import ISLANDS
 from phasecast.forecast.auto import SearchingForecaster
 from phasecast.forecast.forecaster import STORED
 from phasecast.models.protocol import Model
 from phasecast.models.registry import FAMILIES
+from phasecast.models.state_space import StateSpace
 from phasecast.models.wrappers import Pinned
 
 Setting = int | Literal["auto"]
@@ -168,3 +172,49 @@ class FlowForecaster(_FamilyForecaster):
     states: Setting = "auto"
     degree: Setting = "auto"
     budget: float = 1.0
+
+
+@storable("StateSpaceForecaster", STORED)
+@dataclass(repr=False, eq=False, kw_only=True)
+class StateSpaceForecaster(SearchingForecaster):
+    """A state-space model with a linear part and a small network, for machines and other driven systems.
+
+    With covariates it is a committee of networks, trained on the error of their own free run, which finds its states,
+    units, dead times and saturation by itself. Without them it is one network, trained through its Kalman filter.
+
+    Parameters
+    ----------
+    states : int or "auto"
+        The number of state variables, the signals included.
+    islands : sequence of {"gradient", "neuron", "synapse"}
+        What trains the networks. Several compete for the same effort. The last two are cooperative coevolution, of the
+        weights into each unit or of single weights.
+    horizon, objective, budget, bounds, random_state, n_jobs
+        As in `AutoForecaster`.
+
+    References
+    ----------
+    Schoukens and Ljung (2019), Nonlinear system identification: a user-oriented road map, IEEE Control Systems 39(6).
+
+    Examples
+    --------
+    >>> force, level = np.random.default_rng(0).standard_normal(400), np.zeros(400)
+    >>> for t in range(1, 400):
+    ...     level[t] = 0.8 * level[t - 1] + np.tanh(2 * force[t])
+    >>> model = pc.StateSpaceForecaster(budget=0.1).fit(level[:300], exog=force[:300])
+    >>> bool(np.abs(model.predict(100, exog=force[300:]) - level[300:]).max() < 0.05)
+    True
+    """
+
+    takes_exog = True
+    min_samples = 134  # a quarter is for validation
+
+    states: Setting = "auto"
+    islands: Sequence[str] = ("gradient",)
+
+    def _models(self) -> list[Model]:
+        self._check_search()
+        states = None if is_auto(self.states) else check_count("states", self.states, maximum=_LARGEST["states"])
+        if not isinstance(self.islands, list | tuple) or not self.islands:
+            raise InputError(f'islands must be a tuple, such as ("gradient", "neuron"), not {self.islands!r}.')
+        return [StateSpace(states, tuple(check_choice("An island", each, ISLANDS) for each in self.islands))]

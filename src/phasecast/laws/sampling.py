@@ -1,5 +1,6 @@
 """A part of a long record that is small enough to search, and still holds many periods."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -14,11 +15,14 @@ _SAMPLES_A_PERIOD = 50  # finer sampling is thinned before any of the record is 
 _SHORTEST_SHARE = 150  # nodes from each stretch
 
 
-def for_search(record: Record, is_held: Mask) -> tuple[Record, int]:
+def for_search(record: Record, is_held: Mask, screened: Callable[[Record], Record]) -> tuple[Record, int]:
     """The part, and the stride by which it is thinned. `is_held` tells which inputs are switched at their samples."""
     size, stride = min(SEARCH_VALUES // record.channels, _MOST_SEARCH_NODES), 1
     while len(record) > size * stride:
         part = excerpt(record, is_held, stride, size)
+        part = screened(
+            part.taken(np.arange(len(part) // 3))
+        ).measured()  # what comes before any block that is held out
         factor = (
             int(min(Outline.of(part).periods.min(), len(part)) / _SAMPLES_A_PERIOD)
             if part.observed.any(axis=0).all()

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from phasecast.base.arrays import Array, Indices, bridged
 from phasecast.base.errors import InputError
@@ -16,8 +17,8 @@ from phasecast.laws.outline import Outline
 from phasecast.phase_space.neighbours import nearest_neighbours
 
 _FEWEST_FOR_NOISE = 15  # a shorter record is taken to have the noise of the law's own
-# In periods: the window by which a first guess at the hidden variables is looked up.
-_MATCHED = np.linspace(-0.5, 0.5, 11)
+# In periods: the windows by which a first guess at the hidden variables is looked up.
+_AROUND, _BEFORE = np.linspace(-0.5, 0.5, 11), np.linspace(-1, 0, 11)
 _CHUNK, _OVERLAP = 40_000, 1000
 _GAP_RUNS = 32
 _LOST = 15.0  # standard deviations beyond where most runs are
@@ -28,20 +29,39 @@ def track(known: Fit, record: Record, period: float) -> tuple[Fit, Indices]:
     law, record = known.law, replace(record, spread=known.record.spread)
     if law.is_map and not np.allclose(record.steps[~record.lasts], known.record.usual_step, rtol=1e-3, atol=0):
         raise InputError(f"A map holds only at its own step, {known.record.usual_step:g}, and this series has another.")
-    nodes = np.flatnonzero(record.gap_lengths() <= (1 if law.is_map else period / 5))
+    nodes = trackable(known, record, period)
     record, noise = record.taken(nodes), known.noise
     path, is_short = bridged(record.values), record.observed.sum(axis=0).min() < _FEWEST_FOR_NOISE
     if not (is_short or law.is_map):
         outline = Outline.of(record)
         record, path, noise = outline.record, outline.path, outline.noise
     lowest, highest = np.nanmin(record.values, axis=0), np.nanmax(record.values, axis=0)
-    path = np.hstack([path := path.clip(lowest, highest), _hidden_guess(known, record, path, period)])
+    path = np.hstack([path := path.clip(lowest, highest), _hidden_guess(known, record, path, period * _AROUND)])
     start = replace(known, record=record, path=path, noise=noise, known_spread=known.spread)
     learns: Learns = "path" if is_short else "variances"
     return mended(improve(start if is_short else start.loosened(0.1), learns=learns), known.path, period, learns), nodes
 
 
-def _hidden_guess(known: Fit, record: Record, path: Array, period: float) -> Array:
+def trackable(known: Fit, record: Record, period: float) -> Indices:
+    return np.flatnonzero(record.gap_lengths() <= (1 if known.law.is_map else period / 5))
+
+
+def causal_guess(known: Fit, record: Record, period: float) -> Array:
+    """A rough path, in which no state owes anything to a later value."""
+    values = pd.DataFrame(record.values).ffill().to_numpy()
+    values = np.where(np.isnan(values), known.path[0, : record.channels], values)
+    return np.hstack([values, _hidden_guess(known, record, values, period * _BEFORE)])
+
+
+def weights_at(fit: Fit, values: Array) -> Array:
+    """The noise's weights, which are linear in the square of the signal."""
+    squares = fit.path[:, : fit.record.channels] ** 2
+    slopes = np.ptp(fit.record.weights, axis=0) / (np.ptp(squares, axis=0) + 1e-300)
+    least = fit.record.weights.min(axis=0)
+    return np.maximum(least + slopes * (values**2 - squares.min(axis=0)), least / 4)
+
+
+def _hidden_guess(known: Fit, record: Record, path: Array, offsets: Array) -> Array:
     channels = record.channels
     if known.law.states == channels:
         return path[:, :0]
@@ -51,7 +71,7 @@ def _hidden_guess(known: Fit, record: Record, path: Array, period: float) -> Arr
         )
 
     def windows(of: Record, values: Array) -> Array:
-        times = of.clock[:, None] + _MATCHED * period * known.record.usual_step
+        times = of.clock[:, None] + offsets * known.record.usual_step
         return np.hstack(
             [np.interp(times, of.clock, each / size) for each, size in zip(values.T, of.spread, strict=False)]
         )

@@ -31,13 +31,12 @@ _MAX_WARM_UP = 300
 _FORGOTTEN, _HARMLESS = 1e-13, 1e-3
 # The spectral radius, input scale and leak. One channel is not the whole state, so it needs a memory.
 _USUAL_FOR_ONE, _USUAL_FOR_SEVERAL = (0.9, 1.0, 0.5), (0.4, 0.3, 1.0)
-_FIRST_FOR_ONE = (0.9, 0.5, 0.45), (0.7, 0.65, 0.25), (0.7, 0.3, 0.25), (0.2, 0.4, 1.0)
+_FIRST_FOR_ONE = (1.0, 0.4, 0.5), (0.9, 0.8, 0.35), (0.7, 0.3, 0.25), (0.2, 0.4, 1.0)
 _FIRST_FOR_WHOLE_STATE = (0.2, 0.4, 1.0), (0.5, 0.5, 0.7), (1.0, 0.4, 0.5), (0.5, 0.15, 1.0)
 _FIRST_FOR_NOISY = (1.0, 0.6, 0.35), (1.0, 0.4, 0.5), (0.7, 1.0, 0.8)
-_BIAS_FOR_ONE = 1.5
 _FEWEST_UNITS = 250
 # On clean data twice the units last a quarter longer, with the same settings. Only the winner is worth their cost.
-_FINAL_GROWTH, _SAMPLES_A_FINAL_UNIT = 2, 2.8
+_FINAL_GROWTH, _SAMPLES_A_FINAL_UNIT = 2, 2.4
 
 
 @storable("echo state", "reservoir readout limits warm_up least_warm_up ridge")
@@ -172,9 +171,9 @@ class EchoStateNetwork(Model):
         model = EchoStateNetwork(input_weights="mixed", bias_scale=0.8, links=3, random_state=profile.seed)
         if profile.is_clean:
             model = replace(model, penalty="noise", ridges=_NOISE_VARIANCES)
-            settings: Sequence[Any] = _FIRST_FOR_WHOLE_STATE
-            if profile.channels == 1 and profile.is_flow:
-                model, settings = replace(model, bias_scale=_BIAS_FOR_ONE), _FIRST_FOR_ONE
+            settings: Sequence[Any] = (
+                _FIRST_FOR_ONE if profile.channels == 1 and profile.is_flow else _FIRST_FOR_WHOLE_STATE
+            )
         else:
             model, settings = replace(model, solver="cholesky", ridges=_NOISY_RIDGES), _FIRST_FOR_NOISY
         units = int(np.clip(profile.samples // 5, _FEWEST_UNITS, 700 if profile.is_clean else 600))
@@ -187,7 +186,7 @@ class EchoStateNetwork(Model):
                 spectral_radius=radius,
                 input_scale=scale,
                 leak=leak,
-                final_units=max(min(_FINAL_GROWTH * size, most), size),
+                final_units=_FINAL_GROWTH * size if _FINAL_GROWTH * size <= most else None,
             )
             for size, (radius, scale, leak) in zip(sizes, settings, strict=True)
         ]

@@ -49,7 +49,10 @@ def _is_nonlinear(scores: CrossValidation) -> bool:
 
 def _may_have_law(scores: CrossValidation) -> bool:
     """With a long delay, a clear signal may defeat every other model alike."""
-    return _is_nonlinear(scores) or scores.profile.noise < tuning.FAINT_NOISE
+    longest, profile = max(each.valid_steps for each in scores.candidates), scores.profile
+    return _is_nonlinear(scores) or (
+        profile.noise < tuning.FAINT_NOISE and longest < min(profile.period, scores.horizon) / 2
+    )
 
 
 def _may_have_other_law(scores: CrossValidation) -> bool:

@@ -39,12 +39,12 @@ def stages(*names, **neutral):
 
 GROUPS = {
     "stage: map": stages("map"),
-    "stage: equations": stages("equations", "hidden equations"),
+    "stage: equations": stages("equations", "higher equations", "hidden equations"),
     "stage: exact map": stages("exact map"),
     "stage: deterministic": stages("deterministic"),
     "stage: insurance": stages("insurance"),
     "stage: noisy": stages("noisy", share=0, share_for_valid_time=0),
-    "stage: noisy equations": stages("noisy equations", "noisy hidden equations"),
+    "stage: noisy equations": stages("noisy equations", "noisy higher equations", "noisy hidden equations"),
     "stage: nonlinear": stages("nonlinear"),
     "refund": stages("noisy", refund=1),
     "share for valid time": stages("noisy", share_for_valid_time=None),

@@ -242,3 +242,15 @@ RECORD = pd.DataFrame({"x": np.sin(np.arange(40.0)), "y": np.cos(np.arange(40.0)
 def test_bad_input_is_refused_with_its_cause(arguments, words):
     with pytest.raises(pc.InputError, match=words):
         pc.discover(**arguments)
+
+
+def test_held_out_samples_reach_neither_the_law_nor_the_noise_that_judges_it(monkeypatch):
+    calls, assess = [], discovering.assess
+    monkeypatch.setattr(discovering, "assess", lambda *arguments: calls.append(arguments) or assess(*arguments))
+    times, rng = np.linspace(0, 10, 200), np.random.default_rng(0)
+    growth = 1 / (1 + 50 * np.exp(-times)) + 0.01 * rng.standard_normal(200)
+    plain = pc.discover(growth, dt=0.05, hidden=0).assessment
+    changed = pc.discover(growth + 0.05 * rng.standard_normal(200) * calls[0][3], dt=0.05, hidden=0).assessment
+    np.testing.assert_array_equal(calls[0][0].law.parameters, calls[1][0].law.parameters)
+    assert changed.explained < plain.explained
+    assert changed.noise == pytest.approx(plain.noise, rel=0.1)

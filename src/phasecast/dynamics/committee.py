@@ -13,7 +13,7 @@ from phasecast.dynamics.network_search import NetworkSearch
 from phasecast.dynamics.settings import Settings
 from phasecast.dynamics.trainer import by_free_run, traced
 
-SHORT = 2000  # samples
+SHORT = 1500  # samples
 _BAGS, _MEMBERS_ON_LONG = 3, 5
 _STEPS, _STEPS_ON_LONG = 15, 5
 _DERIVATIVES = 10_000_000  # values × weights. More would gain about a percent
@@ -47,6 +47,8 @@ def carried_over(networks: list[Network], experiment: Experiment, settings: Sett
         trained = by_free_run(traced(network, part), part, _STEPS_ON_LONG if is_long else _STEPS).network
         return min((whole.error(trained), trained), (errors[network], network), key=itemgetter(0))
 
-    chosen = sorted(networks, key=errors.__getitem__)[: _MEMBERS_ON_LONG if is_long else None]
+    chosen = sorted(networks, key=errors.__getitem__)
+    derivatives = np.cumsum([len(each.weights) * experiment.values.size for each in chosen])
+    chosen = chosen[: _MEMBERS_ON_LONG if is_long else max(int(np.searchsorted(derivatives, _DERIVATIVES / 4)), 3)]
     ranked = sorted(map_threads(finished, chosen, settings.jobs), key=itemgetter(0))
     return [network for error, network in ranked if error <= _ASTRAY * ranked[(len(ranked) - 1) // 2][0]]

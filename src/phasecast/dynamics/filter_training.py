@@ -21,14 +21,14 @@ _VALUES, _STEPS = 5000, 8
 _DISTURBANCES = 10.0 ** np.arange(-4, 3)  # over the noise
 
 
-def autonomous_network(experiment: Experiment, period: float, settings: Settings) -> Network:
+def autonomous_network(experiment: Experiment, period: float, settings: Settings, budget: float) -> Network:
     """A flow with more states than a system of few dimensions has, which opens a way out of many local minima."""
     channels, rng = experiment.channels, stream(settings.seed, "network")
     states, part = settings.states or max(_STATES - channels // 3, channels + 1), experiment.tail(_VALUES)
     path = predictive_states(part, max(int(min(_WINDOW * period, len(part) / 10)), 2 * states))[:, :states]
     sources, layer = (
         growth.sources_of(path, part.inputs),
-        growth.STEPS._replace(count=max(_WEIGHTS // (2 * states + 4), 6), gain=_GAIN),
+        growth.STEPS._replace(size=max(_WEIGHTS // (2 * states + 4), 6), gain=_GAIN),
     )
     network = Network.without_units(np.zeros((states, states + 1)), settings.stops, np.zeros(0, np.int64), True)
     network = growth.with_layer(network, layer, sources, rng)
@@ -37,7 +37,7 @@ def autonomous_network(experiment: Experiment, period: float, settings: Settings
     for values, steps, disturbance, noise in _ROUNDS:
         criterion = Innovations(part.tail(int(values / np.sqrt(channels))))
         start = criterion.start(replace(network, disturbance=disturbance, noise=noise))
-        network = descend_with(settings.islands, criterion, start, steps, rng).network
+        network = descend_with(settings.islands, criterion, start, int(np.ceil(steps * budget)), rng).network
     return tracker(network, experiment)
 
 

@@ -17,7 +17,7 @@ class Layer(NamedTuple):
     """Some units of one kind. `gain` is the standard deviation of their first drives."""
 
     activation: int
-    count: int
+    size: int
     gain: float = 1.0
     is_gated: bool = False
 
@@ -25,7 +25,7 @@ class Layer(NamedTuple):
 # Saturation and friction; stops, diodes and dead zones; stiffening springs; flows and losses that depend on a level.
 STEPS, RAMPS = Layer(units.TANH, 6), Layer(units.RAMP, 6, 2.0)
 CUBES, GATED_RAMPS = Layer(units.CUBE, 3), Layer(units.RAMP, 4, 2.0, is_gated=True)
-LAYERS = (RAMPS, STEPS, GATED_RAMPS, CUBES)
+LAYERS: tuple[Layer, ...] = (RAMPS, STEPS, GATED_RAMPS, CUBES)
 
 
 def sources_of(path: Array, inputs: Array) -> Array:
@@ -36,16 +36,16 @@ def with_layer(network: Network, layer: Layer, sources: Array, rng: np.random.Ge
     """Each new unit bends at a point of the path."""
 
     def drawn(gain: float) -> Array:
-        weights = rng.standard_normal((sources.shape[1], layer.count))
+        weights = rng.standard_normal((sources.shape[1], layer.size))
         drives = sources @ weights
-        weights[-1] -= drives[rng.integers(len(drives), size=layer.count), range(layer.count)]
+        weights[-1] -= drives[rng.integers(len(drives), size=layer.size), range(layer.size)]
         return gain * weights / (drives.std(axis=0) + 1e-9)
 
     # The gated units come first.
-    at = [0 if layer.is_gated else network.units] * layer.count
+    at = [0 if layer.is_gated else network.units] * layer.size
     return replace(
         network,
-        outer=np.insert(network.outer, at, _FAINT * rng.standard_normal((network.states, layer.count)), axis=1),
+        outer=np.insert(network.outer, at, _FAINT * rng.standard_normal((network.states, layer.size)), axis=1),
         inner=np.insert(network.inner, at, drawn(layer.gain), axis=1),
         gates=np.hstack([drawn(1.0), network.gates]) if layer.is_gated else network.gates,
         activations=np.insert(network.activations, at, layer.activation),
@@ -55,7 +55,7 @@ def with_layer(network: Network, layer: Layer, sources: Array, rng: np.random.Ge
 def with_state(network: Network, sources: Array, rng: np.random.Generator) -> Network:
     """The new state is a leaky integral of a mixture of the sources."""
     at, leak = network.states, np.exp(-rng.uniform(*np.log(_MEMORIES)))
-    mixture = rng.standard_normal(sources.shape[1])
+    mixture = rng.standard_normal(sources.shape[1:])
     mixture[-1] -= (sources @ mixture).mean()
     rates = np.insert(leak * mixture / (sources @ mixture).std(), at, -leak)
     linear = np.insert(network.linear, at, leak * _FAINT * rng.standard_normal(at), axis=1)

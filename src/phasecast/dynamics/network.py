@@ -99,8 +99,8 @@ class Network:
         centre[seen], factor[seen, seen] = 0.0, np.eye(self.channels)
         inverse, sources = np.linalg.inv(factor), np.eye(len(self.inner))
         sources[:states, :states], sources[:states, -1] = factor, centre
-        reading = {"inner": sources.T @ self.inner, "gates": sources.T @ self.gates}
-        network = replace(self, linear=inverse @ self.linear @ sources, outer=inverse @ self.outer, **reading)
+        linear, inner, gates = inverse @ self.linear @ sources, sources.T @ self.inner, sources.T @ self.gates
+        network = replace(self, linear=linear, outer=inverse @ self.outer, inner=inner, gates=gates)
         return network, (path - centre) @ inverse.T
 
     def filter(self, observed: Array, inputs: Array, gradients: Array | None = None) -> Filtered:

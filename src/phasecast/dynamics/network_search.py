@@ -164,7 +164,7 @@ class NetworkSearch:
         if len(network.weights) < _MOST_WEIGHTS and rng.random() < _STATE_CHANCE and not self.settings.states:
             network, path = growth.with_state(network, sources, rng), np.pad(path, ((0, 0), (0, 1)))
         elif len(network.weights) < _MOST_WEIGHTS:
-            network = growth.with_layer(network, growth.LAYERS[rng.integers(3)]._replace(count=2), sources, rng)
+            network = growth.with_layer(network, growth.LAYERS[rng.integers(3)]._replace(size=2), sources, rng)
         descend = partial(descend_with, self.settings.islands, rng=rng)
         return by_free_run(replace(start, network=network, path=path), self.training, _FREE_STEPS, descend)
 

@@ -61,7 +61,7 @@ def dead_times(experiment: Experiment) -> Indices:
         scores = []
         for delay in range(longest + 1):
             kept = np.delete(np.arange(len(gram)), at + count * np.arange(delay))
-            explained = np.vecdot(pulls[kept], inverse_of(gram[np.ix_(kept, kept)], 1e-10) @ pulls[kept], axis=0)
+            explained = np.diag(pulls[kept].T @ inverse_of(gram[np.ix_(kept, kept)], 1e-10) @ pulls[kept])
             scores.append(np.log(np.abs(np.square(following).sum(axis=0) - explained) + 1e-30).sum() - price * delay)
         best = int(np.argmin(scores))
         delays[at] = best - 1 if _SHORTEST_DELAY <= best < longest else 0

@@ -120,12 +120,12 @@ class FreeRun(Criterion):
         errors = np.where(scored, self._values - network.run(starts, self._inputs), 0.0)
         is_lost = np.logical_or.accumulate(~(np.abs(errors) < _LOST).all(axis=2, keepdims=True), axis=1)
         lost = _LOST**2 * np.count_nonzero(scored & is_lost)
-        return self._position(network, starts, np.where(is_lost, 0.0, errors), scored & ~is_lost, lost)
+        return self._position(network, starts, np.where(is_lost, 0.0, errors), np.where(is_lost, 0.0, scored), lost)
 
     def jacobian(self, position: Position) -> Array:
         bundles = position.network.run(position.starts, self._inputs, gradients=True)
         bundles = bundles.reshape(len(bundles), -1, bundles.shape[3])
-        bundles[~position.weights] = 0.0
+        bundles[position.weights == 0] = 0.0
         return bundles
 
     def path(self, position: Position, earlier: Array) -> Array:

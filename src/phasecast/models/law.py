@@ -95,7 +95,7 @@ class LawPredictor(Predictor):
             states = fit.path.reshape(count, len(ages), -1)
         steps = np.arange(exog.shape[1], dtype=np.float64)
         drives = drives_of(steps, np.ones(len(steps)), cubics[: count if exog.size else 1, known - 1 : -1])
-        paths = Simulator(fit.law, self._fit.substeps).run(states, drives, ages * 1.0)[:, :, :signals]
+        paths = Simulator(fit.law, self._fit.substeps).run(states, drives, ages.astype(np.float64))[:, :, :signals]
         paths = paths / self.spread[:signals] + self.zero[:signals]
         paths[np.logical_or.accumulate(~(np.abs(paths) < _ESCAPED).all(axis=2), axis=1)] = np.nan
         return np.concatenate([paths, exog], axis=2)
@@ -180,4 +180,4 @@ def _record(data: Recordings, zero: Array, spread: Array, stride: int, nodes: in
     values = (data.values[part] - zero) * spread
     signals = np.where(data.observed[part, None], values[:, : data.signals], np.nan)
     kept = np.arange(0, len(values), stride)[:nodes]
-    return Record.of(kept * 1.0, signals[kept], _cubics(values[kept, data.signals :])).measured()
+    return Record.of(kept.astype(np.float64), signals[kept], _cubics(values[kept, data.signals :])).measured()

@@ -89,7 +89,7 @@ class StateSpace(Model):
             )
         experiment, settings = _experiment(data), self._settings(data)
         if not data.exog:
-            return [NetworkPredictor(autonomous_network(experiment, self.period, settings))]
+            return [NetworkPredictor(autonomous_network(experiment, self.period, settings, self.budget))]
         members = committee(experiment, settings)
         return [_median(members), NetworkPredictor(tracker(members[0], experiment))]
 
@@ -103,7 +103,7 @@ class StateSpace(Model):
         experiment, settings = _experiment(data), self._settings(data)
         return {
             variant: _median(refitted([member.network for member in each.members], experiment, settings))
-            if isinstance(each, Blend)
+            if data.exog and variant == 0
             else NetworkPredictor(tracker(each.network, experiment))
             for variant, each in validated.items()
         }

@@ -56,8 +56,9 @@ def _may_have_law(scores: CrossValidation) -> bool:
 
 
 def _may_have_other_law(scores: CrossValidation) -> bool:
-    """From one noisy channel, a polynomial flow that leads is as much as can be hoped for."""
-    return _may_have_law(scores) and scores.ranked()[0].model.family != "flow"
+    """From one noisy channel, equations that lead are as much as can be hoped for. They have nothing to vary."""
+    leader = scores.ranked()[0].model
+    return _may_have_law(scores) and not (leader.role == "nonlinear" and leader.variation_weight == 0)
 
 
 def _lacks_law(scores: CrossValidation) -> bool:
@@ -97,14 +98,14 @@ SCHEDULE = (
     Stage("noisy", 0.95, when=_is_only_smooth, objective="error", refund=0.4),
     Stage("noisy", 0.5, when=_is_noisy, objective="error", share_for_valid_time=0.2),
     Stage("noisy equations", 0.8, when=_is_nonlinear, after="noisy", batch=1),
-    Stage("noisy law", inf, when=_may_have_law, after="noisy", is_extra=True),
+    Stage("noisy law", inf, when=_may_have_law, after="noisy", least_budget=0.5, is_extra=True),
     Stage("noisy higher equations", 0.8, when=_lacks_law, after="noisy equations"),
     Stage("noisy hidden equations", 0.8, when=_lacks_law, after="noisy equations", batch=2),
     Stage("nonlinear", 0.9, when=_lacks_law, after="noisy equations"),
-    Stage("noisy law of one channel", inf, when=_may_have_other_law, after="noisy", is_extra=True),
+    Stage("noisy law of one channel", inf, when=_may_have_other_law, after="noisy", least_budget=0.5, is_extra=True),
     # A system that inputs drive.
-    Stage("driven", inf, when=_is_driven, is_extra=True),
-    Stage("driven law", inf, when=_has_nonlinear_response, after="driven", is_extra=True),
+    Stage("driven", inf, when=_is_driven, least_budget=0.5, is_extra=True),
+    Stage("driven law", inf, when=_has_nonlinear_response, after="driven", least_budget=0.5, is_extra=True),
     # On a smaller budget these gain less than the candidates that they displace.
     Stage("self-tuning", 1.0, least_budget=2),
 )

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from forecasters import MODELS, cycle
 
@@ -129,3 +130,10 @@ def test_a_runaway_gives_way_to_the_mean_or_to_the_trend():
 def test_one_exploding_member_does_not_decide_a_blend():
     members = np.array([[1.0, 500.0], [3.0, 520.0], [2.0, 1e12]])[:, None, :, None]
     assert combine(members, np.ones(1), np.full((1, 3), 1 / 3), False).ravel() == pytest.approx([2, 510])
+
+
+def test_a_driven_history_that_falls_toward_zero_sets_no_floor():
+    force = np.r_[pc.systems.white_noise(200), np.full(40, 2.0), np.zeros(30), np.full(40, -1.0)]
+    level = pd.Series(force).ewm(alpha=0.1, adjust=False).mean().to_numpy()
+    model = pc.LinearForecaster(1).fit(level[:200], exog=force[:200])
+    np.testing.assert_allclose(model.predict(40, history=level[240:270], exog=force[240:]), level[270:], atol=1e-6)

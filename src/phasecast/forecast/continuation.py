@@ -63,7 +63,9 @@ class Continuation:
         return np.split(np.clip(band, *self.bounds_for(band)), 2)
 
     def bounds_for(self, values: Array) -> Array:
-        return self.limits.bounds_for(values, self.origin.recent[:, : self.preprocessing.signals])
+        # Covariates may take a system anywhere, so the course of one history shows no bound.
+        is_driven = self.origin.recent.shape[1] > self.preprocessing.signals
+        return self.limits.bounds if is_driven else self.limits.bounds_for(values, self.origin.recent)
 
     def _restored(self, scaled: Array) -> Array:
         values = self.preprocessing.scaling.restore(scaled, self.preprocessing.plain(self.origin))

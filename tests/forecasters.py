@@ -15,7 +15,7 @@ MODELS = {
     "kernel": lambda: pc.KernelForecaster(10, window=12, budget=0.02),
     "polynomial": lambda: pc.PolynomialForecaster(10, degree=2, budget=0.02),
     "flow": lambda: pc.FlowForecaster(states=3, degree=1, budget=0.02),
-    "state-space": lambda: pc.StateSpaceForecaster(states=2, budget=0.05),
+    "state-space": lambda: pc.StateSpaceForecaster(states=3, budget=0.05),
     "coevolved": lambda: pc.CoevolvedForecaster(dimension=6, delay=2, evaluations=3000),
     "auto": lambda: pc.AutoForecaster(10, budget=0.2),
 }

@@ -7,14 +7,14 @@ from scipy.signal import lfilter
 from phasecast.dynamics import growth
 from phasecast.dynamics.experiment import Experiment
 from phasecast.dynamics.islands import descend_with
-from phasecast.dynamics.network import Network
+from phasecast.dynamics.network import StateSpaceNetwork
 from phasecast.dynamics.subspace import dead_times, predictive_states
 from phasecast.dynamics.trainer import by_free_run, traced
 from phasecast.dynamics.training import FreeRun, Innovations
 from reference import networks as plain
 
 RNG = np.random.default_rng(0)
-NETWORK = Network(
+NETWORK = StateSpaceNetwork(
     linear=0.1 * RNG.standard_normal((3, 5)) - 0.4 * np.eye(3, 5) + 0.2 * np.eye(5)[3],
     outer=0.08 * RNG.standard_normal((3, 3)),
     inner=0.5 * RNG.standard_normal((5, 3)),
@@ -87,7 +87,7 @@ def test_free_runs_lead_back_to_the_true_network_through_gaps(steps):
 def test_a_free_run_sees_through_noise_that_biases_one_step_fits():
     clean = lfilter([0, 0.3], [1, -0.95], INPUTS[:, 0])
     noisy = experiment(clean + 0.3 * np.random.default_rng(3).standard_normal(300))
-    first = Network.without_units(np.array([[-0.3, 0.1, 0.0]]), NETWORK.stops, NETWORK.delays, False)
+    first = StateSpaceNetwork.without_units(np.array([[-0.3, 0.1, 0.0]]), NETWORK.stops, NETWORK.delays, False)
     one_step = Innovations(noisy)
     biased = one_step.descend(one_step.start(replace(first, disturbance=1.0, noise=1e-9)), 20).network
     assert biased.linear[0, 0] < -0.1

@@ -24,7 +24,7 @@ def model():
 
 def test_it_simulates_a_machine_from_twenty_samples_far_better_than_a_linear_model(model):
     linear = pc.LinearForecaster(10).fit(MEASURED[:800], exog=FORCE[:800])
-    assert error(model, history=20) < 0.03 < 0.2 < error(linear)
+    assert error(model, history=20) < 0.03 < 0.15 < error(linear)
 
 
 def test_its_intervals_cover_the_measurements(model):

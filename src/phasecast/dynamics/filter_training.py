@@ -8,7 +8,7 @@ from phasecast.base.seeds import stream
 from phasecast.dynamics import growth
 from phasecast.dynamics.experiment import Experiment
 from phasecast.dynamics.islands import descend_with
-from phasecast.dynamics.network import Network
+from phasecast.dynamics.network import StateSpaceNetwork
 from phasecast.dynamics.settings import Settings
 from phasecast.dynamics.subspace import predictive_states, regress_rates
 from phasecast.dynamics.training import Innovations
@@ -21,7 +21,7 @@ _VALUES, _STEPS = 5000, 8
 _DISTURBANCES = 10.0 ** np.arange(-4, 3)  # over the noise
 
 
-def autonomous_network(experiment: Experiment, period: float, settings: Settings, budget: float) -> Network:
+def autonomous_network(experiment: Experiment, period: float, settings: Settings, budget: float) -> StateSpaceNetwork:
     """A flow with more states than a system of few dimensions has, which opens a way out of many local minima."""
     channels, rng = experiment.channels, stream(settings.seed, "network")
     states, part = settings.states or max(_STATES - channels // 3, channels + 1), experiment.tail(_VALUES)
@@ -30,7 +30,9 @@ def autonomous_network(experiment: Experiment, period: float, settings: Settings
         growth.sources_of(path, part.inputs),
         growth.STEPS._replace(size=max(_WEIGHTS // (2 * states + 4), 6), gain=_GAIN),
     )
-    network = Network.without_units(np.zeros((states, states + 1)), settings.stops, np.zeros(0, np.int64), True)
+    network = StateSpaceNetwork.without_units(
+        np.zeros((states, states + 1)), settings.stops, np.zeros(0, np.int64), True
+    )
     network = growth.with_layer(network, layer, sources, rng)
     weights = regress_rates(part, path, np.hstack([sources, growth.unit_outputs(network, sources)]), True, _RIDGE)
     network = replace(network, linear=weights[:, : states + 1], outer=weights[:, states + 1 :])
@@ -41,11 +43,11 @@ def autonomous_network(experiment: Experiment, period: float, settings: Settings
     return tracker(network, experiment)
 
 
-def tracker(network: Network, experiment: Experiment) -> Network:
+def tracker(network: StateSpaceNetwork, experiment: Experiment) -> StateSpaceNetwork:
     """The network with its most likely filter, and trained a little further through that."""
     criterion = Innovations(experiment.delayed(network.delays).tail(int(_VALUES / np.sqrt(experiment.channels))))
 
-    def tuned(network: Network) -> Network:
+    def tuned(network: StateSpaceNetwork) -> StateSpaceNetwork:
         noise = min(criterion.start(network).mean_square, 1.0)
         others = (
             replace(network, noise=noise / (1 + ratio), disturbance=noise * ratio / (1 + ratio))

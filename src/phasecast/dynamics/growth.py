@@ -7,7 +7,7 @@ import numpy as np
 
 from phasecast.base.arrays import Array
 from phasecast.dynamics import units
-from phasecast.dynamics.network import Network
+from phasecast.dynamics.network import StateSpaceNetwork
 
 _FAINT = 1e-3  # a new part's first effect, so that the network starts as good as it was
 _MEMORIES = 2.0, 100.0  # of a new state, in steps
@@ -32,7 +32,7 @@ def sources_of(path: Array, inputs: Array) -> Array:
     return np.hstack([path, inputs, np.ones((len(path), 1))])
 
 
-def with_layer(network: Network, layer: Layer, sources: Array, rng: np.random.Generator) -> Network:
+def with_layer(network: StateSpaceNetwork, layer: Layer, sources: Array, rng: np.random.Generator) -> StateSpaceNetwork:
     """Each new unit bends at a point of the path."""
 
     def drawn(gain: float) -> Array:
@@ -52,7 +52,7 @@ def with_layer(network: Network, layer: Layer, sources: Array, rng: np.random.Ge
     )
 
 
-def with_state(network: Network, sources: Array, rng: np.random.Generator) -> Network:
+def with_state(network: StateSpaceNetwork, sources: Array, rng: np.random.Generator) -> StateSpaceNetwork:
     """The new state is a leaky integral of a mixture of the sources."""
     at, leak = network.states, np.exp(-rng.uniform(*np.log(_MEMORIES)))
     mixture = rng.standard_normal(sources.shape[1:])
@@ -68,7 +68,7 @@ def with_state(network: Network, sources: Array, rng: np.random.Generator) -> Ne
     )
 
 
-def unit_outputs(network: Network, sources: Array) -> Array:
+def unit_outputs(network: StateSpaceNetwork, sources: Array) -> Array:
     """(samples, units)."""
     outputs = sources @ network.inner
     units.activate(network.field.activations, outputs)

@@ -6,7 +6,7 @@ import numpy as np
 
 from phasecast.base.arrays import Indices, Mask
 from phasecast.dynamics.experiment import Experiment
-from phasecast.dynamics.network import Network
+from phasecast.dynamics.network import StateSpaceNetwork
 
 _BLOCK_ENDS, _BLOCK_SHARE, _LONGEST_BLOCK = (0.5, 1.0), 0.12, 1000
 _HISTORY = 40
@@ -30,7 +30,7 @@ class Holdout:
     def training(self) -> Experiment:
         return self.experiment.selected(~self.is_held)
 
-    def error(self, network: Network) -> float:
+    def error(self, network: StateSpaceNetwork) -> float:
         """The root mean square error. Each run starts from what the filter finds in the samples before it."""
         experiment, squares = self.experiment.delayed(network.delays), []
         values, inputs = experiment.values, experiment.inputs

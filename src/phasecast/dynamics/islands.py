@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from phasecast.base.arrays import Array, Indices
-from phasecast.dynamics.network import Network
+from phasecast.dynamics.network import StateSpaceNetwork
 from phasecast.dynamics.training import FIRST_DAMPING, Criterion, Position
 from phasecast.evolution.competition import Island, compete
 from phasecast.evolution.general import GeneralIsland
@@ -62,7 +62,7 @@ def _groups(level: str, start: Position) -> list[Indices]:
     starts = [each for each in size + np.arange(start.starts.size).reshape(start.starts.shape) if len(each)]
     if level == "synapse":
         return [*np.arange(size)[:, None], *starts]
-    places: Network = start.network.with_weights(np.arange(size, dtype=np.float64))
+    places: StateSpaceNetwork = start.network.with_weights(np.arange(size, dtype=np.float64))
     rows = [*np.hstack([places.linear, places.outer]), *places.inner.T, *places.gates.T]
     return [*(each.astype(np.int64) for each in rows), *starts]
 

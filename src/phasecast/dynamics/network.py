@@ -18,7 +18,7 @@ _LEAST_VARIANCE = 1e-6  # of a hidden state that has died out, so that whitening
 
 @storable("state-space network", "linear outer inner gates activations stops delays is_flow disturbance noise")
 @dataclass(frozen=True, eq=False)
-class Network:
+class StateSpaceNetwork:
     """The rates of `NetworkField`, as each step's change or, if it `is_flow`, as a differential equation.
 
     Each input acts `delays` steps late. The filter allows each state a `disturbance` variance a step, and each
@@ -37,7 +37,7 @@ class Network:
     noise: float = 1e-2
 
     @classmethod
-    def from_record(cls, **fields: Array) -> Network:
+    def from_record(cls, **fields: Array) -> StateSpaceNetwork:
         network = cls(**fields)  # type: ignore[arg-type]
         states, units, sources = network.states, network.units, network.states + len(network.delays) + 1
         shapes = {"linear": (states, sources), "outer": (states, units), "inner": (sources, units)}
@@ -48,7 +48,7 @@ class Network:
         return network
 
     @classmethod
-    def without_units(cls, linear: Array, stops: Array, delays: Indices, is_flow: bool) -> Network:
+    def without_units(cls, linear: Array, stops: Array, delays: Indices, is_flow: bool) -> StateSpaceNetwork:
         none = np.zeros((linear.shape[1], 0))
         return cls(linear, none[: len(linear)], none, none, np.zeros(0, np.int64), stops, delays, is_flow)
 
@@ -83,13 +83,13 @@ class Network:
     def _matrices(self) -> tuple[Array, ...]:
         return self.linear, self.outer, self.inner, self.gates
 
-    def with_weights(self, weights: Array) -> Network:
+    def with_weights(self, weights: Array) -> StateSpaceNetwork:
         matrices, start = [], 0
         for each in self._matrices:
             matrices.append(weights[start : (start := start + each.size)].reshape(each.shape))
         return replace(self, linear=matrices[0], outer=matrices[1], inner=matrices[2], gates=matrices[3])
 
-    def whitened(self, path: Array) -> tuple[Network, Array]:
+    def whitened(self, path: Array) -> tuple[StateSpaceNetwork, Array]:
         """The same system, and its path, in hidden states of unit variance that are correlated with no other."""
         states, seen = self.states, slice(self.channels)
         centre, covariance = path.mean(axis=0), np.atleast_2d(np.cov(path.T))

@@ -14,7 +14,7 @@ from phasecast.dynamics import growth
 from phasecast.dynamics.experiment import Experiment
 from phasecast.dynamics.holdout import Holdout
 from phasecast.dynamics.islands import descend_with
-from phasecast.dynamics.network import Network
+from phasecast.dynamics.network import StateSpaceNetwork
 from phasecast.dynamics.settings import Settings
 from phasecast.dynamics.subspace import dead_times, predictive_states, regress_rates
 from phasecast.dynamics.trainer import Trained, by_filter, by_free_run, traced
@@ -143,7 +143,7 @@ class NetworkSearch:
         path = predictive_states(part, max(min(_WINDOW, len(part) // 20), hidden))[:, : part.channels + hidden]
         linear = regress_rates(part, path, growth.sources_of(path, part.inputs), is_flow=False)
         start = by_filter(
-            Network.without_units(linear, self.settings.stops, delays, False), self.part, _LINEAR_STEPS // 2
+            StateSpaceNetwork.without_units(linear, self.settings.stops, delays, False), self.part, _LINEAR_STEPS // 2
         )
         self.spent += start.effort
         return replace(start, effort=0.0)
@@ -155,10 +155,10 @@ class NetworkSearch:
             by_filter(network, self.part, _FILTER_STEPS, descend), self.part, _FREE_STEPS, descend=descend
         )
 
-    def _lengthened(self, network: Network) -> Trained:
+    def _lengthened(self, network: StateSpaceNetwork) -> Trained:
         return by_free_run(traced(network, self.training), self.training, _FILTER_STEPS)
 
-    def _grown(self, parent: Network, rng: np.random.Generator) -> Trained:
+    def _grown(self, parent: StateSpaceNetwork, rng: np.random.Generator) -> Trained:
         start = traced(parent, self.training)
         network, path, sources = start.network, start.path, _sources(start, self.training)
         if len(network.weights) < _MOST_WEIGHTS and rng.random() < _STATE_CHANCE and not self.settings.states:

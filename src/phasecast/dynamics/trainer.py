@@ -7,7 +7,7 @@ import numpy as np
 
 from phasecast.base.arrays import Array
 from phasecast.dynamics.experiment import Experiment
-from phasecast.dynamics.network import Network
+from phasecast.dynamics.network import StateSpaceNetwork
 from phasecast.dynamics.training import Criterion, FreeRun, Innovations, Position
 from phasecast.phase_space.signal import autocorrelation
 
@@ -29,7 +29,7 @@ class Trained:
     error should be larger on new data.
     """
 
-    network: Network
+    network: StateSpaceNetwork
     path: Array
     error: float
     persistence: float
@@ -49,7 +49,9 @@ class Trained:
         return cls(*network.whitened(path), *measures)
 
 
-def by_filter(network: Network, experiment: Experiment, steps: int, descend: Descend = Criterion.descend) -> Trained:
+def by_filter(
+    network: StateSpaceNetwork, experiment: Experiment, steps: int, descend: Descend = Criterion.descend
+) -> Trained:
     """With so many steps for each setting of the filter."""
     criterion = Innovations(experiment.delayed(network.delays))
     for disturbance in (_LOOSE, _TIGHT):
@@ -78,7 +80,7 @@ def by_free_run(start: Trained, experiment: Experiment, steps: int, descend: Des
     return Trained.of(whole, end, whole.path(end, path), effort)
 
 
-def traced(network: Network, experiment: Experiment) -> Trained:
+def traced(network: StateSpaceNetwork, experiment: Experiment) -> Trained:
     """A network as it is, with its filter's path through another experiment."""
     criterion = Innovations(experiment.delayed(network.delays))
     return Trained.of(criterion, criterion.start(network), criterion.path(network), 0.0)

@@ -14,7 +14,7 @@ import scipy
 
 from phasecast.base.arrays import Array
 from phasecast.dynamics.experiment import Experiment
-from phasecast.dynamics.network import Network
+from phasecast.dynamics.network import StateSpaceNetwork
 
 _LOST = 4.0  # standard deviations: from such an error on, a free run counts as that far off, and teaches nothing
 _SETTLING = 20  # the first samples of a stretch, in which the filter finds the state
@@ -30,7 +30,7 @@ _REVIEW, _STALLED = 5, 1e-3  # a descent ends once so many steps gain less than 
 class Position:
     """A network with the free starting states of the stretches, if any. `loss` is the logarithm of a typical error."""
 
-    network: Network
+    network: StateSpaceNetwork
     starts: Array
     loss: float
     errors: Array  # (stretches, values), zero where they do not count
@@ -49,13 +49,15 @@ class Criterion(ABC):
         self.count = max(int(self.scored.sum()), 1)
 
     @abstractmethod
-    def at(self, network: Network, starts: Array) -> Position: ...
+    def at(self, network: StateSpaceNetwork, starts: Array) -> Position: ...
 
     @abstractmethod
     def jacobian(self, position: Position) -> Array:
         """(stretches, values, columns), whose last columns are for the start, if it is free, and then the weights."""
 
-    def _position(self, network: Network, starts: Array, errors: Array, weights: Array, extra: float) -> Position:
+    def _position(
+        self, network: StateSpaceNetwork, starts: Array, errors: Array, weights: Array, extra: float
+    ) -> Position:
         """`extra` adds to the sum of squares."""
         errors, weights = errors.reshape(len(errors), -1), weights.reshape(len(errors), -1)
         mean_square = (float(np.square(errors * weights).sum()) + extra) / self.count + 1e-30
@@ -64,12 +66,12 @@ class Criterion(ABC):
         self.effort += 150 + self._stages(network) * (0.05 + 0.001 * len(network.weights))
         return Position(network, starts, float(loss) if np.isfinite(loss) else np.inf, errors, weights, mean_square)
 
-    def scales(self, network: Network) -> Array:
+    def scales(self, network: StateSpaceNetwork) -> Array:
         """Of each weight's prior. The linear part is free, and a unit's effect is measured in usual changes."""
         sizes = network.linear.size, network.outer.size, network.inner.size + network.gates.size
         return np.repeat([np.inf, _OUTER_SCALE * self._usual_change, _INNER_SCALE], sizes)
 
-    def _stages(self, network: Network) -> int:
+    def _stages(self, network: StateSpaceNetwork) -> int:
         return self.stretches.times.size * len(network.scheme.step_weights)
 
     def descend(self, here: Position, steps: int) -> Position:
@@ -112,10 +114,10 @@ class FreeRun(Criterion):
         super().__init__(experiment, steps, skipped=1)
         self._inputs, self._values = self.stretches.inputs[:, :-1], self.stretches.values[:, 1:]
 
-    def start(self, network: Network, path: Array) -> Position:
+    def start(self, network: StateSpaceNetwork, path: Array) -> Position:
         return self.at(network, path[self.stretches.times[:, 0]])
 
-    def at(self, network: Network, starts: Array) -> Position:
+    def at(self, network: StateSpaceNetwork, starts: Array) -> Position:
         scored = self.scored[:, 1:]
         errors = np.where(scored, self._values - network.run(starts, self._inputs), 0.0)
         is_lost = np.logical_or.accumulate(~(np.abs(errors) < _LOST).all(axis=2, keepdims=True), axis=1)
@@ -143,11 +145,11 @@ class Innovations(Criterion):
         super().__init__(experiment, _FILTERED_STEPS, _SETTLING)
         self._samples = len(experiment)
 
-    def start(self, network: Network) -> Position:
+    def start(self, network: StateSpaceNetwork) -> Position:
         return self.at(network, np.empty((len(self.scored), 0)))
 
     @np.errstate(all="ignore")
-    def at(self, network: Network, starts: Array) -> Position:
+    def at(self, network: StateSpaceNetwork, starts: Array) -> Position:
         _, values, inputs = self.stretches
         errors, variances = np.stack([network.filter(*each)[1:3] for each in zip(values, inputs, strict=True)], axis=1)
         # Weights whose geometric mean is 1 make the sum of squares stand for the whole likelihood.
@@ -164,7 +166,7 @@ class Innovations(Criterion):
         gradients *= position.weights[:, :, None]
         return gradients
 
-    def path(self, network: Network) -> Array:
+    def path(self, network: StateSpaceNetwork) -> Array:
         path = np.zeros((self._samples, network.states))
         for times, values, inputs in reversed(list(zip(*self.stretches, strict=True))):
             path[times[::-1]] = network.filter(values, inputs).path[::-1]
@@ -194,7 +196,7 @@ class _NormalEquations:
             by_start[:, :, self.own],
         )
 
-    def solver(self, damping: float) -> Callable[[Position], tuple[Network, Array]] | None:
+    def solver(self, damping: float) -> Callable[[Position], tuple[StateSpaceNetwork, Array]] | None:
         """What gives the damped step from this position, or on from one that it has led to. None if it is singular."""
         (of_weights, of_starts, mixed), here = self.curvatures, self.here
         diagonal, free = np.diag(of_weights), of_starts.shape[1]
@@ -207,7 +209,7 @@ class _NormalEquations:
         except ValueError:  # not finite or not positive
             return None
 
-        def solve(at: Position) -> tuple[Network, Array]:
+        def solve(at: Position) -> tuple[StateSpaceNetwork, Array]:
             weights, pulls = at.network.weights, ((at.errors * here.weights)[:, None] @ self.jacobian)[:, 0]
             pull = pulls[:, self.own].sum(axis=0) - self.decay * weights - on_weights * (weights - here.network.weights)
             by_start = pulls[:, self.free] - self.hold * at.starts - on_starts * (at.starts - here.starts)

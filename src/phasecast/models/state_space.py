@@ -11,7 +11,7 @@ from phasecast.base.model_file import storable
 from phasecast.dynamics.committee import committee, refitted
 from phasecast.dynamics.experiment import Experiment
 from phasecast.dynamics.filter_training import autonomous_network, tracker
-from phasecast.dynamics.network import Network
+from phasecast.dynamics.network import StateSpaceNetwork
 from phasecast.dynamics.settings import Settings
 from phasecast.models.blend import Blend
 from phasecast.models.last_value import Persistence
@@ -32,7 +32,7 @@ _NO_STOP = 1e30
 class NetworkPredictor(Predictor):
     """Runs a network on from the state that its filter finds in each history."""
 
-    network: Network
+    network: StateSpaceNetwork
 
     @property
     def context(self) -> int:
@@ -124,6 +124,6 @@ def _experiment(data: Recordings) -> Experiment:
     return Experiment(values, data.values[:, data.signals :], data.edges)
 
 
-def _median(networks: list[Network]) -> Predictor:
+def _median(networks: list[StateSpaceNetwork]) -> Predictor:
     members: list[Predictor] = [NetworkPredictor(each) for each in networks]
     return Blend(members, np.ones(1), np.full((1, len(members)), 1 / len(members)), True, Persistence())

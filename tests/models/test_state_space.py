@@ -33,9 +33,10 @@ def test_its_intervals_cover_the_measurements(model):
     assert np.mean(upper - lower) < 0.25 * TRUTH.std()
 
 
-def test_threads_do_not_change_it():
+def test_it_takes_a_constant_covariate_and_threads_do_not_change_it():
     models = [pc.StateSpaceForecaster(states=2, budget=0.01, n_jobs=jobs) for jobs in (1, 2)]
-    runs = [each.fit(MEASURED[:200], exog=FORCE[:200]).predict(20, exog=FORCE[200:220]) for each in models]
+    inputs = np.column_stack([FORCE, np.ones(1200)])
+    runs = [each.fit(MEASURED[:200], exog=inputs[:200]).predict(20, exog=inputs[200:220]) for each in models]
     np.testing.assert_array_equal(*runs)
     assert "2 states" in models[0].describe()
 

@@ -158,8 +158,9 @@ def test_one_line_puts_a_family_in_the_default_search(monkeypatch):
 
 
 def test_every_offer_has_a_stage_and_every_stage_an_offer():
-    profile = profile_of(join([cycle(400)[:, None]]), 0)
-    offered = {stage for family in search.REGISTRY for stage in family._by_stage(profile)}
+    waves = np.column_stack([cycle(1200), cycle(1205)[5:]])
+    profiles = [profile_of(join([waves[:, :count].copy()], exog), 0) for count, exog in ((1, 0), (2, 0), (2, 1))]
+    offered = {stage for family in search.REGISTRY for each in profiles for stage in family._by_stage(each)}
     assert offered == {stage.name for stage in (schedule.SCOUT, *schedule.SCHEDULE)}
 
 

@@ -17,6 +17,7 @@ SHORT = 1500  # samples
 _BAGS, _MEMBERS_ON_LONG = 3, 5
 _STEPS, _STEPS_ON_LONG = 15, 5
 _DERIVATIVES = 10_000_000  # values × weights. More would gain about a percent
+_SURPRISE = 1.25  # times the error in training
 _ASTRAY = 3.0  # times the median error
 
 
@@ -27,8 +28,12 @@ def committee(experiment: Experiment, settings: Settings, turn: float = 0.0) -> 
 
 
 def refitted(networks: list[StateSpaceNetwork], experiment: Experiment, settings: Settings) -> list[StateSpaceNetwork]:
-    """A committee for more of its record. A short one gets several new searches, each with other blocks held out."""
-    if len(experiment) > SHORT or not any(each.units for each in networks):
+    """A committee for more of its record.
+
+    If a short record's new part surprises it, several new searches replace it, each with other blocks held out.
+    """
+    whole = Holdout.whole(experiment)
+    if len(experiment) > SHORT or np.median([whole.error(each) / np.sqrt(each.noise) for each in networks]) < _SURPRISE:
         return carried_over(networks, experiment, settings)
     bags = (committee(experiment, replace(settings, seed=settings.seed + bag), bag / _BAGS) for bag in range(_BAGS))
     return [network for bag in bags for network in bag]
@@ -41,7 +46,7 @@ def carried_over(
 
     A long record holds larger swings than the search saw, so it shows which few networks extrapolate best.
     """
-    whole, is_long = Holdout(experiment, np.ones(len(experiment), bool)), len(experiment) > SHORT
+    whole, is_long = Holdout.whole(experiment), len(experiment) > SHORT
     errors = dict(zip(networks, map_threads(whole.error, networks, settings.jobs), strict=True))
 
     def finished(network: StateSpaceNetwork) -> tuple[float, StateSpaceNetwork]:

@@ -26,6 +26,11 @@ class Holdout:
             is_held[: int((share - turn / 2) * len(experiment))][-size:] = True
         return cls(experiment, is_held)
 
+    @classmethod
+    def whole(cls, experiment: Experiment) -> Holdout:
+        """For one run through each recording."""
+        return cls(experiment, np.ones(len(experiment), bool))
+
     @property
     def training(self) -> Experiment:
         return self.experiment.selected(~self.is_held)

@@ -4,19 +4,23 @@ import numpy as np
 
 from phasecast.base.arrays import Array, Indices, bridged
 from phasecast.dynamics.experiment import Experiment
-from phasecast.numerics.normal_equations import inverse_of
 
 _RIDGE = 1e-4  # a smooth input's lags are all but collinear
 _FARTHEST = 5.0  # standard deviations
-_OWN_LAGS, _INPUT_LAGS, _LONGEST_DELAY, _SHORTEST_DELAY = 6, 6, 60, 5
+_OWN_LAGS, _INPUT_LAGS, _LONGEST_DELAY, _SHORTEST_DELAY = 6, 6, 100, 5
 
 
 def _lagged(experiment: Experiment, values: Array, steps: range) -> Array:
     return values[experiment.shifted(np.array(steps))].reshape(len(experiment), -1)
 
 
+def _solve(gram: Array, pulls: Array, ridge: float = 1e-10) -> Array:
+    """A constant input gives a column of zeros."""
+    return np.linalg.solve(gram + np.diag(ridge * (np.diag(gram) + 1)), pulls)
+
+
 def _regress(columns: Array, targets: Array, ridge: float = 1e-10) -> Array:
-    return inverse_of(columns.T @ columns, ridge) @ (columns.T @ targets)
+    return _solve(columns.T @ columns, columns.T @ targets, ridge)
 
 
 def predictive_states(experiment: Experiment, window: int) -> Array:
@@ -51,7 +55,7 @@ def dead_times(experiment: Experiment) -> Indices:
     A few are left to the states, since a filter's slow start looks the same.
     """
     values, count = bridged(experiment.values), experiment.inputs.shape[1]
-    longest = min(_LONGEST_DELAY, len(experiment) // (20 * max(count, 1)))
+    longest = min(_LONGEST_DELAY, len(experiment) // (10 * max(count, 1)))
     lags = longest + _INPUT_LAGS
     own = _lagged(experiment, values, range(0, -_OWN_LAGS, -1))
     columns = np.hstack([_lagged(experiment, experiment.inputs, range(0, -lags, -1)), own, np.ones((len(own), 1))])
@@ -61,7 +65,7 @@ def dead_times(experiment: Experiment) -> Indices:
         scores = []
         for delay in range(longest + 1):
             kept = np.delete(np.arange(len(gram)), at + count * np.arange(delay))
-            explained = np.diag(pulls[kept].T @ inverse_of(gram[np.ix_(kept, kept)], 1e-10) @ pulls[kept])
+            explained = np.diag(pulls[kept].T @ _solve(gram[np.ix_(kept, kept)], pulls[kept]))
             scores.append(np.log(np.abs(np.square(following).sum(axis=0) - explained) + 1e-30).sum() - price * delay)
         best = int(np.argmin(scores))
         delays[at] = best - 1 if _SHORTEST_DELAY <= best < longest else 0

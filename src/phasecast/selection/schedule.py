@@ -66,8 +66,9 @@ def _lacks_law(scores: CrossValidation) -> bool:
 
 
 def _has_nonlinear_response(scores: CrossValidation) -> bool:
+    """Whether the best model is well ahead of the linear ones, and still leaves more than noise."""
     linear = min(each.error for each in scores.candidates if each.model.role != "nonlinear")
-    return scores.ranked()[0].error < tuning.NONLINEAR_ERROR * linear
+    return tuning.NEAR_NOISE * scores.profile.noise < scores.ranked()[0].error < tuning.NONLINEAR_ERROR * linear
 
 
 def _is_driven(scores: CrossValidation) -> bool:

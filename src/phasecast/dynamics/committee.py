@@ -14,11 +14,12 @@ from phasecast.dynamics.settings import Settings
 from phasecast.dynamics.trainer import by_free_run, traced
 
 SHORT = 1500  # samples
-_BAGS, _MEMBERS_ON_LONG = 3, 5
+_MOST_BAGS, _BAGGED_SAMPLES = 6, 6500
+_MEMBERS_ON_LONG = 5
 _STEPS, _STEPS_ON_LONG = 15, 5
 _DERIVATIVES = 10_000_000  # values × weights. More would gain about a percent
 _SURPRISE = 1.25  # times the error in training
-_ASTRAY = 3.0  # times the median error
+_ASTRAY = 2.0  # times the lower quartile of the errors
 
 
 def committee(experiment: Experiment, settings: Settings, turn: float = 0.0) -> list[StateSpaceNetwork]:
@@ -35,8 +36,9 @@ def refitted(networks: list[StateSpaceNetwork], experiment: Experiment, settings
     whole = Holdout.whole(experiment)
     if len(experiment) > SHORT or np.median([whole.error(each) / np.sqrt(each.noise) for each in networks]) < _SURPRISE:
         return carried_over(networks, experiment, settings)
-    bags = (committee(experiment, replace(settings, seed=settings.seed + bag), bag / _BAGS) for bag in range(_BAGS))
-    return [network for bag in bags for network in bag]
+    count = min(_MOST_BAGS, _BAGGED_SAMPLES // len(experiment))
+    bags = (committee(experiment, replace(settings, seed=settings.seed + bag), bag / count) for bag in range(count))
+    return _sound({network: whole.error(network) for bag in bags for network in bag})
 
 
 def carried_over(
@@ -57,5 +59,9 @@ def carried_over(
     chosen = sorted(networks, key=errors.__getitem__)
     derivatives = np.cumsum([len(each.weights) * experiment.values.size for each in chosen])
     chosen = chosen[: _MEMBERS_ON_LONG if is_long else max(int(np.searchsorted(derivatives, _DERIVATIVES / 4)), 3)]
-    ranked = sorted(map_threads(finished, chosen, settings.jobs), key=itemgetter(0))
-    return [network for error, network in ranked if error <= _ASTRAY * ranked[(len(ranked) - 1) // 2][0]]
+    return _sound({network: error for error, network in map_threads(finished, chosen, settings.jobs)})
+
+
+def _sound(errors: dict[StateSpaceNetwork, float]) -> list[StateSpaceNetwork]:
+    limit = _ASTRAY * np.quantile(list(errors.values()), 0.25, method="lower")
+    return [network for network in sorted(errors, key=errors.__getitem__) if errors[network] <= limit]

@@ -13,6 +13,7 @@ nav:
   - Guides:
       - models.md
       - forecasting.md
+      - machines.md
       - own-models.md
       - many-series.md
       - analysis.md

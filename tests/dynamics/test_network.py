@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from phasecast.dynamics import growth
-from phasecast.dynamics.experiment import Experiment
-from phasecast.dynamics.islands import descend_with
-from phasecast.dynamics.network import StateSpaceNetwork
-from phasecast.dynamics.subspace import dead_times, predictive_states
-from phasecast.dynamics.trainer import by_free_run, traced
-from phasecast.dynamics.training import FreeRun, Innovations
+from phasecast.dynamics.networks import growth
+from phasecast.dynamics.networks.criteria import FreeRun, Innovations
+from phasecast.dynamics.networks.experiment import Experiment
+from phasecast.dynamics.networks.islands import descend_with
+from phasecast.dynamics.networks.network import StateSpaceNetwork
+from phasecast.dynamics.networks.subspace import dead_times, predictive_states
+from phasecast.dynamics.networks.trainer import by_free_run, traced
 from reference import networks as plain
 
 RNG = np.random.default_rng(0)
@@ -117,3 +117,11 @@ def test_islands_improve_a_network_by_evolution_alone_or_with_the_gradient(islan
     end = descend_with(islands, criterion, start, 30, np.random.default_rng(0))
     assert end.mean_square < 0.5 * start.mean_square
     assert (len(steps) > 1) == ("gradient" in islands)  # one step only shows what a step costs
+
+
+def test_stretches_score_each_step_once_with_little_padding():
+    edges = np.cumsum([0, 2000, 1, *[10] * 100])
+    stretches = Experiment(np.arange(3001.0)[:, None], np.zeros((3001, 1)), edges).stretches(3001)
+    scored = stretches.values[:, 1:]
+    assert sorted(scored[~np.isnan(scored)]) == sorted(set(range(3001)) - set(edges))
+    assert stretches.values.size < 4 * 3001

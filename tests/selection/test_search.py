@@ -166,3 +166,11 @@ def test_every_offer_has_a_stage_and_every_stage_an_offer():
 
 def test_a_named_family_is_the_only_one_searched():
     assert set(pc.AnalogueForecaster(10, budget=0.6).fit(cycle(300, 0.3)).leaderboard_["family"]) == {"analogue"}
+
+
+def test_spikes_do_not_pass_for_noise_nor_nights_for_its_absence():
+    phases = np.arange(3000) * 2 * np.pi
+    spiky = np.exp(3 * np.sin(phases / 20.3))
+    sunshine = (np.sin(phases / 288) + 0.3).clip(0) * (1 + 0.1 * pc.systems.white_noise(3000))
+    assert not profile_of(join([sunshine[:, None]]), 0).is_clean
+    assert profile_of(join([spiky[:, None]]), 0).is_clean

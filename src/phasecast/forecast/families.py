@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 from phasecast.base.checks import check_choice, check_count, is_auto
 from phasecast.base.errors import InputError
 from phasecast.base.model_file import storable
-from phasecast.dynamics.islands import ISLANDS
+from phasecast.dynamics.networks.islands import ISLANDS
 from phasecast.forecast.auto import SearchingForecaster
 from phasecast.forecast.forecaster import STORED
 from phasecast.models.protocol import Model

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from phasecast.base.arrays import Array
+from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.dynamics.fit import Fit
@@ -23,7 +24,8 @@ from phasecast.models.protocol import Model, Predictor, Profile
 from phasecast.models.recordings import Recordings
 
 MIN_SAMPLES, _MOST_CHANNELS = 150, 5
-_SEARCHED, _SEARCHED_IF_CLEAN, _MOST_SEARCHED, _FITTED = 3000, 2100, 1200, 9000  # values, but for the third
+_SEARCHED, _SEARCHED_IF_CLEAN, _FITTED = 3000, 2100, 9000  # values
+_MOST_SEARCHED = 1200  # samples
 _FEWEST_BY_DEFAULT = 1000  # values. On fewer, the search would take most of the time of a fit
 _CONTEXT, _CLEAN_CONTEXT, _LEAST_HISTORY = 200, 50, 20
 _SAMPLES_A_PERIOD = 60  # finer sampling is thinned
@@ -45,6 +47,7 @@ class LawPredictor(Predictor):
 
     def __post_init__(self) -> None:
         shape = (self._fit.record.channels + self._fit.law.variables.inputs,)
+        check_count("stride", self.stride)
         require_shapes("the law", zero=(self.zero, shape), spread=(self.spread, shape))
 
     @property
@@ -179,5 +182,5 @@ def _record(data: Recordings, zero: Array, spread: Array, stride: int, nodes: in
     part = data.longest
     values = (data.values[part] - zero) * spread
     signals = np.where(data.observed[part, None], values[:, : data.signals], np.nan)
-    kept = np.arange(0, len(values), stride)[:nodes]
+    kept = np.arange(data.observed[part].argmax(), len(values), stride)[:nodes]
     return Record.of(kept.astype(np.float64), signals[kept], _cubics(values[kept, data.signals :])).measured()

@@ -8,11 +8,11 @@ import numpy as np
 from phasecast.base.arrays import Array
 from phasecast.base.errors import InputError
 from phasecast.base.model_file import storable
-from phasecast.dynamics.committee import committee, refitted
-from phasecast.dynamics.experiment import Experiment
-from phasecast.dynamics.filter_training import autonomous_network, tracker
-from phasecast.dynamics.network import StateSpaceNetwork
-from phasecast.dynamics.settings import Settings
+from phasecast.dynamics.networks.committee import committee, refitted
+from phasecast.dynamics.networks.experiment import Experiment
+from phasecast.dynamics.networks.filter_training import autonomous_network, tracker
+from phasecast.dynamics.networks.network import StateSpaceNetwork
+from phasecast.dynamics.networks.settings import Settings
 from phasecast.models.blend import Blend
 from phasecast.models.last_value import Persistence
 from phasecast.models.protocol import Model, Predictor, Profile

@@ -57,11 +57,6 @@ def noise_levels(samples: Array, order: int = NOISE_ORDER, share: float = 0.5) -
     return roughness / np.sqrt(comb(2 * order, order))
 
 
-def quiet_noise_levels(samples: Array) -> Array:
-    """The noise of a long record, as it shows between any spikes."""
-    return noise_levels(samples, QUIET_ORDER, QUIET_SHARE)
-
-
 def rests_on(values: Array, lowest: float, is_natural: bool) -> bool:
     """Whether samples pile up at the lowest value. Unless that is a natural bound, they must also come back to it."""
     resting = values == lowest

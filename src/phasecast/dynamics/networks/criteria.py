@@ -13,8 +13,8 @@ import numpy as np
 import scipy
 
 from phasecast.base.arrays import Array
-from phasecast.dynamics.experiment import Experiment
-from phasecast.dynamics.network import StateSpaceNetwork
+from phasecast.dynamics.networks.experiment import Experiment
+from phasecast.dynamics.networks.network import StateSpaceNetwork
 
 _LOST = 4.0  # standard deviations: from such an error on, a free run counts as that far off, and teaches nothing
 _SETTLING = 20  # the first samples of a stretch, in which the filter finds the state

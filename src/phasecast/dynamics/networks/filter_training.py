@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from phasecast.base.seeds import stream
-from phasecast.dynamics import growth
-from phasecast.dynamics.experiment import Experiment
-from phasecast.dynamics.islands import descend_with
-from phasecast.dynamics.network import StateSpaceNetwork
-from phasecast.dynamics.settings import Settings
-from phasecast.dynamics.subspace import predictive_states, regress_rates
-from phasecast.dynamics.training import Innovations
+from phasecast.dynamics.networks import growth
+from phasecast.dynamics.networks.criteria import Innovations
+from phasecast.dynamics.networks.experiment import Experiment
+from phasecast.dynamics.networks.islands import descend_with
+from phasecast.dynamics.networks.network import StateSpaceNetwork
+from phasecast.dynamics.networks.settings import Settings
+from phasecast.dynamics.networks.subspace import predictive_states, regress_rates
 
 _STATES, _WEIGHTS = 5, 200
 _GAIN, _RIDGE, _WINDOW = 0.7, 1e-3, 0.75  # of the first units, their first regression, and the states, in periods
@@ -26,10 +26,8 @@ def autonomous_network(experiment: Experiment, period: float, settings: Settings
     channels, rng = experiment.channels, stream(settings.seed, "network")
     states, part = settings.states or max(_STATES - channels // 3, channels + 1), experiment.tail(_VALUES)
     path = predictive_states(part, max(int(min(_WINDOW * period, len(part) / 10)), 2 * states))[:, :states]
-    sources, layer = (
-        growth.sources_of(path, part.inputs),
-        growth.STEPS._replace(size=max(_WEIGHTS // (2 * states + 4), 6), gain=_GAIN),
-    )
+    sources = growth.sources_of(path, part.inputs)
+    layer = growth.STEPS._replace(size=max(_WEIGHTS // (2 * states + 4), growth.STEPS.size), gain=_GAIN)
     network = StateSpaceNetwork.without_units(
         np.zeros((states, states + 1)), settings.stops, np.zeros(0, np.int64), True
     )

@@ -8,6 +8,8 @@ import numpy as np
 
 from phasecast.base.arrays import Array, Indices, Mask, edges_of_selection
 
+_MOST_PADDED = 3  # times the samples
+
 
 class Stretches(NamedTuple):
     """Each begins where the one before it ends. A short one is padded with gaps."""
@@ -49,7 +51,10 @@ class Experiment:
         return Experiment(self.values[keep], self.inputs[keep], edges_of_selection(self.edges, keep))
 
     def stretches(self, steps: int) -> Stretches:
-        """Of at most so many steps."""
+        """Of at most so many steps, and fewer where recordings differ so much in length that padding would prevail."""
+        lengths = np.diff(self.edges) - 1
+        while np.ceil(lengths / steps).sum() * min(steps, lengths.max()) > _MOST_PADDED * len(self):
+            steps //= 2
         cuts = (
             np.linspace(first, stop - 1, 1 + -(-(stop - 1 - first) // steps)).round().astype(np.int64)
             for first, stop in pairwise(self.edges)

@@ -6,12 +6,12 @@ from operator import itemgetter
 import numpy as np
 
 from phasecast.base.parallel import map_threads
-from phasecast.dynamics.experiment import Experiment
-from phasecast.dynamics.holdout import Holdout
-from phasecast.dynamics.network import StateSpaceNetwork
-from phasecast.dynamics.network_search import NetworkSearch
-from phasecast.dynamics.settings import Settings
-from phasecast.dynamics.trainer import by_free_run, traced
+from phasecast.dynamics.networks.experiment import Experiment
+from phasecast.dynamics.networks.holdout import Holdout
+from phasecast.dynamics.networks.network import StateSpaceNetwork
+from phasecast.dynamics.networks.search import NetworkSearch
+from phasecast.dynamics.networks.settings import Settings
+from phasecast.dynamics.networks.trainer import by_free_run, traced
 
 SHORT = 1500  # samples
 _MOST_BAGS, _BAGGED_SAMPLES = 6, 6500

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from phasecast.base.arrays import Indices, Mask
-from phasecast.dynamics.experiment import Experiment
-from phasecast.dynamics.network import StateSpaceNetwork
+from phasecast.dynamics.networks.experiment import Experiment
+from phasecast.dynamics.networks.network import StateSpaceNetwork
 
 _BLOCK_ENDS, _BLOCK_SHARE, _LONGEST_BLOCK = (0.5, 1.0), 0.12, 1000
 _HISTORY = 40

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from phasecast.base.arrays import Array
-from phasecast.dynamics.experiment import Experiment
-from phasecast.dynamics.network import StateSpaceNetwork
-from phasecast.dynamics.training import Criterion, FreeRun, Innovations, Position
+from phasecast.dynamics.networks.criteria import Criterion, FreeRun, Innovations, Position
+from phasecast.dynamics.networks.experiment import Experiment
+from phasecast.dynamics.networks.network import StateSpaceNetwork
 from phasecast.phase_space.signal import autocorrelation
 
 _SHORT_RUNS = 60, 250, 1000  # steps

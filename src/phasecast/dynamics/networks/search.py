@@ -10,14 +10,14 @@ import numpy as np
 from phasecast.base.arrays import Array, Indices
 from phasecast.base.parallel import map_threads
 from phasecast.base.seeds import stream
-from phasecast.dynamics import growth
-from phasecast.dynamics.experiment import Experiment
-from phasecast.dynamics.holdout import Holdout
-from phasecast.dynamics.islands import descend_with
-from phasecast.dynamics.network import StateSpaceNetwork
-from phasecast.dynamics.settings import Settings
-from phasecast.dynamics.subspace import dead_times, predictive_states, regress_rates
-from phasecast.dynamics.trainer import Trained, by_filter, by_free_run, traced
+from phasecast.dynamics.networks import growth
+from phasecast.dynamics.networks.experiment import Experiment
+from phasecast.dynamics.networks.holdout import Holdout
+from phasecast.dynamics.networks.islands import descend_with
+from phasecast.dynamics.networks.network import StateSpaceNetwork
+from phasecast.dynamics.networks.settings import Settings
+from phasecast.dynamics.networks.subspace import dead_times, predictive_states, regress_rates
+from phasecast.dynamics.networks.trainer import Trained, by_filter, by_free_run, traced
 
 _HIDDEN = (1, 2, 3, 5, 7, 9)
 _WINDOW = 25  # of the subspace method
@@ -62,11 +62,8 @@ class NetworkSearch:
     def committee(self) -> list[Trained]:
         """The networks that are nearly as good as the best, which comes first."""
         ranked = sorted(self.scores, key=self.scores.__getitem__)[:_MOST_MEMBERS]
-        return [
-            each
-            for each in ranked
-            if self.scores[each] <= self.scores[ranked[0]] + _CLOSE + _DOUBT * ranked[0].optimism
-        ]
+        limit = self.scores[ranked[0]] + _CLOSE + _DOUBT * ranked[0].optimism
+        return [each for each in ranked if self.scores[each] <= limit]
 
     def run(self) -> NetworkSearch:
         self._choose_order()

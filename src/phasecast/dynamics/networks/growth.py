@@ -7,7 +7,7 @@ import numpy as np
 
 from phasecast.base.arrays import Array
 from phasecast.dynamics import units
-from phasecast.dynamics.network import StateSpaceNetwork
+from phasecast.dynamics.networks.network import StateSpaceNetwork
 
 _FAINT = 1e-3  # a new part's first effect, so that the network starts as good as it was
 _MEMORIES = 2.0, 100.0  # of a new state, in steps

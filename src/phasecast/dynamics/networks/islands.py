@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from phasecast.base.arrays import Array, Indices
-from phasecast.dynamics.network import StateSpaceNetwork
-from phasecast.dynamics.training import FIRST_DAMPING, Criterion, Position
+from phasecast.dynamics.networks.criteria import FIRST_DAMPING, Criterion, Position
+from phasecast.dynamics.networks.network import StateSpaceNetwork
 from phasecast.evolution.competition import Island, compete
 from phasecast.evolution.general import GeneralIsland
 from phasecast.evolution.pool import Pace, ThreadPool

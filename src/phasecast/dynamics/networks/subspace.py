@@ -3,7 +3,7 @@
 import numpy as np
 
 from phasecast.base.arrays import Array, Indices, bridged
-from phasecast.dynamics.experiment import Experiment
+from phasecast.dynamics.networks.experiment import Experiment
 
 _RIDGE = 1e-4  # a smooth input's lags are all but collinear
 _FARTHEST = 5.0  # standard deviations

@@ -51,7 +51,9 @@ class Baseline:
             shares[rival] = float(np.clip(0.5 + lead / tuning.SURE_GAIN / 2, 0, tuning.HEDGE_BASELINE_SHARE))
             shares[candidate] -= shares[rival]
         is_drifting = scores.data.is_drifting or reference.is_random_walk
-        margin = tuning.COMMITTEE_GAIN if _is_committee(candidate) else tuning.LEAST_GAIN
+        margin = tuning.LEAST_GAIN
+        if candidate.model.role != "baseline":
+            margin = tuning.COMMITTEE_GAIN if _is_committee(candidate) else tuning.LINEAR_GAIN
         return cls(candidate, is_drifting, tuning.CYCLES_HANDICAP / cycles, shares, margin)
 
     def confidences(self, plain: Array, blended: Array, edges: Indices, samples: int) -> Array:

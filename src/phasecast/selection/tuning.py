@@ -60,6 +60,7 @@ HEDGE_CYCLES, HEDGE_BASELINE_SHARE = 5, 0.8  # the seasons that it needs to shar
 # The evidence that a blend needs to replace the baseline. Gains are logs of ratios of squared errors.
 LEAST_GAIN, SURE_GAIN = 0.02, 0.2  # a blend starts to count at the least, and is sure that much further on
 COMMITTEE_GAIN = 0.4  # the least over state-space models, which gain most from the refit and alone extrapolate
+LINEAR_GAIN = 0.2  # and over a linear model with covariates: in a free run, one drift of a sensor lasts for many leads
 # The best of many models gains this much by luck, divided by the number of independent errors. On a drifting series it
 # gains more, since the inner folds train on both sides of what they forecast.
 LUCK, DRIFTING_LUCK = 6.0, 10.5

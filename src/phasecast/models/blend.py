@@ -72,8 +72,17 @@ class Blend(Predictor):
         if len(self.members) == 1:
             return str(self.members[0])
         leading = np.argsort(-self.shares, kind="stable")[:_NAMED]
-        names = "; ".join(f"{self.members[i]}" + ("" if self.median else f" ({self.shares[i]:.0%})") for i in leading)
+        names = "; ".join(
+            _briefly(self.members[i]) + ("" if self.median else f" ({self.shares[i]:.0%})") for i in leading
+        )
         return f"{'median' if self.median else 'blend'} of {len(self.members)} models, led by {names}"
+
+
+def _briefly(member: Predictor) -> str:
+    """A committee within a blend goes by its first member."""
+    if isinstance(member, Blend) and len(member.members) > 1:
+        return f"committee of {len(member.members)}, such as a {member.members[0]}"
+    return str(member)
 
 
 def combine(forecasts: Array, leads: Array, weights: Array, median: bool) -> Array:

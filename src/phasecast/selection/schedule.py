@@ -72,10 +72,11 @@ def _has_nonlinear_response(scores: CrossValidation) -> bool:
 
 
 def _is_driven(scores: CrossValidation) -> bool:
-    """Whether some model makes good use of the covariates, or a better one would have too little to find."""
+    """Whether some model makes use of the covariates. On a precisely measured machine, all may have failed so far."""
     errors = [each.error for each in scores.candidates if each.model.role != "baseline"]
     plain = [each.error for each in scores.candidates if each.model.role == "baseline"]
-    return scores.profile.has_exog and min(errors, default=inf) < tuning.DRIVEN_ERROR * min(plain, default=inf)
+    is_used = min(errors, default=inf) < tuning.DRIVEN_ERROR * min(plain, default=inf)
+    return scores.profile.has_exog and (is_used or scores.profile.noise < tuning.PRECISE_NOISE)
 
 
 # Tells noisy chaos from other series before the search, where the horizon is long.

@@ -26,7 +26,7 @@ SCREENING_ORIGINS = 8  # enough to drop most of a model's variants
 EXACT_ERROR, DETERMINISTIC_ERROR = 1e-9, 1e-3  # one step ahead, in standard deviations
 DETERMINISTIC_GAIN, GAIN_FOR_ERROR, GAIN_FOR_VALID_TIME = 1.5, 1.4, 1.1
 
-FAINT_NOISE = 0.1  # of the standard deviation
+FAINT_NOISE, PRECISE_NOISE = 0.1, 0.01  # of the standard deviation
 NEAR_NOISE = 1.5  # an error over the noise
 NONLINEAR_ERROR = 0.7  # over that of the best linear forecast
 DRIVEN_ERROR = 0.9  # over that of the best forecast without the covariates

@@ -12,6 +12,7 @@ from phasecast.base.errors import InputError
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.fitting import improve, sharpened
+from phasecast.dynamics.integrator import ESCAPED
 from phasecast.dynamics.record import Record, drives_of
 from phasecast.dynamics.simulation import Simulator
 from phasecast.laws.clock import forcing_period
@@ -30,7 +31,6 @@ _FEWEST_BY_DEFAULT = 1000  # values. On fewer, the search would take most of the
 _CONTEXT, _CLEAN_CONTEXT, _LEAST_HISTORY = 200, 50, 20
 _SAMPLES_A_PERIOD = 60  # finer sampling is thinned
 _FAR_ZERO = 1e3  # standard deviations: a zero so far off is no part of the law
-_ESCAPED = 30.0
 
 
 @storable("law predictor", "stored zero spread period stride is_exact")
@@ -85,7 +85,7 @@ class LawPredictor(Predictor):
         fit, signals, (count, known, _) = self._fit, self._fit.record.channels, histories.shape
         values = (histories[:, :, :signals] - self.zero[:signals]) * self.spread[:signals]
         inputs = (np.hstack([histories[:, :, signals:], exog]) - self.zero[signals:]) * self.spread[signals:]
-        cubics = np.array([_cubics(each) for each in inputs]).reshape(*inputs.shape, 4)
+        cubics = _cubics(inputs)
         ages = np.arange(known)[:: 1 if self._sees_state else self.stride][::-1]
         states = values
         if not self._sees_state:
@@ -100,7 +100,7 @@ class LawPredictor(Predictor):
         drives = drives_of(steps, np.ones(len(steps)), cubics[: count if exog.size else 1, known - 1 : -1])
         paths = Simulator(fit.law, self._fit.substeps).run(states, drives, ages.astype(np.float64))[:, :, :signals]
         paths = paths / self.spread[:signals] + self.zero[:signals]
-        paths[np.logical_or.accumulate(~(np.abs(paths) < _ESCAPED).all(axis=2), axis=1)] = np.nan
+        paths[np.logical_or.accumulate(~(np.abs(paths) < ESCAPED).all(axis=2), axis=1)] = np.nan
         return np.concatenate([paths, exog], axis=2)
 
     def __str__(self) -> str:
@@ -136,8 +136,7 @@ class SparseLaw(Model):
         search = scout.explore()
         if not (search.best.law.entries and search.score < scout.outline.loss):
             raise InputError("No equations describe the record better than a smooth random curve does.")
-        found = LawPredictor(StoredFit.of(search.best), zero, spread, scout.outline.period, stride, scout.is_exact)
-        return [_sharpened(found, search.best)]
+        return [LawPredictor(_stored(search.best), zero, spread, scout.outline.period, stride, scout.is_exact)]
 
     def candidates(self, profile: Profile) -> list[Model]:
         return [SparseLaw(profile.period, profile.is_clean, profile.budget)]
@@ -157,11 +156,11 @@ class SparseLaw(Model):
             return {0: known}
         record = _record(data, known.zero, known.spread, known.stride, _FITTED // data.signals)
         fit = improve(track(known.stored.fit, record, known.period)[0])
-        return {0: _sharpened(known, fit) if np.isfinite(fit.loss) else known}
+        return {0: replace(known, stored=_stored(fit)) if np.isfinite(fit.loss) else known}
 
 
-def _sharpened(predictor: LawPredictor, fit: Fit) -> LawPredictor:
-    return replace(predictor, stored=StoredFit.of(sharpened(fit) if fit.is_clean else fit))
+def _stored(fit: Fit) -> StoredFit:
+    return StoredFit.of(sharpened(fit) if fit.is_clean else fit)
 
 
 def _units(data: Recordings) -> tuple[Array, Array]:
@@ -173,8 +172,8 @@ def _units(data: Recordings) -> tuple[Array, Array]:
 
 
 def _cubics(inputs: Array) -> Array:
-    """Of inputs (samples, inputs) that are one step early. Each is held through the step that leads to its sample."""
-    return np.pad(inputs[:, :, None], ((0, 0), (0, 0), (0, 3)))
+    """Of inputs (..., inputs) that are one step early. Each is held through the step that leads to its sample."""
+    return np.pad(inputs[..., None], [(0, 0)] * inputs.ndim + [(0, 3)])
 
 
 def _record(data: Recordings, zero: Array, spread: Array, stride: int, nodes: int) -> Record:

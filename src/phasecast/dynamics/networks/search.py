@@ -129,7 +129,8 @@ class NetworkSearch:
         self._run([partial(self._lengthened, each.network) for each in leaders])
         while idle < _IDLE_WAVES and self.spent < self.settings.effort and not self._is_done:
             parent = self.best
-            children = self._run([partial(self._grown, parent.network, self._rng()) for _ in range(2)])
+            start = traced(parent.network, self.training)
+            children = self._run([partial(self._grown, start, self._rng()) for _ in range(2)])
             idle = idle + 1 if self.scores[self.best] > self.scores[parent] - _SMALL_GAIN else 0
             for child in children:  # one that gained nothing would only repeat its parent's vote
                 if self.scores[child] >= self.scores[parent]:
@@ -155,8 +156,7 @@ class NetworkSearch:
     def _lengthened(self, network: StateSpaceNetwork) -> Trained:
         return by_free_run(traced(network, self.training), self.training, _FILTER_STEPS)
 
-    def _grown(self, parent: StateSpaceNetwork, rng: np.random.Generator) -> Trained:
-        start = traced(parent, self.training)
+    def _grown(self, start: Trained, rng: np.random.Generator) -> Trained:
         network, path, sources = start.network, start.path, _sources(start, self.training)
         if len(network.weights) < _MOST_WEIGHTS and rng.random() < _STATE_CHANCE and not self.settings.states:
             network, path = growth.with_state(network, sources, rng), np.pad(path, ((0, 0), (0, 1)))

@@ -37,6 +37,7 @@ from .forecast.networks import CoevolvedForecaster as CoevolvedForecaster
 from .forecast.networks import ConceptorForecaster as ConceptorForecaster
 from .forecast.networks import ReservoirForecaster as ReservoirForecaster
 from .loading import load as load
+from .models.chronos import Chronos2 as Chronos2
 from .models.protocol import Model as Model
 from .models.protocol import Predictor as Predictor
 from .models.protocol import Profile as Profile

@@ -13,6 +13,8 @@ import phasecast.forecast.networks  # noqa: F401  (each registers the records th
 from phasecast.base.errors import ModelFileError
 from phasecast.base.files import PathLike
 from phasecast.base.model_file import Values, build, read_model
+from phasecast.forecast.distribution.migration import BandsOnly, migrated
+from phasecast.forecast.forecaster import Forecaster
 from phasecast.forecast.screening.limits import Limits
 from phasecast.forecast.screening.outliers import drop_outliers
 
@@ -38,7 +40,16 @@ def load(path: PathLike) -> Any:
     model = read_model(path, _from_format_1)
     if not hasattr(model, "save"):
         raise ModelFileError(f"{path} is damaged or is not a phasecast model file: it holds no model.")
+    if isinstance(model, Forecaster) and isinstance(getattr(model.calibration_, "fine", model.calibration_), BandsOnly):
+        _give_distribution(model)
     return model
+
+
+def _give_distribution(model: Forecaster) -> None:
+    _, made = next(model._from_origins())
+    history, fallback = made.values[: made.observed], getattr(model.predictor_, "fallback", model.predictor_)
+    model.calibration_ = migrated(model.calibration_, model.predictor_, history)
+    model.fallback_calibration_ = migrated(model.fallback_calibration_, fallback, history)
 
 
 def _from_format_1(tag: str, arguments: Values, learned: Values) -> Any:

@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 
 import phasecast as pc
 from phasecast import systems
-from phasecast.forecast.intervals.trust import Trust
+from phasecast.forecast.distribution.trust import Trust
 from phasecast.models.log_scale import natural_zero
 from phasecast.reservoir import TOPOLOGIES
 

@@ -19,10 +19,10 @@ except ImportError as error:
 
 
 class SktimeForecaster(BaseForecaster):
-    """Forecasts with `model`, by default an `AutoForecaster` for the horizon given to `fit`, with intervals.
+    """Forecasts with `model`, by default an `AutoForecaster` for the horizon given to `fit`, with quantiles.
 
     `X` is passed on as covariates; where it skips steps of the horizon, it is interpolated. `update` refits only if
-    `update_params` is set. The median of `predict_quantiles` is the forecast, and the others are bounds of intervals.
+    `update_params` is set.
 
     Parameters
     ----------
@@ -98,14 +98,7 @@ class SktimeForecaster(BaseForecaster):
 
     def _predict_quantiles(self, fh: Any, X: pd.DataFrame | None, alpha: list[float]) -> pd.DataFrame:
         steps, arguments = self._request(fh, X)
-
-        def quantile(share: float) -> pd.DataFrame:
-            if share == 0.5:
-                return self.model_.predict(**arguments)
-            lower, upper = self.model_.predict_interval(level=abs(2 * share - 1), **arguments)
-            return lower if share < 0.5 else upper
-
-        values = np.stack([quantile(share) for share in alpha], axis=-1)[steps].reshape(len(steps), -1)
+        values = self.model_.predict_quantiles(quantiles=alpha, **arguments)[steps].mT.reshape(len(steps), -1)
         columns = self._get_columns(method="predict_quantiles", alpha=alpha)
         return pd.DataFrame(values, fh.to_absolute_index(self.cutoff), columns)
 

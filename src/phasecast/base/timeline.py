@@ -13,6 +13,15 @@ from phasecast.base.timetable import Timetable, as_dates, wall_clock
 
 CLOCK_UNITS = {"D": "day", "h": "hour", "min": "minute", "s": "second", "ms": "ms", "us": "µs", "ns": "ns"}
 _CALENDAR_UNITS = {"B": "business day", "C": "working day", "W": "week", "M": "month", "Q": "quarter", "Y": "year"}
+_CYCLE_LENGTHS = {
+    "minute": (1440,),
+    "hour": (24, 168),
+    "day": (7,),
+    "business day": (5,),
+    "week": (52,),
+    "month": (12,),
+    "quarter": (4,),
+}
 _PARTS_OF_MONTH = {2: "half-month", 3: "dekad", 6: "pentad"}
 
 
@@ -137,6 +146,12 @@ class Timeline:
         size, unit = float(count), unit.removesuffix("s") if len(unit) > 2 else unit
         seconds = {"ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
         return (size * seconds[unit], "second") if unit in seconds else (size, unit)
+
+    def calendar_period(self) -> int | None:
+        """The steps in the shortest of a day, a week and a year that holds a whole number of them, and several."""
+        size, unit = self.step_size()
+        counts = [length / size for length in _CYCLE_LENGTHS.get(unit, ())] if not self.timetable else []
+        return next((round(count) for count in counts if count >= 2 and count == round(count)), None)
 
 
 def kind_of_index(index: pd.Index) -> str:

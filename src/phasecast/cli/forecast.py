@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
 
 from phasecast.base.checks import check_count, check_real
 from phasecast.base.errors import InputError
@@ -12,6 +15,8 @@ from phasecast.cli.outputs import Output, check_targets, data_stream, notify
 from phasecast.cli.reports import Report, writing_report
 from phasecast.cli.workers import Cluster
 
+Level = Annotated[float | None, Parameter(allow_leading_hyphen=True)]
+
 
 def forecast(
     file: File,
@@ -19,6 +24,10 @@ def forecast(
     *,
     horizon: int,
     level: float = 0.9,
+    quantile: Annotated[list[float] | None, Parameter(negative=())] = None,
+    paths: int = 0,
+    above: Level = None,
+    below: Level = None,
     output: Output = None,
     report: Report = None,
     save: Path | None = None,
@@ -30,7 +39,7 @@ def forecast(
     reading: FileOptions = DEFAULT_FILE_OPTIONS,
     choice: ModelOptions = DEFAULT_MODEL_OPTIONS,
 ) -> int:
-    """Forecast a series, with intervals.
+    """Forecast a series, with intervals and, on request, quantiles, paths and the chance of crossing a level.
 
     Parameters
     ----------
@@ -40,6 +49,14 @@ def forecast(
         The number of steps to forecast.
     level
         The probability that a future value lies between lower and upper.
+    quantile
+        Add a column with the value that each future one is below with this probability. It may be repeated.
+    paths
+        Add a column for each of so many possible futures.
+    above
+        Add a column with the chance that the series has risen above this level by each step.
+    below
+        Add a column with the chance that it has fallen below this level by each step.
     save
         Write the fitted model to this file.
     load
@@ -52,27 +69,38 @@ def forecast(
     """
     check_count("--horizon", horizon)
     check_real("--level", level, above=0, below=1)
+    check_count("--paths", paths, minimum=0)
+    for share in quantile or []:
+        check_real("--quantile", share, above=0, below=1)
+    asked: dict[str, Any] = {
+        "level": level,
+        "quantiles": quantile or (),
+        "paths": paths,
+        "above": above,
+        "below": below,
+    }
     check_targets([output, report, save, checkpoint], [file, load])
-    if load and (save or choice != ModelOptions(jobs=choice.jobs, bounds=choice.bounds)):
+    if load and (save or choice != ModelOptions(jobs=choice.jobs, bounds=choice.bounds, seed=choice.seed)):
         raise InputError(
-            "--load refits nothing, so it cannot be combined with --save, --model, --objective, --budget or --seed."
+            "--load refits nothing, so it cannot be combined with --save, --model, --objective or --budget."
         )
     if "-" in map(str, (save, checkpoint)):
         raise InputError("--save and --checkpoint need the name of a file.")
     if id is not None:
         if report or save or load:
             raise InputError("--report, --save and --load are for one series, so they cannot be combined with --id.")
-        return forecast_each(file, id, horizon, level, exog or [], output, checkpoint, cluster, reading, choice)
+        return forecast_each(file, id, horizon, asked, exog or [], output, checkpoint, cluster, reading, choice)
     if cluster or checkpoint:
         raise InputError("--cluster and --checkpoint are for many series, so they need --id.")
 
     import phasecast as pc
     from phasecast.base.model_file import write_model
     from phasecast.forecast.forecaster import MAX_HORIZON
-    from phasecast.forecast.long_form import forecast_table
+    from phasecast.forecast.long_form import Fields, forecast_table
     from phasecast.tables import write_csv
 
     check_count("--horizon", horizon, maximum=MAX_HORIZON)
+    fields = Fields(**asked, seed=choice.seed)
     saved = pc.load(load) if load else None
     if saved is not None and not isinstance(saved, pc.Forecaster | pc.DynamicalModel):
         raise InputError(f"{load} holds no forecaster: its model is of the class {type(saved).__name__}.")
@@ -91,9 +119,7 @@ def forecast(
             f"The file has {len(drivers) - len(frame)} such rows at its end."
         )
     model = saved or choice.build(horizon).fit(frame, drivers)
-    table = forecast_table(
-        model.predict(horizon, frame, drivers), *model.predict_interval(horizon, level, frame, drivers)
-    )
+    table = forecast_table(fields.of(model, horizon, frame, drivers))
     notify(str(model) if isinstance(model, pc.DynamicalModel) else model.summary(horizon, frame, drivers))
     with (
         writing_report(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from phasecast.base.cluster import ClusterError, on_cluster
 from phasecast.base.errors import InputError
@@ -18,7 +19,7 @@ def forecast_each(
     file: str,
     id: str,
     horizon: int,
-    level: float,
+    asked: dict[str, Any],
     exog: list[str],
     output: Path | None,
     checkpoint: Path | None,
@@ -26,7 +27,7 @@ def forecast_each(
     reading: FileOptions,
     choice: ModelOptions,
 ) -> int:
-    """Returns the exit status."""
+    """Returns the exit status. `asked` holds the options of `forecast_many` that choose its columns."""
     if checkpoint is None and output is not None and str(output) != "-" and not is_stream(output):
         checkpoint = output.with_name(f"{output.name}.progress")
     with _naming(checkpoint), on_cluster(cluster):
@@ -44,7 +45,7 @@ def forecast_each(
             series,
             "id" if id.isdigit() else id,
             horizon=horizon,
-            level=level,
+            **asked,
             exog=covariates,
             model=choice.build(horizon),
             checkpoint=checkpoint,

@@ -44,7 +44,7 @@ class ModelOptions:
     "The lowest and the highest value that the series can take; -inf or inf for none. By default, what the data shows."
 
     seed: int = 0
-    "The same seed gives the same forecast."
+    "The same seed gives the same forecast and paths."
 
     jobs: Jobs = -1
 

@@ -75,7 +75,8 @@ def assess(trained: Fit, covariance: Array, whole: Record, is_held: Mask, period
     start = replace(trained, record=histories, path=guess[np.concatenate(windows)], known_spread=trained.spread)
     fit, ends = improve(settled(start), rounds=3, learns="path"), np.flatnonzero(histories.lasts).tolist()
     drives = [record.drives[at : at + lead] for at in origins]
-    runs = np.array([each[:, -1, : record.channels] for each in futures(fit, covariance, ends, drives, _RUNS)])
+    ensembles = futures(fit, covariance, ends, drives, _RUNS, np.random.default_rng(0))
+    runs = np.array([each[:, -1, : record.channels] for each in ensembles])
     actual, known = record.values[targets], record.without(is_held)
     mean = np.nanmean(known.values, axis=0)
     total, low, high = np.nanmean((actual - mean) ** 2, axis=0), np.nanmin(known.values, 0), np.nanmax(known.values, 0)

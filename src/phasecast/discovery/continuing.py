@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from phasecast.base.arrays import Array, Mask
 from phasecast.base.checks import check_count
@@ -15,6 +14,8 @@ from phasecast.discovery.observations import Observed, is_constant
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.record import Record, drives_of, input_cubics
 from phasecast.forecast import exogenous
+from phasecast.forecast.distribution.ensembles import without_escapes
+from phasecast.forecast.origin import align_channels
 from phasecast.forecast.screening.outliers import drop_outliers, outlier_jumps
 from phasecast.laws.tracking import futures, track, weights_at
 
@@ -40,16 +41,27 @@ def ending(last: Observed, fit: Fit) -> Layout | None:
 
 @dataclass(frozen=True)
 class Outset:
-    """A path up to the last value of a history, and the drives from there to the end of the horizon."""
+    """A path up to the last value of a history, and the drives from there to the end of the horizon: an `Outlook`."""
 
     setup: Setup
     fit: Fit
     drives: Array
     horizon: int
     layout: Layout
+    covariance: Array  # of the law's parameters
+    inflation: float
 
     @classmethod
-    def of(cls, setup: Setup, layout: Layout | None, history: Series | None, exog: Any, horizon: int) -> Outset:
+    def of(
+        cls,
+        setup: Setup,
+        layout: Layout | None,
+        history: Series | None,
+        exog: Any,
+        horizon: int,
+        covariance: Array,
+        inflation: float,
+    ) -> Outset:
         schema, horizon = setup.schema, check_count("horizon", horizon, maximum=MAX_HORIZON)
         schema.check_exog(exog)
         fit, step = setup.fit, schema.axis.step
@@ -72,30 +84,39 @@ class Outset:
             future = exogenous.future(timed[1], schema.exog_columns, layout, timed[0], horizon)
             future = future - schema.offsets[len(schema.names) :]
         inputs = input_cubics(times, np.vstack([record.inputs[last:, :, 0], future]), schema.is_held, times)
-        return cls(setup, fit, drives_of(times[:-1], np.diff(times), inputs[:-1]), horizon, layout)
+        return cls(
+            setup, fit, drives_of(times[:-1], np.diff(times), inputs[:-1]), horizon, layout, covariance, inflation
+        )
+
+    @property
+    def channels(self) -> int:
+        return self.fit.record.channels
+
+    def forecast(self) -> Series:
+        """The mean of the runs."""
+        return self.layout.continuation(self._in_order(self._runs(0, np.random.default_rng(0)).mean(axis=0)))
+
+    def quantiles(self, shares: Array) -> Array:
+        return np.quantile(self.paths(0, np.random.default_rng(0)), shares, axis=0)
 
     @np.errstate(all="ignore")
-    def forecast(self, covariance: Array, level: float, inflation: float) -> tuple[Series, Series, Series]:
-        """The mean, and the lower and upper ends of the interval."""
-        fit, known, rng = self.fit, self.setup.fit, np.random.default_rng(0)
-        channels, runs = (
-            fit.record.channels,
-            2 * int(np.clip(_VALUES / len(self.drives) / fit.law.states, 40, _RUNS) / 2),
-        )
-        (paths,) = futures(fit, covariance, [len(fit.record) - 1], [self.drives], runs)
-        paths = paths[:, -self.horizon :, :channels]
-        # A run that escapes says only that the law has lost the state, which may then be any in the record.
-        seen = known.path[:, :channels]
-        paths = np.where(np.isnan(paths), seen[rng.integers(len(seen), size=paths.shape[:2])], paths)
-        mean = paths.mean(axis=0)
-        noisy = paths + rng.standard_normal(paths.shape) * np.sqrt(fit.noise * weights_at(fit, paths))
-        widening = np.clip(known.record.spread / (noisy.std(axis=0) + 1e-300), 1.0, inflation)
-        sides = mean + widening * (np.quantile(noisy, [(1 - level) / 2, (1 + level) / 2], axis=0) - mean)
-        return self._series(mean), self._series(np.minimum(sides[0], mean)), self._series(np.maximum(sides[1], mean))
+    def paths(self, count: int, rng: np.random.Generator) -> Array:
+        """With their noise, and spread by as much more as the held-out errors were. A `count` of 0 gives all runs."""
+        runs = self._runs(count, rng)
+        mean, known = runs.mean(axis=0), self.setup.fit
+        runs += rng.standard_normal(runs.shape) * np.sqrt(self.fit.noise * weights_at(self.fit, runs))
+        widening = np.clip(known.record.spread / (runs.std(axis=0) + 1e-300), 1.0, self.inflation)
+        return self._in_order(mean + widening * (runs[: count or None] - mean))
 
-    def _series(self, values: Array) -> Series:
+    @np.errstate(all="ignore")
+    def _runs(self, least: int, rng: np.random.Generator) -> Array:
+        fit, seen = self.fit, self.setup.fit.path[None, :, : self.channels]
+        count = max(2 * int(np.clip(_VALUES / len(self.drives) / fit.law.states, 40, _RUNS) / 2), least)
+        (runs,) = futures(fit, self.covariance, [len(fit.record) - 1], [self.drives], count, rng)
+        return without_escapes(runs[None, :, -self.horizon :, : self.channels], seen, rng, np.inf)[0]
+
+    def _in_order(self, values: Array) -> Array:
+        """In the user's units, and the order of the history's columns."""
         schema = self.setup.schema
-        values, own = values + schema.offsets[: values.shape[1]], schema.layout.columns
-        if len(self.layout.columns) > 1 and own:
-            values = pd.DataFrame(values, columns=list(own))[list(self.layout.columns)].to_numpy()
-        return self.layout.continuation(values)
+        rows, own = (values + schema.offsets[: self.channels]).reshape(-1, self.channels), schema.layout.columns
+        return align_channels(rows, own, self.layout.columns, self.channels, "the model").reshape(values.shape)

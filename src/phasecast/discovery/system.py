@@ -1,6 +1,6 @@
 """The result of `discover`: a law, how far it can be trusted, and what follows from it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -24,6 +24,7 @@ from phasecast.discovery.typesetting import STYLES
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.lyapunov import kaplan_yorke
 from phasecast.forecast.inputs import Data, by_name, unwrap
+from phasecast.forecast.probabilistic import Probabilistic
 from phasecast.laws.residuals import Residuals
 from phasecast.laws.stored import StoredFit
 from phasecast.laws.tracking import smoothed_path
@@ -47,7 +48,7 @@ MAX_STEPS = 10_000_000
     outliers="_outliers",
 )
 @dataclass(frozen=True, eq=False, repr=False)
-class DynamicalModel:
+class DynamicalModel(Probabilistic):
     """The equations that `discover` found. Print it to see them, with their standard errors and their test.
 
     Where there is no law, it prints why, and all that needs equations raises `InputError`.
@@ -351,25 +352,7 @@ class DynamicalModel:
         -------
         series
         """
-        return self._forecast(horizon, 0.9, history, exog)[0]
-
-    def predict_interval(
-        self, horizon: int, level: float = 0.9, history: Series | None = None, exog: Any = None
-    ) -> tuple[Series, Series]:
-        """The prediction interval at each lead, widened by as much as the held-out errors exceeded the law's own.
-
-        Parameters
-        ----------
-        horizon, history, exog
-            As for `predict`.
-        level : float
-            The probability that a future sample lies inside.
-
-        Returns
-        -------
-        lower, upper : series
-        """
-        return self._forecast(horizon, level, history, exog)[1:]
+        return self._outset(horizon, history, exog).forecast()
 
     def charts(self) -> "list[Chart]":  # noqa: UP037  (unquoted, it would break inspect.signature)
         """The record beside a simulation, the attractor, a return map and the residuals."""
@@ -395,11 +378,12 @@ class DynamicalModel:
         write_model(self, path)
 
     @one_blas_thread()
-    def _forecast(self, horizon: int, level: float, history: Series | None, exog: Any) -> tuple[Series, Series, Series]:
-        origin = continuing.Outset.of(self._setup, self._ending, history, exog, horizon)
-        return origin.forecast(
-            self._residuals.covariance, check_real("level", level, above=0, below=1), self.assessment.inflation
-        )
+    def _outlooks(self, horizon: int, history: Series | None, exog: Any) -> Iterator[tuple[None, continuing.Outset]]:
+        yield None, self._outset(horizon, history, exog)
+
+    def _outset(self, horizon: int, history: Series | None, exog: Any) -> continuing.Outset:
+        doubts = self._residuals.covariance, self.assessment.inflation
+        return continuing.Outset.of(self._setup, self._ending, history, exog, horizon, *doubts)
 
     def _require_law(self) -> None:
         if not self.has_law:

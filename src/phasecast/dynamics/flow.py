@@ -1,6 +1,6 @@
 """A polynomial differential equation, which filters observations and runs on from a state."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from phasecast.dynamics.kalman import extended_filter
 from phasecast.numerics.monomials import monomial_count, monomial_derivatives, monomial_factors
 
 MAX_PRECISION = 4
+_KICK_STEPS = 8  # between disturbances: a small part of a period
 
 
 class Filtered(NamedTuple):
@@ -21,6 +22,7 @@ class Filtered(NamedTuple):
     innovations: Array
     variances: Array
     gradients: Array
+    covariance: Array  # of the last state
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +74,7 @@ class Flow:
         observed = np.array(observed.reshape(len(observed), self.channels), np.float64, order="C")
         path, surprises = np.empty((len(observed), self.states)), np.empty((2, *observed.shape))
         slopes = np.zeros((*observed.shape, self.coefficients.size if gradients else 0))
-        disturbance = self.disturbance.astype(np.float64)
+        disturbance, covariance = self.disturbance.astype(np.float64), np.empty((self.states, self.states))
         extended_filter(
             self.field,
             None,
@@ -84,12 +86,22 @@ class Flow:
             path,
             surprises,
             slopes,
+            covariance,
         )
-        return Filtered(path, surprises[0], surprises[1], slopes)
+        return Filtered(path, surprises[0], surprises[1], slopes, covariance)
 
     def run(self, states: Array, steps: int) -> Array:
         """The observed variables for `steps` units of time after each of `states`."""
         paths = np.full((len(states), steps, self.channels), np.nan)
         starts = np.array(states.reshape(len(states), self.states), np.float64, order="C")
         integrate_dense(self.field, None, self.scheme, starts, np.empty((len(states), steps, 0)), paths[..., None])
+        return paths
+
+    def disturbed_runs(self, states: Array, steps: int, rng: np.random.Generator) -> Array:
+        """`run`, with the disturbances that the filter allows for."""
+        whole, paths = replace(self, channels=self.states), np.empty((len(states), steps, self.channels))
+        for start in range(0, steps, _KICK_STEPS):
+            states = states + np.sqrt(_KICK_STEPS * self.disturbance) * rng.standard_normal(states.shape)
+            part = whole.run(states, min(_KICK_STEPS, steps - start))
+            paths[:, start : start + _KICK_STEPS], states = part[:, :, : self.channels], part[:, -1]
         return paths

@@ -49,12 +49,14 @@ def extended_filter(
     path: Array,
     surprises: Array,
     gradients: Array,
+    last_covariance: Array,
 ) -> None:
     """The extended Kalman filter, which needs no guess at the path. Observations have the variance `noise`.
 
     `path` receives the filtered states and `surprises` (2, times, channels) the innovations and their variances. If
     `gradients` (times, channels, coefficients) has a last axis, it receives the predictions' derivatives by the
-    coefficients, with the gain held fixed. A network reads a row of `inputs` in the step after each time.
+    coefficients, with the gain held fixed. `last_covariance` receives that of the last state. A network reads a row of
+    `inputs` in the step after each time.
     """
     states, work = path.shape[1], dense_workspace(polynomial, network)
     width = 1 + states + gradients.shape[2]
@@ -83,7 +85,7 @@ def extended_filter(
         for i in range(states):
             path[t, i] = bundle[i, 0]
             for j in range(states):
-                bundle[i, 1 + j] = 1.0 * (i == j)
+                bundle[i, 1 + j], last_covariance[i, j] = 1.0 * (i == j), covariance[i, j]
         for i in range(inputs.shape[1]):
             work[0, states + i] = inputs[t, i]
         step(polynomial, network, None, scheme, flat, slopes, trial, work)

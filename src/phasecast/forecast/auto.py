@@ -17,6 +17,7 @@ from phasecast.base.seeds import Seed, as_seed
 from phasecast.forecast.forecaster import MAX_HORIZON, STORED, Forecaster, Learned
 from phasecast.forecast.leaderboard import COLUMNS
 from phasecast.forecast.searching import MAX_AVERAGED, search_all_scales
+from phasecast.models.chronos import Chronos2
 from phasecast.models.foreign import Foreign, wrap_foreign
 from phasecast.models.protocol import Model
 from phasecast.models.recordings import Recordings
@@ -86,10 +87,10 @@ class AutoForecaster(SearchingForecaster):
         not in seconds, so the same seed gives the same model on any machine and for any `n_jobs`.
     models : list, optional
         What to search, in place of the families that the series suggests. Each is the name of a family, a phasecast
-        forecaster, a scikit-learn regressor, an sktime forecaster or a `Model`. With any of the last three, the fitted
-        forecaster cannot be saved.
+        forecaster, a scikit-learn regressor, an sktime forecaster or a `Model`, such as "chronos-2". With any of the
+        last three, the fitted forecaster cannot be saved.
     bounds : "auto", (low, high) or None
-        What neither the forecast nor its intervals may pass. "auto" takes the bounds that the data shows.
+        What neither the forecast nor its paths and quantiles may pass. "auto" takes the bounds that the data shows.
     random_state : int, Generator or None
         The seed of the search.
     n_jobs : int
@@ -115,7 +116,7 @@ class AutoForecaster(SearchingForecaster):
     True
     """
 
-    takes_exog = True
+    min_samples, takes_exog = 6, True
 
     models: Sequence[Any] | None = None
 
@@ -146,6 +147,8 @@ def as_forecaster(model: Any, horizon: int) -> Forecaster:
 
 
 def _as_models(member: Any) -> Sequence[Model]:
+    if isinstance(member, str) and member == Chronos2.family:
+        return [wrap_foreign(Chronos2())]
     if isinstance(member, str):
         return [FAMILIES[check_choice("Each name in models", member.replace("-", " "), FAMILIES)]]
     if isinstance(member, SearchingForecaster):

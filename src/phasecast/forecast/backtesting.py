@@ -13,14 +13,19 @@ from phasecast.base.progress import track
 from phasecast.base.series import Series
 from phasecast.forecast.auto import as_forecaster
 from phasecast.forecast.baselines import LastValueForecaster, LinearForecaster
+from phasecast.forecast.distribution.ensembles import pinball_loss
+from phasecast.forecast.distribution.trust import Trust
 from phasecast.forecast.forecaster import Forecaster
 from phasecast.forecast.inputs import Data, unpack_recordings
-from phasecast.forecast.intervals.trust import Trust
+from phasecast.forecast.probabilistic import interval_ends
 from phasecast.forecast.screening.calendar_peaks import daily_dates
 from phasecast.models.protocol import MAX_CONTEXT
 from phasecast.models.trend.seasons import seasonal_mean
 from phasecast.models.validation import rmse_by_lead, valid_steps
 from phasecast.plots.notebook import html_summary
+
+_DECILES = np.arange(1, 10) / 10
+_LEVELS, _SHOWN_LEVELS = (0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95), (0.5, 0.8, 0.95)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +40,10 @@ class Backtest:
         For the same three, the mean number of steps before the error first passes 0.4.
     coverage, level : float
         The share of samples inside the model's intervals, and the share that they were meant to hold.
+    pinball : dict
+        For the same three, twice the mean pinball loss of the nine deciles, which for a bare point is its mean error.
+    calibration : DataFrame
+        By the level of an interval, the shares of the samples that were "below", "inside" and "above" it.
     trust : Trust
         How far ahead the model beats the naive baselines.
     origins : int
@@ -55,6 +64,8 @@ class Backtest:
     level: float
     origins: int
     model: Forecaster
+    pinball: dict[str, float]
+    calibration: pd.DataFrame
 
     @property
     def valid_steps(self) -> float:
@@ -63,14 +74,17 @@ class Backtest:
 
     @property
     def summary(self) -> pd.DataFrame:
-        """The RMSE over all leads and the valid steps of the model and the baselines."""
-        return pd.DataFrame({"NRMSE": np.sqrt((self.errors**2).mean()), "valid steps": self.valid_steps_by_model})
+        """The RMSE over all leads, the valid steps and the pinball loss of the model and the baselines."""
+        nrmse = np.sqrt((self.errors**2).mean())
+        return pd.DataFrame({"NRMSE": nrmse, "valid steps": self.valid_steps_by_model, "pinball": self.pinball})
 
     def __repr__(self) -> str:
+        others = self.calibration["inside"].loc[[level for level in _SHOWN_LEVELS if level != self.level]]
         return (
             f"Backtest over {len(self.errors)} steps from {self.origins} origins: {self.model.describe()}\n"
             f"{self.summary.to_string(float_format='{:.4g}'.format)}\n"
-            f"{self.level:.0%} intervals covered {self.coverage:.1%} of the values.\n{self.trust}"
+            f"{self.level:.0%} intervals covered {self.coverage:.1%} of the values. "
+            f"{'; '.join(f'{level:.0%}: {share:.1%}' for level, share in others.items())}.\n{self.trust}"
         )
 
     def _repr_html_(self) -> str:
@@ -79,11 +93,11 @@ class Backtest:
         return html_summary(title, [coverage, trust], ["", *self.summary.columns], rows)
 
     def plot(self) -> Any:
-        """The error against lead beside the baselines, as a matplotlib figure."""
+        """The error against lead beside the baselines, and the calibration, as a matplotlib figure."""
         from phasecast.plots.charts import as_figure
-        from phasecast.plots.forecast import error_chart
+        from phasecast.plots.forecast import calibration_chart, error_chart
 
-        return as_figure([error_chart(self.errors)])
+        return as_figure([error_chart(self.errors), calibration_chart(self.calibration)])
 
     def to_dict(self) -> dict[str, Any]:
         """The results as plain values, ready for JSON. A lead that gaps left untested is None."""
@@ -97,6 +111,8 @@ class Backtest:
             "steps_better_than_naive": self.trust.steps,
             "steps_better_than_seasonal_mean": self.trust.seasonal_steps,
             "nrmse": self.summary["NRMSE"].to_dict(),
+            "pinball": self.pinball,
+            "calibration": self.calibration.reset_index().to_dict("list"),
             "valid_steps_by_model": self.valid_steps_by_model,
             "errors": self.errors.reset_index().astype(object).replace(np.nan, None).to_dict("list"),
         }
@@ -158,12 +174,15 @@ def backtest(
     heads = [samples[:cut] for samples, cut in zip(recordings, cuts, strict=True)]
     layouts = [layout for _, layout in unpacked.values()]
 
-    def dated(owner: int, samples: Array, end: int) -> Series:
+    def dated(owner: int, samples: Array, end: int, is_training: bool = False) -> Series:
         """Samples that come before `end`, with their dates where a model can use them."""
-        dates = daily_dates(layouts[owner], 1 + end - len(samples) - len(recordings[owner]), len(samples))
+        first, timeline = 1 + end - len(samples) - len(recordings[owner]), layouts[owner].timeline
+        dates = daily_dates(layouts[owner], first, len(samples))
+        if is_training and dates is None and timeline and timeline.calendar_period() and not timeline.calendar:
+            dates = timeline.labels(first, len(samples))
         return samples if dates is None else pd.DataFrame(samples, dates, list(layouts[0].columns))
 
-    training = {number: dated(number, head[:, :signals], len(head)) for number, head in enumerate(heads)}
+    training = {number: dated(number, head[:, :signals], len(head), True) for number, head in enumerate(heads)}
     drivers = {number: head[:, signals:] for number, head in enumerate(heads)} if exog_columns else None
     models = {"model": as_forecaster(model, horizon), "last value": LastValueForecaster(), "linear": LinearForecaster()}
     fitted, *_ = (each.fit(training, drivers) for each in models.values())
@@ -176,7 +195,9 @@ def backtest(
     chosen = spread_evenly(np.arange(len(times)), count)
     spread = np.where(fitted.preprocessing_.scaling.constant, 1.0, fitted.preprocessing_.scaling.spread)[:signals]
     errors = {name: np.empty((len(chosen), horizon, len(spread))) for name in models}
-    (futures, seasonal), covered = np.empty((2, *errors["model"].shape)), []
+    (futures, seasonal), levels = np.empty((2, *errors["model"].shape)), sorted({*_LEVELS, level})
+    shares = np.concatenate([_DECILES, *map(interval_ends, levels)])
+    losses, outside = dict.fromkeys(models, 0.0), np.zeros((len(levels), 2))
     with track("Backtesting", len(chosen)) as report:
         for row, (owner, time) in enumerate(zip(owners[chosen], times[chosen], strict=True)):
             stretch = recordings[owner][max(time - 2 * max(MAX_CONTEXT, fitted.predictor_.context), 0) : time + horizon]
@@ -185,13 +206,16 @@ def backtest(
             start = dated(owner, history, time)
             for name, each in models.items():
                 errors[name][row] = (np.asarray(each.predict(horizon, start, known)) - future) / spread
+                quantiles = each.predict_quantiles(horizon, shares, start, known).swapaxes(0, 1)
+                deciles, ends = np.split(quantiles, [len(_DECILES)])
+                losses[name] += np.nansum(pinball_loss(deciles, future, _DECILES[:, None, None]) / spread)
+                if each is fitted:
+                    outside += np.column_stack([(future < ends[::2]).sum((1, 2)), (future > ends[1::2]).sum((1, 2))])
             futures[row] = (future - fitted.preprocessing_.scaling.centre[:signals]) / spread
             if fitted.preprocessing_.period:
                 seasonal[row] = (
                     seasonal_mean(bridged(history)[None], fitted.preprocessing_.period, horizon)[0] - future
                 ) / spread
-            lower, upper = map(np.asarray, fitted.predict_interval(horizon, level, start, known))
-            covered.append(((lower <= future) & (future <= upper))[~np.isnan(future)])
             report(1)
     table = pd.DataFrame({name: rmse_by_lead(each) for name, each in errors.items()})
     table.index = pd.RangeIndex(1, horizon + 1, name="lead")
@@ -200,7 +224,14 @@ def backtest(
     trust = Trust.from_errors(errors["model"], futures, latest, len(times) + horizon - 1)
     if fitted.preprocessing_.period:
         trust = trust.with_season(fitted.preprocessing_.period, rmse_by_lead(seasonal))
-    return Backtest(table, valid, float(np.concatenate(covered).mean()), trust, level, len(chosen), fitted)
+    scored = np.count_nonzero(~np.isnan(futures))
+    pinball = {name: float(loss / scored / len(_DECILES)) for name, loss in losses.items()}
+    below, above = outside.T / scored
+    calibration = pd.DataFrame({"below": below, "inside": 1 - below - above, "above": above}, levels).rename_axis(
+        "level"
+    )
+    coverage = float(calibration["inside"][level])
+    return Backtest(table, valid, coverage, trust, level, len(chosen), fitted, pinball, calibration)
 
 
 def _starts(samples: Array, first: int, horizon: int) -> Indices:

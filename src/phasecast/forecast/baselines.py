@@ -29,6 +29,7 @@ class LastValueForecaster(Forecaster):
     """
 
     min_samples, drops_outliers, takes_exog = 1, False, True
+    has_ensembles = resamples = False
 
     def _models(self) -> list[Model]:
         return [LastValue()]
@@ -66,7 +67,7 @@ class LinearForecaster(Forecaster):
     array([0.81, 0.95, 1.  ])
     """
 
-    takes_exog = True
+    min_samples, takes_exog, has_ensembles = 6, True, False
 
     order: int | Literal["auto"] = "auto"
 

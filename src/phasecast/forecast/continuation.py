@@ -8,9 +8,6 @@ import numpy as np
 from phasecast.base.arrays import Array, Indices, Mask, bridge_gaps, complete_rows
 from phasecast.base.errors import InputError
 from phasecast.forecast.exogenous import bring_forward
-from phasecast.forecast.intervals.bands import normal_width
-from phasecast.forecast.intervals.calibration import Calibration
-from phasecast.forecast.intervals.multiscale import MultiscaleCalibration
 from phasecast.forecast.origin import Origin
 from phasecast.forecast.preprocessing import Preprocessing
 from phasecast.forecast.screening.calendar_peaks import effects
@@ -32,8 +29,9 @@ class Continuation:
     origin: Origin
     preprocessing: Preprocessing
     ahead: Array
-    readings: list[Array]  # the forecasts under other readings of the ending, which an interval must hold too
-    history: Array  # scaled, with its gaps filled and without an undecided jump
+    plain: Array  # the forecast without an undecided jump
+    readings: list[Array]  # the forecasts under each reading of the ending, if it has several
+    values: Array  # scaled: the history with its gaps filled and without that jump, then the covariates' future
     observed: int  # how many of its samples come before a gap or padding at its end
     predictor: Predictor  # the one that made it
     limits: Limits  # as far as the history bears them out
@@ -44,30 +42,20 @@ class Continuation:
     flat_run: int
     contained_from: int  # the first lead that was brought back into the series' range, or 0
 
+    @property
+    def history(self) -> Array:
+        return self.values[: -len(self.ahead)]
+
     def forecast(self) -> Array:
         """In the user's units."""
-        return self._restored(self.ahead)
-
-    def interval(self, calibration: Calibration | MultiscaleCalibration, level: float) -> list[Array]:
-        """The lower and upper ends of the prediction interval, in the user's units."""
-        observed, first_lead = self.history[: self.observed], 1 + len(self.history) - self.observed
-        half = calibration.half_widths(self.predictor, observed, self.ahead, level, first_lead)
-        # A forecast that a bound has stopped is no more certain for it.
-        centres = np.array([self._restored(each) for each in (self.ahead, *self.readings)])
-        preprocessing, deviations = self.preprocessing, normal_width(level)
-        _, peak_errors = effects(preprocessing.calendar_peaks, self.origin.layout, 1, half.shape)
-        with np.errstate(over="ignore"):
-            half = preprocessing.scaling.restore_errors(half, preprocessing.plain(self.origin), deviations)
-            half = np.hypot(half, deviations * peak_errors)
-            band = np.nan_to_num(np.concatenate([centres.min(axis=0) - half, centres.max(axis=0) + half]))
-        return np.split(np.clip(band, *self.bounds_for(band)), 2)
+        return self.restored(self.ahead)
 
     def bounds_for(self, values: Array) -> Array:
         # Covariates may take a system anywhere, so the course of one history shows no bound.
         is_driven = self.origin.recent.shape[1] > self.preprocessing.signals
         return self.limits.bounds if is_driven else self.limits.bounds_for(values, self.origin.recent)
 
-    def _restored(self, scaled: Array) -> Array:
+    def restored(self, scaled: Array) -> Array:
         values = self.preprocessing.scaling.restore(scaled, self.preprocessing.plain(self.origin))
         values += effects(self.preprocessing.calendar_peaks, self.origin.layout, 1, values.shape)[0]
         return np.clip(values, *self.bounds_for(values))
@@ -109,7 +97,7 @@ def continue_series(
         measured = scaling.scaled(recent[last, :signals]).clip(-_FARTHEST, _FARTHEST)
         offsets, ages = np.where(is_glitch, measured - history[last, :signals], offsets), np.where(is_glitch, 1, ages)
     free = path.free_run(end, horizon)
-    ahead = path.contained(free, end)
+    ahead = plain = path.contained(free, end)
     changed = (ahead != free).any(axis=1)
     readings = [ahead, ahead + offsets] if ages.any() else []
     if readings:
@@ -119,13 +107,14 @@ def continue_series(
     observed, run = last + 1, max(flat_run(values[~np.isnan(values)]) for values in screened[:, :signals].T)
     if run and run < _LONGEST_PADDING * end and observed - run >= predictor.min_history:
         observed -= run
-        readings.append(path.forecast(observed, end - observed + horizon)[-horizon:])
+        readings = [*(readings or [ahead]), path.forecast(observed, end - observed + horizon)[-horizon:]]
     return Continuation(
         origin,
         preprocessing,
         ahead,
+        plain,
         readings,
-        history,
+        values,
         observed,
         predictor,
         limits,

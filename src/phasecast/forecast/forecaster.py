@@ -1,7 +1,7 @@
 """The forecaster contract: all that forecasters share, written once."""
 
 import warnings
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
@@ -12,22 +12,25 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from phasecast.base.arrays import Array, complete_rows
-from phasecast.base.checks import check_count, check_real
+from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError, ShortHistoryWarning
 from phasecast.base.files import PathLike
 from phasecast.base.model_file import write_model
 from phasecast.forecast import exogenous
 from phasecast.forecast.continuation import Continuation, continue_series
-from phasecast.forecast.display import forecast_figure
+from phasecast.forecast.display import fan_of, forecast_figure
+from phasecast.forecast.distribution.calibrating import calibrate
+from phasecast.forecast.distribution.calibration import Calibration
+from phasecast.forecast.distribution.multiscale import MultiscaleCalibration
+from phasecast.forecast.distribution.trust import Trust
+from phasecast.forecast.distribution.volatility import MEMORY
 from phasecast.forecast.inputs import Data, by_name, check_length, unpack_like, unpack_recordings, unwrap, with_exog
-from phasecast.forecast.intervals.calibrating import calibrate
-from phasecast.forecast.intervals.calibration import CHECKED_SAMPLES, Calibration
-from phasecast.forecast.intervals.multiscale import MultiscaleCalibration
-from phasecast.forecast.intervals.trust import Trust
 from phasecast.forecast.leaderboard import Leaderboard
 from phasecast.forecast.notes import bound_notes, forecast_notes, stand_in_note, training_notes
 from phasecast.forecast.origin import Origin, as_rows
+from phasecast.forecast.outlook import ForecastOutlook
 from phasecast.forecast.preprocessing import preprocess
+from phasecast.forecast.probabilistic import Probabilistic
 from phasecast.forecast.screening.limits import Bounds
 from phasecast.models.last_value import Persistence
 from phasecast.models.protocol import MAX_CONTEXT, Model, Predictor
@@ -50,7 +53,7 @@ class Learned(NamedTuple):
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class Forecaster(BaseEstimator, ABC):
+class Forecaster(BaseEstimator, Probabilistic):
     """Learns a system from one series, or from a dict of recordings, and continues it. All forecasters derive from it.
 
     A series is a list, an array of shape (T,) or (T, channels), a pandas Series or a DataFrame, with NaN for gaps. A
@@ -59,7 +62,7 @@ class Forecaster(BaseEstimator, ABC):
     Parameters
     ----------
     bounds : "auto", (low, high) or None
-        What neither the forecast nor its intervals may pass. "auto" takes the bounds that the data shows.
+        What neither the forecast nor its paths and quantiles may pass. "auto" takes the bounds that the data shows.
 
     Attributes
     ----------
@@ -76,6 +79,9 @@ class Forecaster(BaseEstimator, ABC):
     min_samples: ClassVar[int] = 30
     drops_outliers: ClassVar[bool] = True
     takes_exog: ClassVar[bool] = False
+    # A baseline owes nothing to analogues, and the naive one nothing to a simulation either.
+    has_ensembles: ClassVar[bool] = True
+    resamples: ClassVar[bool] = True
     longest_context: ClassVar[int] = MAX_CONTEXT
 
     bounds: Bounds = "auto"
@@ -151,35 +157,8 @@ class Forecaster(BaseEstimator, ABC):
             forecasts[name] = made.origin.continued_by(made.forecast(), self.columns_)
         return unwrap(forecasts)
 
-    def predict_interval(
-        self, horizon: int, level: float = 0.9, history: Data | None = None, exog: Data | None = None
-    ) -> tuple[Any, Any]:
-        """The prediction interval at each lead.
-
-        It comes from the errors of a backtest inside the training data, which runs on first use. It widens where the
-        latest steps were larger or harder to forecast, and past the leads that the backtest could reach. Where the
-        history's ending can be read in two ways, it holds both futures.
-
-        Parameters
-        ----------
-        horizon, history, exog
-            As for `predict`.
-        level : float
-            The probability that a future sample lies inside.
-
-        Returns
-        -------
-        lower, upper : series or dict of series
-        """
-        level = check_real("level", level, above=0, below=1)
-        lower, upper = {}, {}
-        for name, made in self._continuations(horizon, history, exog):
-            sides = made.interval(self._calibration_for(made.predictor), level)
-            lower[name], upper[name] = (made.origin.continued_by(side, self.columns_) for side in sides)
-        return unwrap(lower), unwrap(upper)
-
     def plot(self, horizon: int, level: float = 0.9, history: Data | None = None, exog: Data | None = None) -> Any:
-        """Draw the forecast with its interval, and the validation error against lead.
+        """Draw the forecast with a fan of intervals and a few paths, and the validation error against lead.
 
         Parameters
         ----------
@@ -190,9 +169,8 @@ class Forecaster(BaseEstimator, ABC):
         -------
         matplotlib.figure.Figure
         """
-        forecast = [self.predict(horizon, history, exog), *self.predict_interval(horizon, level, history, exog)]
         _, made = next(self._continuations(horizon, history, exog))
-        return forecast_figure(made.origin, forecast, level, self.trust().errors)
+        return forecast_figure(made.origin, fan_of(self, horizon, level, history, exog), self.trust().errors)
 
     def update(self, new_samples: Data, exog: Data | None = None) -> Self:
         """Move the origin on. No weight changes.
@@ -259,13 +237,8 @@ class Forecaster(BaseEstimator, ABC):
         """
         check_is_fitted(self)
         notes = training_notes(self.gaps_, self.outliers_, self.search_)
-        continuations = self._continuations(horizon or 1, history, exog)
-        if horizon is None and history is None and exog is None:
-            # The covariates' future is not known, and one step needs little of it.
-            continuations = (
-                self._continue(name, origin, np.nan_to_num(origin.recent[-1:, self.preprocessing_.signals :]))
-                for name, origin in self.origins_.items()
-            )
+        is_default = horizon is None and history is None and exog is None
+        continuations = self._from_origins() if is_default else self._continuations(horizon or 1, history, exog)
         for name, made in continuations:
             notes += forecast_notes(made, name, self.predictor_, self.gaps_, self.outliers_)
             notes += bound_notes(made, self.columns_)
@@ -289,7 +262,13 @@ class Forecaster(BaseEstimator, ABC):
 
     @property
     def _context(self) -> int:
-        return max(self.predictor_.context, CHECKED_SAMPLES)
+        return max(self.predictor_.context, MEMORY)
+
+    def _outlooks(
+        self, horizon: int, history: Data | None, exog: Data | None
+    ) -> Iterator[tuple[Hashable, ForecastOutlook]]:
+        for name, made in self._continuations(horizon, history, exog):
+            yield name, ForecastOutlook(made, self._calibration_for(made.predictor), self.columns_)
 
     def _continuations(
         self, horizon: int, history: Data | None, exog: Data | None
@@ -312,6 +291,11 @@ class Forecaster(BaseEstimator, ABC):
             )
             yield self._continue(name, origin, known)
 
+    def _from_origins(self) -> Iterator[tuple[Hashable, Continuation]]:
+        """One step from each origin. The covariates' future is not known, and one step needs little of it."""
+        for name, origin in self.origins_.items():
+            yield self._continue(name, origin, np.nan_to_num(origin.recent[-1:, self.preprocessing_.signals :]))
+
     def _continue(self, name: Hashable, origin: Origin, known: Array) -> tuple[Hashable, Continuation]:
         return name, continue_series(self.predictor_, self.preprocessing_, origin, known, name)
 
@@ -324,7 +308,8 @@ class Forecaster(BaseEstimator, ABC):
                 tested = Persistence() if is_trivial else models[0].fit(training)[0]
             except InputError:  # the options need all of the data, so only the naive model's errors can be had
                 tested = Persistence()
-            self.calibration_, self._uncalibrated = calibrate(data, {LAST_QUARTER: tested}, Trend.of(data)), None
+            folds, options = {LAST_QUARTER: tested}, {"has_ensembles": self.has_ensembles, "resamples": self.resamples}
+            self.calibration_, self._uncalibrated = calibrate(data, folds, Trend.of(data), **options), None
         is_stand_in = predictor is getattr(self.predictor_, "fallback", None)
         calibration = self.fallback_calibration_ if is_stand_in else self.calibration_
         assert calibration is not None

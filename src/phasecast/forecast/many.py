@@ -1,8 +1,9 @@
 """A model for each of many series."""
 
 import json
+import zlib
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from sklearn.base import clone
 
 from phasecast.base.arrays import Array
 from phasecast.base.checkpoint import open_checkpoint
-from phasecast.base.checks import check_count, check_real
+from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError
 from phasecast.base.files import PathLike
 from phasecast.base.frames import as_pandas, as_times, find_time_column, indexed_by_time
@@ -23,11 +24,10 @@ from phasecast.base.series import Series, unpack
 from phasecast.base.time_columns import running_forward
 from phasecast.forecast.auto import AutoForecaster, as_forecaster
 from phasecast.forecast.forecaster import MAX_HORIZON, Forecaster
-from phasecast.forecast.long_form import forecast_table, split_covariates
+from phasecast.forecast.long_form import Fields, forecast_table, split_covariates
 
 _TIME_NAMES = ("time", "t", "date", "datetime", "timestamp", "ds")
 _REMEDY = "Pass time={} if it is. If not, drop that column."
-_FIELDS = ("forecast", "lower", "upper")
 _NAMED = 10  # of the series that share a note
 _KILLED: bytes | str = "It kills the worker process that fits it, perhaps for lack of memory."
 Names = Hashable | Sequence[Hashable] | None
@@ -40,7 +40,8 @@ class ManyForecasts:
     Attributes
     ----------
     forecasts : DataFrame
-        The id, the time, `column` if there are several signals, `forecast`, `lower` and `upper`.
+        The id, the time, `column` if there are several signals, `forecast`, `lower` and `upper`. Then, if they were
+        asked for, such columns as `quantile_0.1`, `chance_above_28` and `path_1`.
     failures, trusted_steps, notes : dict
         By id: why a series failed; for how many steps its forecast beats the naive baselines; and whatever was assumed
         about it, changed in it or left out of it.
@@ -50,7 +51,7 @@ class ManyForecasts:
     Examples
     --------
     >>> pc.forecast_many({"brief": [1, 2, 3]}, horizon=2, n_jobs=1).failures
-    {'brief': 'The series is too short: it has 3 complete samples, and the minimum is 30.'}
+    {'brief': 'The series is too short: it has 3 complete samples, and the minimum is 6.'}
     """
 
     forecasts: pd.DataFrame
@@ -87,6 +88,10 @@ def forecast_many(
     model: Any = None,
     budget: float | None = None,
     level: float = 0.9,
+    quantiles: Sequence[float] = (),
+    paths: int = 0,
+    above: float | None = None,
+    below: float | None = None,
     checkpoint: PathLike | None = None,
     n_jobs: int | None = -1,
 ) -> ManyForecasts:
@@ -102,6 +107,9 @@ def forecast_many(
         By default the time is a column of dates or one that runs like a time, or else the index.
     horizon, level
         As for `Forecaster.predict_interval`.
+    quantiles, paths, above, below
+        Further columns, as from `Forecaster.predict_quantiles`, `sample` and `predict_crossing`. Paths take the
+        model's seed.
     columns, exog : column names
         The signals, by default the one column left, and the covariates. With covariates, each series has further rows
         for the horizon, in which the signals are NaN.
@@ -122,8 +130,9 @@ def forecast_many(
     >>> pc.forecast_many(table, horizon=1, model=pc.LinearForecaster(), n_jobs=1).forecasts["forecast"].round().tolist()
     [40.0, 80.0]
     """
-    horizon, level = check_count("horizon", horizon, maximum=MAX_HORIZON), check_real("level", level, above=0, below=1)
+    horizon = check_count("horizon", horizon, maximum=MAX_HORIZON)
     template, covariates = _template(model, horizon, budget), _listed(exog)
+    fields = Fields(level, quantiles, paths, above, below, template.get_params().get("random_state", 0))
     if isinstance(long_frame := as_pandas(long_frame), pd.DataFrame) and len(long_frame):
         long_frame = dict(_split(long_frame, id, _listed(columns), time, covariates))
     if not isinstance(long_frame, Mapping) or not len(long_frame):
@@ -132,12 +141,12 @@ def forecast_many(
     frames = {name: each for name, each in given.items() if not isinstance(each, InputError)}
     outcomes: dict[Hashable, bytes | str] = {name: str(given[name]) for name in given.keys() - frames.keys()}
 
-    options = joblib.hash((template, horizon, level, covariates))
+    options = joblib.hash((template, horizon, fields, covariates))
     keys = {name: options + joblib.hash(_content(frame)) for name, frame in frames.items()}
     with open_checkpoint(checkpoint) as kept:
         outcomes |= {name: result for name, key in keys.items() if (result := kept.get(key))}
         waiting = [name for name in frames if name not in outcomes]
-        work = partial(_forecast_one, template, horizon, level, covariates)
+        work = partial(_forecast_one, template, horizon, fields, covariates)
         items = [frames[name] for name in waiting]
         for number, outcome in map_runs(work, items, n_jobs, "Forecasting", prefer="processes", if_killed=_KILLED):
             outcomes[waiting[number]] = outcome
@@ -152,21 +161,24 @@ def forecast_many(
         header, numbers = outcome.split(b"\n", 1)
         trusted[name], notes[name] = json.loads(header)
         layout = unpack(split_covariates(frames[name], covariates)[0])[1]
-        table = forecast_table(*map(layout.continuation, np.frombuffer(numbers).reshape(len(_FIELDS), horizon, -1)))
+        values = map(layout.continuation, np.frombuffer(numbers).reshape(len(fields.names), horizon, -1))
+        table = forecast_table(dict(zip(fields.names, values, strict=True)))
         table.insert(0, "id" if id in table else id, [name] * len(table))
         tables.append(table)
-    forecasts = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=[id, "time", *_FIELDS])
+    forecasts = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=[id, "time", *fields.names])
     return ManyForecasts(forecasts, failures, trusted, len(frames) - len(waiting), notes)
 
 
 def _forecast_one(
-    template: Forecaster, horizon: int, level: float, exog: list[Hashable], frame: pd.DataFrame
+    template: Forecaster, horizon: int, fields: Fields, exog: list[Hashable], frame: pd.DataFrame
 ) -> bytes | str:
-    """A line with the trusted steps and the notes, then the forecast and its band as raw numbers; or why it failed."""
+    """A line with the trusted steps and the notes, then the fields as raw numbers; or why it failed."""
     try:
         signals, covariates = split_covariates(frame, exog)
         model = clone(template).fit(signals, covariates)
-        parts = model.predict(horizon, exog=covariates), *model.predict_interval(horizon, level, exog=covariates)
+        # Each series has paths of its own: the same draws for all would make their sum too wide.
+        seed = zlib.crc32(_content(frame)[1].tobytes(), fields.seed % 2**32)
+        parts = list(replace(fields, seed=seed).of(model, horizon, None, covariates).values())
         header = json.dumps([model.trust().steps, model.notes(horizon, exog=covariates)])
         return f"{header}\n".encode() + np.array(parts, np.float64).tobytes()
     except InputError as error:

@@ -96,7 +96,7 @@ def stand_in_note(made: Continuation, fitted: Predictor) -> list[str]:
     if made.predictor is fitted:
         return []
     return [
-        f"The history has {_samples(len(made.history))}, and the whole model needs {fitted.min_history:,}. "
+        f"The history has {_samples(len(made.origin.recent))}, and the whole model needs {fitted.min_history:,}. "
         f"This forecast is by a stand-in, which may be far less accurate: {made.predictor}."
     ]
 

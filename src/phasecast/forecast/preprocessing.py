@@ -1,7 +1,7 @@
 """From the user's samples to those that models see, and back."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -60,18 +60,13 @@ class Scaling:
         values = np.where(self.constant[first], history[complete_rows(history)][-1], values)
         return np.clip(values, -_LARGEST, _LARGEST)
 
-    def restore_errors(self, scaled: Array, history: Array, deviations: float) -> Array:
-        """Scaled errors (leads, first channels) in the user's units.
-
-        A constant channel has none of its own, so it gets that many `deviations` of a walk with the history's steps.
-        """
-        errors = scaled * self.spread[: scaled.shape[1]]
-        for channel in np.flatnonzero(self.constant[: scaled.shape[1]]):
-            steps = np.diff(history[:, channel][~np.isnan(history[:, channel])], prepend=history[0, channel])
-            errors[:, channel] = (
-                deviations * np.hypot.reduce(steps) * np.sqrt(np.arange(1, len(errors) + 1) / len(steps))
-            )
-        return errors
+    def unlearned_steps(self, history: Array) -> Array:
+        """The root mean square step, in a history of the first channels, of each that is constant; 0 for the others."""
+        sizes = np.zeros(history.shape[1])
+        for channel in np.flatnonzero(self.constant[: history.shape[1]]):
+            known = history[:, channel][~np.isnan(history[:, channel])]
+            sizes[channel] = np.hypot.reduce(np.diff(known, prepend=known[0])) / np.sqrt(len(known))
+        return sizes
 
 
 @storable("preprocessing", "scaling limits outlier_jumps period calendar_peaks")
@@ -126,5 +121,7 @@ def preprocess(
         limits = limits.after(end.recent[:, :signals])
     for samples in recordings:
         exogenous.bring_forward(scaling.standardise(samples), exog)
+    timeline = unpacked[0][1].timeline
     data = join(recordings, exog, scaling.standardise(np.zeros(scaling.channels)), scaling.spread)
+    data = replace(data, calendar_period=timeline.calendar_period() if timeline else None)
     return Preprocessing(scaling, limits, jumps, data.period, peaks), data, outliers

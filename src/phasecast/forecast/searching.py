@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from phasecast.base.errors import InputError
+from phasecast.forecast.distribution.calibrating import MAX_TESTED_LEADS, calibrate
+from phasecast.forecast.distribution.calibration import Calibration
+from phasecast.forecast.distribution.multiscale import MultiscaleCalibration, handover_block
 from phasecast.forecast.forecaster import Learned
-from phasecast.forecast.intervals.calibrating import MAX_TESTED_LEADS, calibrate
-from phasecast.forecast.intervals.calibration import Calibration
-from phasecast.forecast.intervals.multiscale import MultiscaleCalibration, handover_block
 from phasecast.forecast.leaderboard import Leaderboard
 from phasecast.models.blend import Blend
 from phasecast.models.last_value import Persistence
@@ -84,7 +84,9 @@ def _blend_winners(scores: CrossValidation, request: Request, whole: Recordings)
         calibrate(
             data, folds, reference, leads, winners.optimism, any(each.model.is_slow for each in winners.candidates)
         ),
-        calibrate(data, {LAST_QUARTER: _fallback(training_part(data))}, reference, leads),
+        calibrate(
+            data, {LAST_QUARTER: _fallback(training_part(data))}, reference, leads, has_ensembles=False, resamples=False
+        ),
         Leaderboard("error" if scores.by_error else "valid-time", rows, options, unread, scores.left_out),
     )
 

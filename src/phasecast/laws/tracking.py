@@ -14,6 +14,7 @@ from phasecast.dynamics.linearisation import Linearisation
 from phasecast.dynamics.mending import mended, without_glitches
 from phasecast.dynamics.record import Record
 from phasecast.laws.outline import Outline
+from phasecast.numerics.draws import correlated_normals, paired_normals
 from phasecast.phase_space.neighbours import nearest_neighbours
 
 _FEWEST_FOR_NOISE = 15  # a shorter record is taken to have the noise of the law's own
@@ -80,42 +81,31 @@ def _hidden_guess(known: Fit, record: Record, path: Array, offsets: Array) -> Ar
     return known.path[rows, channels:]
 
 
-def futures(fit: Fit, covariance: Array, ends: Sequence[int], drives: Sequence[Array], runs: int) -> Iterator[Array]:
+def futures(
+    fit: Fit, covariance: Array, ends: Sequence[int], drives: Sequence[Array], runs: int, rng: np.random.Generator
+) -> Iterator[Array]:
     """For each node of `ends`, the last of its stretch, `runs` paths through its `drives`.
 
     They differ by the uncertain state and parameters, and by the disturbances. A run that escapes is NaN.
     """
-    law, record, rng = fit.law, fit.record, np.random.default_rng(0)
+    law, record = fit.law, fit.record
     smoother, simulator = Linearisation(fit, is_frozen=True).smoother(fit), fit.simulator
     # With hidden variables, another set of parameters would have other states too. Those alone are drawn.
     covariance = covariance * (law.is_map or law.states == record.channels)
     for end, drive in zip(ends, drives, strict=True):
         first = end - min(record.ages[end], 2 * simulator.memory(record.usual_step))
         histories = np.tile(fit.path[first : end + 1], (runs, 1, 1))
-        histories[:, -1] += _draws(smoother.filtered_covariance(end), runs, rng)
+        histories[:, -1] += correlated_normals(smoother.filtered_covariance(end), runs, rng)
         sizes = np.sqrt(np.multiply.outer(drive[:, 0, 0] / record.usual_step, fit.applied_disturbance))
-        kicks = _in_pairs(rng.standard_normal((runs // 2, *sizes.shape))) * sizes
+        kicks = paired_normals(runs, sizes.shape, rng) * sizes
         ages, parameters = (
             record.times[end] - record.times[first : end + 1],
-            law.parameters + _draws(covariance, runs, rng),
+            law.parameters + correlated_normals(covariance, runs, rng),
         )
         paths = simulator.run(histories, drive[None], ages, parameters, kicks)
         distances = np.nan_to_num(np.abs(paths - fit.path[end]) / fit.spread, nan=np.inf).max(axis=2)
         is_lost = ~(distances < _LOST + 3 * np.median(distances, axis=0)) | (distances > 1e12)
         yield np.where(np.logical_or.accumulate(is_lost, axis=1)[:, :, None], np.nan, paths)
-
-
-def _in_pairs(draws: Array) -> Array:
-    """With the opposite of each, so that chance does not move their mean."""
-    return np.concatenate([draws, -draws])
-
-
-def _draws(covariance: Array, count: int, rng: np.random.Generator) -> Array:
-    scales = np.sqrt(np.abs(np.diag(covariance))) + 1e-150
-    variances, directions = np.linalg.eigh(np.nan_to_num(covariance / scales / scales[:, None]))
-    return _in_pairs(
-        rng.standard_normal((count // 2, len(scales))) * np.sqrt(variances.clip(0)) @ directions.T * scales
-    )
 
 
 def mean_of_runs(paths: Array, fallback: Array) -> Array:
@@ -140,7 +130,8 @@ def smoothed_path(known: Fit, covariance: Array, record: Record, period: float) 
         stops = np.append(nodes[1:], len(part))
         ends = np.flatnonzero((stops > nodes + 1) & ~part.lasts[nodes])
         drives = [part.drives[nodes[end] : stops[end] - 1] for end in ends]
-        for end, paths in zip(ends, futures(fit, covariance, ends.tolist(), drives, _GAP_RUNS), strict=False):
+        runs = futures(fit, covariance, ends.tolist(), drives, _GAP_RUNS, np.random.default_rng(0))
+        for end, paths in zip(ends, runs, strict=False):
             states[nodes[end] + 1 : stops[end]] = mean_of_runs(paths, known.path.mean(axis=0))
         path[first : first + _CHUNK] = states[first - window[0] :][:_CHUNK]
     return bridged(path)

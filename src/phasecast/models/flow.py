@@ -9,10 +9,11 @@ import numpy as np
 from phasecast.base.arrays import Array
 from phasecast.base.errors import InputError
 from phasecast.base.model_file import storable
-from phasecast.dynamics.flow import Flow
+from phasecast.dynamics.flow import Filtered, Flow
 from phasecast.dynamics.identification import MAX_COEFFICIENTS, MIN_SAMPLES, Identification
 from phasecast.models.protocol import Model, Predictor, Profile
 from phasecast.models.recordings import Recordings
+from phasecast.numerics.draws import correlated_normals
 from phasecast.numerics.monomials import monomial_count
 
 _CONTEXT = 300
@@ -45,12 +46,27 @@ class FlowPredictor(Predictor):
     def forecast(self, histories: Array, horizon: int) -> Array:
         if self.flow.sees_whole_state:
             return self._by_sample.run(histories[:, -1], horizon)
-        thinned = histories[:, :: -self.flow.stride][:, :_CONTEXT][:, ::-1]
-        return self._by_sample.run(np.array([self.flow.filter(history).path[-1] for history in thinned]), horizon)
+        return self._by_sample.run(np.array([each.path[-1] for each in self._filtered(histories)]), horizon)
+
+    def _runs(self, histories: Array, exog: Array, count: int, rng: np.random.Generator) -> Array:
+        if self.flow.sees_whole_state:
+            starts = histories[:, -1].repeat(count, axis=0)
+        else:
+            filtered = self._filtered(histories)
+            starts = np.vstack([each.path[-1] + correlated_normals(each.covariance, count, rng) for each in filtered])
+        runs = self._by_sample.disturbed_runs(starts, exog.shape[1], rng)
+        runs += np.sqrt(self.flow.noise) * rng.standard_normal(runs.shape)
+        return runs.reshape(len(histories), count, *runs.shape[1:])
+
+    def _filtered(self, histories: Array) -> list[Filtered]:
+        return [self.flow.filter(each) for each in histories[:, :: -self.flow.stride][:, :_CONTEXT][:, ::-1]]
 
     @cached_property
     def _by_sample(self) -> Flow:
-        return replace(self.flow, coefficients=self.flow.coefficients / self.flow.stride, stride=1)
+        flow = self.flow
+        return replace(
+            flow, coefficients=flow.coefficients / flow.stride, disturbance=flow.disturbance / flow.stride, stride=1
+        )
 
     def __str__(self) -> str:
         hidden = self.flow.states - self.flow.channels

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from phasecast.base.arrays import Array
+from phasecast.base.arrays import Array, Indices
 from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError
 from phasecast.base.model_file import require_shapes, storable
@@ -20,7 +20,7 @@ from phasecast.laws.following import followed
 from phasecast.laws.outline import Outline
 from phasecast.laws.scouting import Scout
 from phasecast.laws.stored import StoredFit
-from phasecast.laws.tracking import track
+from phasecast.laws.tracking import futures, track, weights_at
 from phasecast.models.protocol import Model, Predictor, Profile
 from phasecast.models.recordings import Recordings
 
@@ -82,26 +82,42 @@ class LawPredictor(Predictor):
 
     @np.errstate(all="ignore")
     def forecast_with_exog(self, histories: Array, exog: Array) -> Array:
+        fit, ages, drives = self._followed(histories, exog)
+        states = fit.path.reshape(len(histories), len(ages), -1)
+        paths = Simulator(fit.law, self._fit.substeps).run(states, drives, ages.astype(np.float64))
+        return np.concatenate([self._scaled(paths), exog], axis=2)
+
+    @np.errstate(all="ignore")
+    def _runs(self, histories: Array, exog: Array, count: int, rng: np.random.Generator) -> Array | None:
+        if self._sees_state:  # it has no filter
+            return None
+        fit, ages, drives = self._followed(histories, exog)
+        ends, known = range(len(ages) - 1, len(fit.path), len(ages)), np.zeros((len(fit.law.parameters),) * 2)
+        each = [drives[number % len(drives)] for number in range(len(histories))]
+        runs = np.concatenate(list(futures(fit, known, ends, each, count, rng)))[:, :, : len(fit.noise)]
+        runs += np.sqrt(self._fit.noise * weights_at(self._fit, runs)) * rng.standard_normal(runs.shape)
+        return self._scaled(runs).reshape(len(histories), count, *runs.shape[1:])
+
+    def _followed(self, histories: Array, exog: Array) -> tuple[Fit, Indices, Array]:
+        """The law's path through the histories, the ages of a history's nodes, and the drives of the horizon."""
         fit, signals, (count, known, _) = self._fit, self._fit.record.channels, histories.shape
         values = (histories[:, :, :signals] - self.zero[:signals]) * self.spread[:signals]
         inputs = (np.hstack([histories[:, :, signals:], exog]) - self.zero[signals:]) * self.spread[signals:]
         cubics = _cubics(inputs)
         ages = np.arange(known)[:: 1 if self._sees_state else self.stride][::-1]
-        states = values
-        if not self._sees_state:
-            nodes, size = known - 1 - ages, count * len(ages)
-            times, firsts = np.tile(nodes * 1.0, count), np.tile(nodes == nodes[0], count)
-            seen, drives = values[:, nodes].reshape(size, signals), cubics[:, nodes].reshape(size, exog.shape[2], 4)
-            fit = followed(
-                fit, Record(times, seen, drives, firsts, np.ones(seen.shape), fit.record.spread), self.period
-            )
-            states = fit.path.reshape(count, len(ages), -1)
+        nodes, size = known - 1 - ages, count * len(ages)
+        times, firsts = np.tile(nodes * 1.0, count), np.tile(nodes == nodes[0], count)
+        seen, drives = values[:, nodes].reshape(size, signals), cubics[:, nodes].reshape(size, exog.shape[2], 4)
+        record = Record(times, seen, drives, firsts, np.ones(seen.shape), fit.record.spread)
+        fit = replace(fit, record=record, path=seen) if self._sees_state else followed(fit, record, self.period)
         steps = np.arange(exog.shape[1], dtype=np.float64)
-        drives = drives_of(steps, np.ones(len(steps)), cubics[: count if exog.size else 1, known - 1 : -1])
-        paths = Simulator(fit.law, self._fit.substeps).run(states, drives, ages.astype(np.float64))[:, :, :signals]
-        paths = paths / self.spread[:signals] + self.zero[:signals]
+        return fit, ages, drives_of(steps, np.ones(len(steps)), cubics[: count if exog.size else 1, known - 1 : -1])
+
+    def _scaled(self, paths: Array) -> Array:
+        signals = self._fit.record.channels
+        paths = paths[:, :, :signals] / self.spread[:signals] + self.zero[:signals]
         paths[np.logical_or.accumulate(~(np.abs(paths) < ESCAPED).all(axis=2), axis=1)] = np.nan
-        return np.concatenate([paths, exog], axis=2)
+        return paths
 
     def __str__(self) -> str:
         law = self._fit.law

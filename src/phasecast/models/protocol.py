@@ -93,6 +93,13 @@ class Predictor(ABC):
         """The error (horizon, channels) that the model itself expects after one history; zero if it cannot say."""
         return np.zeros((horizon, history.shape[1]))
 
+    def _runs(self, histories: Array, exog: Array, count: int, rng: np.random.Generator) -> Array | None:
+        """About `count` futures (origins, runs, horizon, signals) that the model finds possible; None if it cannot say.
+
+        `exog` is as for `forecast_signals`. A run that escapes is NaN from there on.
+        """
+        return None
+
     def _for_history(self, length: int) -> Predictor:
         """The predictor to use on a history of this length: itself, unless it has a stand-in for short ones."""
         return self

@@ -39,6 +39,8 @@ class Recordings:
         How many of the last channels are exogenous. Each row holds their values of the step after it.
     zero, spread : ndarray or None
         `(values - zero) * spread` is in the user's units.
+    calendar_period : int or None
+        The season that the dates suggest, such as 12 for months.
 
     Examples
     --------
@@ -54,6 +56,7 @@ class Recordings:
     exog: int = 0
     zero: Array | None = None
     spread: Array | None = None
+    calendar_period: int | None = None
 
     @property
     def channels(self) -> int:

@@ -4,6 +4,7 @@ Errors are scaled, of shape (origins, leads, channels), and NaN where the future
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -65,12 +66,20 @@ class Validation:
 
     def histories(self, predictor: Predictor) -> Array:
         """As much as the predictor reads and a typical recording has before its first origin."""
-        available = int(np.quantile(samples_up_to(self.data, self.origins), 0.1))
-        return self.data.windows(self.origins, max(min(predictor.context, available), predictor.min_history))
+        return self.data.windows(self.origins, max(min(predictor.context, self._available), predictor.min_history))
+
+    @cached_property
+    def _available(self) -> int:
+        return int(np.quantile(samples_up_to(self.data, self.origins), 0.1))
+
+    def covariates(self) -> Array:
+        """Their values (origins, leads, none or some) over each future."""
+        if not self.data.exog:
+            return self.futures[:, :, :0]
+        return self.data.values[_times_ahead(self.data, self.origins, self.futures.shape[1]), self.data.signals :]
 
     def forecasts(self, predictor: Predictor) -> Array:
-        exog = self.data.values[_times_ahead(self.data, self.origins, self.futures.shape[1]), self.data.signals :]
-        return forecast_signals(predictor, self.histories(predictor), exog)
+        return forecast_signals(predictor, self.histories(predictor), self.covariates())
 
 
 def _times_ahead(data: Recordings, times: Indices, horizon: int) -> Indices:

@@ -10,12 +10,12 @@ _SLOW_SHARE = 0.6  # of the variance
 _SINUSOID = 0.8  # of the slow variance; under 1% of random walks come so close to one
 
 
-def drifts(signal: Array, cycles: int = 3) -> bool:
+def drifts(signal: Array, cycles: int = 3, slow_share: float = _SLOW_SHARE) -> bool:
     """Whether most of the variance, over all channels, is in changes too slow for so many `cycles` in the record."""
     values = bridged(signal)
     # Unlike Fourier's, the cosine transform puts nearly all of a trend in its slowest term.
     slow = scipy.fft.dct(_outline(values), axis=0, norm="forward")[1 : 2 * cycles]
-    return bool(2 * (slow**2).sum() > _SLOW_SHARE * values.var(axis=0).sum() + 1e-24)
+    return bool(2 * (slow**2).sum() > slow_share * values.var(axis=0).sum() + 1e-24)
 
 
 def slow_period(signal: Array, cycles: int) -> float | None:

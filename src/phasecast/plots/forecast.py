@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from phasecast.plots.charts import Chart, plain, signal_name
+from phasecast.plots.fan import Fan
 from phasecast.plots.style import COLOURS, GREY
 
 MAX_SIGNALS = 6
@@ -14,32 +15,34 @@ _SHOWN = 5000
 _DENSE = 3000  # points, beyond which a picture is smaller than a path
 
 
-def forecast_charts(
-    observed: pd.DataFrame, forecast: pd.DataFrame, lower: pd.DataFrame, upper: pd.DataFrame, level: float
-) -> list[Chart]:
-    """For each of the first signals, its latest samples and the forecast with its band. They may overlap in time."""
-    observed = observed.iloc[-max(4 * len(forecast), 100) :]
-    frames = observed, forecast, lower, upper
-    return [
-        _forecast_chart(level, *(frame.iloc[:, position] for frame in frames))
-        for position in range(min(forecast.shape[1], MAX_SIGNALS))
-    ]
+def forecast_charts(observed: pd.DataFrame, fan: Fan) -> list[Chart]:
+    """For each of the first signals, its latest samples and the forecast with its fan. They may overlap in time."""
+    observed = observed.iloc[-max(2 * len(fan.forecast), 100) :]
+    return [_forecast_chart(observed.iloc[:, each], fan, each) for each in range(min(observed.shape[1], MAX_SIGNALS))]
 
 
-def _forecast_chart(
-    level: float, observed: pd.Series, forecast: pd.Series, lower: pd.Series, upper: pd.Series
-) -> Chart:
+def _forecast_chart(observed: pd.Series, fan: Fan, channel: int) -> Chart:
+    forecast, percentages = fan.forecast.iloc[:, channel], [f"{100 * level:g}%" for level in fan.levels[::-1]]
+
     def draw(axes: Axes) -> None:
         ahead, dense, few = _axis(forecast.index), len(observed) + len(forecast) > _DENSE, len(forecast) < 15
         axes.plot(_axis(observed.index), observed, color="#333333", linewidth=0.9, label="observed", rasterized=dense)
         axes.plot(ahead, forecast, marker="." if few else "", linewidth=1.4, label="forecast", rasterized=dense)
-        band = axes.fill_between(ahead, lower, upper, color=COLOURS[0], alpha=0.2, label=f"{100 * level:g}% interval")
-        band.set(linewidth=6 if len(ahead) == 1 else 0, rasterized=dense)
+        for lower, upper in fan.ends[..., channel]:
+            band = axes.fill_between(ahead, lower, upper, color=COLOURS[0], alpha=0.16)
+            band.set(linewidth=6 if len(ahead) == 1 else 0, rasterized=dense)
+        band.set_label(", ".join(percentages))
+        paths = axes.plot(ahead, fan.paths[..., channel].T, color=COLOURS[1], linewidth=0.5, alpha=0.7, zorder=1.5)
+        paths[0].set_label("paths")
+        for path in paths:
+            path.set_rasterized(len(paths) * len(ahead) > _DENSE)
         _label(axes, forecast)
         axes.margins(y=0.15)
-        axes.legend(frameon=False, ncols=3, fontsize="small", loc="upper left", borderaxespad=0.1, columnspacing=1)
+        axes.legend(frameon=False, ncols=4, fontsize="small", loc="upper left", borderaxespad=0.1, columnspacing=1)
 
-    caption = f"Each value is expected inside the band with a probability of {100 * level:g}%."
+    caption = (
+        f"The bands hold each value with a probability of {', '.join(percentages)}. Thin lines are possible futures."
+    )
     return Chart(f"Forecast of {signal_name(forecast.name)}", caption, draw)
 
 
@@ -89,3 +92,17 @@ def error_chart(errors: pd.DataFrame) -> Chart:
 
     caption = "Errors on validation data. The forecast is worth having where it lies below the baselines."
     return Chart("Error against lead", caption, draw)
+
+
+def calibration_chart(calibration: pd.DataFrame) -> Chart:
+    """The share of the values inside each interval, against its level."""
+
+    def draw(axes: Axes) -> None:
+        axes.plot([0, 1], [0, 1], "--", color=GREY, label="as promised")
+        axes.plot(calibration["inside"], marker="o", markersize=4, color=COLOURS[0], label="observed")
+        axes.set(xlabel="level of the interval", ylabel="values inside it", xlim=(0, 1), ylim=(0, 1.02))
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(PercentFormatter(1))
+        axes.legend(edgecolor="none", fontsize="small", loc="upper left")
+
+    return Chart("Calibration", "Below the dashed line the intervals are too narrow, and above it too wide.", draw)

@@ -12,10 +12,11 @@ from phasecast.base.errors import InputError
 from phasecast.base.series import Series, in_time_order, with_times
 from phasecast.discovery.system import DynamicalModel
 from phasecast.forecast.backtesting import Backtest
+from phasecast.forecast.display import fan_of
 from phasecast.forecast.forecaster import Forecaster
-from phasecast.forecast.long_form import forecast_table
+from phasecast.forecast.long_form import Fields, forecast_table
 from phasecast.plots.charts import signal_name
-from phasecast.plots.forecast import MAX_SIGNALS, error_chart, forecast_charts, series_chart
+from phasecast.plots.forecast import MAX_SIGNALS, calibration_chart, error_chart, forecast_charts, series_chart
 from phasecast.plots.system import COURSE
 from phasecast.report.headlines import backtest_headline, forecast_headline
 from phasecast.report.laws import behaviour_section, law_headline
@@ -87,11 +88,12 @@ def forecast_page(
     True
     """
     frame = _as_frame(series)
-    forecast = model.predict(horizon, frame, exog), *model.predict_interval(horizon, level, frame, exog)
-    values = forecast_table(*forecast)
+    fan = fan_of(model, horizon, level, frame, exog)
+    forecast = fan.forecast, *fan.outer
+    values = forecast_table(dict(zip(Fields().names, forecast, strict=True)))
     listed = "The forecast's values" if len(values) <= _LISTED_ROWS else f"The first {_LISTED_ROWS} values"
     table = _table(values.head(_LISTED_ROWS), lambda value: f"{value:.6g}", listed)
-    charts = forecast_charts(frame, *forecast, level)
+    charts = forecast_charts(frame, fan)
     sections = [Section("Forecast", _cut_note(frame), [table], charts, wide=True)]
     finding, *details = forecast_headline(frame, *forecast, level)
     if isinstance(model, DynamicalModel):
@@ -137,14 +139,17 @@ def backtest_page(
         f"covered {result.coverage:.1%} of the values. Model: {model.describe()}.",
     ]
     history, future = frame.iloc[:-horizon], frame.index[-horizon:]
-    last = model.predict(horizon, history, exog), *model.predict_interval(horizon, result.level, history, exog)
-    forecast, lower, upper = (part.set_axis(future) for part in last)
-    charts = forecast_charts(frame, forecast, lower, upper, result.level)
+    fan = fan_of(model, horizon, result.level, history, exog)
+    charts = forecast_charts(frame, fan._replace(forecast=fan.forecast.set_axis(future)))
     scores = _table(result.summary.rename_axis("").reset_index(), "{:.3g}".format)
-    units = "NRMSE is in standard deviations. Valid steps are those before the error first passes 0.4 of one."
+    units = (
+        "NRMSE, and the pinball loss of the nine deciles, are in standard deviations. Valid steps are those before the "
+        "error first passes 0.4 of one."
+    )
+    checks = [error_chart(result.errors), calibration_chart(result.calibration)]
     sections = [
         Section("The last stretch, forecast and observed", _cut_note(frame), charts=charts, wide=True),
-        Section("How far it holds", [units], [scores], [error_chart(result.errors)], wide=True),
+        Section("How far it holds", [units], [scores], checks),
         *_models_tried(model),
         *_diagnosis(frame, n_jobs),
         _data_section(frame),

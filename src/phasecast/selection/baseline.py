@@ -33,10 +33,12 @@ class Baseline:
         plain = [candidate for candidate in scores.candidates if candidate.model.role == "baseline"]
         if not plain:
             return None
-        favoured = LastValue() if reference.is_random_walk else reference
+        is_brief = scores.profile.samples <= tuning.BRIEF_RECORD
+        favoured = LastValue() if reference.is_random_walk and not is_brief else reference
+        lead = tuning.BRIEF_MARGIN if is_brief else tuning.REFERENCE_MARGIN
         candidate = min(
             plain,
-            key=lambda candidate: candidate.error * (1 if candidate.model == favoured else tuning.REFERENCE_MARGIN),
+            key=lambda candidate: candidate.error * (1 if candidate.model == favoured else lead),
         )
         if scores.data.exog:
             responsive = [each for each in scores.candidates if each.model == Autoregression() or _is_committee(each)]

@@ -116,6 +116,12 @@ class CrossValidation:
         linear = [each.valid_steps for each in self.candidates if each.model.role != "nonlinear"]
         return max(nonlinear, default=0.0) / max([*linear, 1e-9])
 
+    def first_step_gain(self) -> float:
+        """The best linear candidate's error one step ahead, over that of the best nonlinear one."""
+        nonlinear = [self._first_error(each) for each in self.candidates if each.model.role == "nonlinear"]
+        linear = [self._first_error(each) for each in self.candidates if each.model.role != "nonlinear"]
+        return min(linear) / (min(nonlinear, default=np.inf) + 1e-300)
+
     def is_solved(self) -> bool:
         """Whether the best candidate is as exact as the data, so that more search cannot help."""
         best = min(self.candidates, key=self.loss, default=None)

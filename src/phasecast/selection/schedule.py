@@ -82,11 +82,15 @@ def _is_driven(scores: CrossValidation) -> bool:
 # Tells noisy chaos from other series before the search, where the horizon is long.
 SCOUT = Stage("scout", 0.3)
 
-SCHEDULE = (
+FIRST_LOOK = (
     Stage("baseline", inf, even_if_solved=True),
     Stage("trend", inf),
     Stage("season", inf),
     Stage("map", 1.0, when=lambda scores: not scores.profile.is_flow),  # a map is rough, however clean it is
+)
+
+SCHEDULE = (
+    *FIRST_LOOK,
     # A deterministic system.
     Stage("equations", 0.53, when=_may_be_deterministic, batch=1, objective="valid-time"),
     Stage("law", 0.63, after="equations"),

@@ -51,9 +51,10 @@ def search(data: Recordings, request: Request) -> CrossValidation:
     with track("Searching", run.allowance - run.spent) as run.report:
         if request.models:
             run.try_named()
-        else:
+            run.vary_the_best()
+        elif not run.is_short_and_plain():
             run.follow(schedule.SCHEDULE)
-        run.vary_the_best()
+            run.vary_the_best()
     unsuited = f"It does not suit {len(data.values):,} samples of {data.channels} channel{'s' * (data.channels > 1)}."
     scored = {each.model.family for each in run.scores.candidates}
     run.scores.left_out = [
@@ -152,6 +153,14 @@ class _Search:
             # A variation may cross into another family, which a user who has named some does not want.
             self._try([child for child in children if child.family in families or not self.request.models], 1.0)
             idle = idle + 1 if len(self.tried) == before else 0
+
+    def is_short_and_plain(self) -> bool:
+        """Whether a short record shows nothing nonlinear at a first look. A wider search would then find only luck."""
+        profile, scores = self.profile, self.scores
+        if profile.samples > tuning.BRIEF_RECORD or self.request.budget > 1 or profile.has_exog or profile.is_flow:
+            return False
+        self.follow(schedule.FIRST_LOOK)
+        return not (profile.is_clean or scores.first_step_gain() > tuning.FIRST_STEP_GAIN)
 
     def is_chaos_past_its_horizon(self) -> bool:
         """Whether a lightly noisy series is deterministic, and is to be forecast far beyond where any model can.

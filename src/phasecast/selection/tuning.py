@@ -16,6 +16,9 @@ SKEWNESS = 0.3
 # Folds. One quarter of a short or wandering record cannot tell skill from luck.
 SHORT_RECORD, THREE_FOLDS_UP_TO, TWO_FOLDS_UP_TO = 1000, 2500, 3500
 
+# Up to this length the classical methods stand, unless a nonlinear model has so many times less error one step ahead.
+BRIEF_RECORD, FIRST_STEP_GAIN = 200, 1.2
+
 # Origins and leads.
 MAX_LEADS, LEAST_LEADS, RANKED_PERIODS = 600, 20, 6  # without a horizon, a noisy series is ranked over these periods
 CLEAN_VALUES, NOISY_VALUES = 15_000, 30_000  # origins × leads
@@ -67,3 +70,4 @@ LUCK, DRIFTING_LUCK = 6.0, 10.5
 CYCLES_HANDICAP = 1.5  # over their number: a mean cycle is tested on the few before an origin, and will have them all
 LIKELY_SHARE = 0.6  # the most weight for a blend whose gain may hang on one block
 REFERENCE_MARGIN = 1.25  # the reference was chosen on all the data, so another baseline needs so much less error
+BRIEF_MARGIN = 1.6  # and so much less on a brief record, whose few errors say little

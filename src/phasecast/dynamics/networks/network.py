@@ -109,8 +109,9 @@ class StateSpaceNetwork:
         slopes = np.empty((*observed.shape, 0)) if gradients is None else gradients
         observed, inputs = (np.array(each, np.float64, order="C") for each in (observed, inputs))
         variances = np.full(self.states, float(self.disturbance)), float(self.noise)
-        extended_filter(None, self.field, self.scheme, observed, inputs, *variances, path, surprises, slopes)
-        return Filtered(path, surprises[0], surprises[1], slopes)
+        last = np.empty((self.states, self.states))
+        extended_filter(None, self.field, self.scheme, observed, inputs, *variances, path, surprises, slopes, last)
+        return Filtered(path, surprises[0], surprises[1], slopes, last)
 
     def run(self, starts: Array, inputs: Array, variables: int | None = None, gradients: bool = False) -> Array:
         """The channels, or more `variables`, after each step of `inputs` (starts, steps, inputs), NaN once escaped.

@@ -3,19 +3,67 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # loads each subpackage on first use
 
 from phasecast.base.arrays import Array
+from phasecast.base.checks import check_real
+from phasecast.base.model_file import storable
 from phasecast.models.log_scale import LogScalePredictor
 from phasecast.models.protocol import MAX_CONTEXT, Model, Predictor, Profile
 from phasecast.models.recordings import Recordings
+from phasecast.models.trend.classical import Classical
 from phasecast.models.trend.filters import CONTEXT
-from phasecast.models.trend.seasons import SeasonallyAdjusted
-from phasecast.models.trend.structural import Posterior, Structural
+from phasecast.models.trend.seasons import SeasonallyAdjusted, best_memory, mean_cycle
+from phasecast.models.trend.structural import Posterior
 
-_LOG_ODDS = 2.0  # that a log scale must have over the plain one, since it extrapolates more boldly
+_LOG_TEMPERATURE = 3.0  # log odds of the log scale over the plain one that count for a factor of e
+# The log scale extrapolates boldly, so it earns its weight over this many samples, unless each of them speaks for it.
+_LOG_SAMPLES = 35
+_NEGLIGIBLE = 0.05  # of the weight
+_FAR = 10.0  # standard deviations
 _SOFTNESS = 1e-6  # of the lowest value: the scale is logarithmic down to there
 # The log scale forecasts the median, which is far from the mean only where most of the variance is noise.
 _MOST_NOISE = 0.5
+_FEW_CYCLES, _LIKELY_SEASON = 25, 0.15  # in which a calendar's season may hide, and the share of it that must be signal
+
+
+@storable("two scales", "plain log log_share")
+@dataclass(frozen=True, eq=False)
+class TwoScales(Predictor):
+    """The weighted mean of one model's forecasts on the plain scale and on the log scale."""
+
+    plain: Predictor
+    log: Predictor
+    log_share: float
+
+    def __post_init__(self) -> None:
+        check_real("The log scale's share", self.log_share, at_least=0, at_most=1)
+
+    @property
+    def context(self) -> int:
+        return self.plain.context
+
+    @property
+    def min_history(self) -> int:
+        return self.plain.min_history
+
+    def forecast(self, histories: Array, horizon: int) -> Array:
+        return self._mixed(self.plain.forecast(histories, horizon), self.log.forecast(histories, horizon))
+
+    def forecast_with_exog(self, histories: Array, exog: Array) -> Array:
+        return self.forecast(histories, exog.shape[1])
+
+    def _standard_errors(self, history: Array, horizon: int) -> Array:
+        return self._mixed(self.plain._standard_errors(history, horizon), self.log._standard_errors(history, horizon))
+
+    def _mixed(self, plain: Array, log: Array) -> Array:
+        # The log scale's growth has no end, and however small its weight it would in time decide.
+        if self.log_share < 0.5:
+            log = np.clip(log, plain - _FAR, plain + _FAR)
+        return plain + self.log_share * (log - plain)
+
+    def __str__(self) -> str:
+        return f"{self.plain}, {self.log_share:.0%} on a log scale"
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,23 +78,27 @@ class Trend(Model):
 
     @classmethod
     def of(cls, data: Recordings) -> Trend:
-        values, period = data.values[data.longest][-MAX_CONTEXT:], data.period
-        plain = SeasonallyAdjusted(Structural(), period) if period else Structural()
+        values = data.values[data.longest][-MAX_CONTEXT:]
+        period, plain = _season(data, values[:, : data.signals]), Classical()
+        seasonal = period and SeasonallyAdjusted(plain, period, best_memory(values, period), shrinks=True)
 
         def posterior(samples: Array) -> Posterior:
-            samples = plain.adjust(samples[None])[0][0] if isinstance(plain, SeasonallyAdjusted) else samples
+            samples = seasonal.adjust(samples[None])[0][0] if seasonal else samples
             return Posterior.of(samples[-CONTEXT:, : data.signals].T)
 
-        best: Predictor = plain
+        best: Predictor = seasonal or plain
         found, lowest = posterior(values), data.values.min(axis=0)
         if data.zero is not None and (lowest > data.zero).all():
-            log = LogScalePredictor(plain, data.zero, _SOFTNESS * (lowest - data.zero))
+            log = LogScalePredictor(best, data.zero, _SOFTNESS * (lowest - data.zero))
             warped = log.warp(values)
             on_log, stretch = posterior(warped), np.log(values[-CONTEXT:][1:] - data.zero)[:, : data.signals].sum()
             is_calm = np.diff(warped, axis=0).var(axis=0).max() < 2 * _MOST_NOISE * warped.var(axis=0).max()
-            if (is_calm or period) and (on_log.log_evidence - found.log_evidence).sum() - stretch > _LOG_ODDS:
-                best, found = log, on_log
-        return cls(best, period, not period and bool((found.weights[:, 0] > 0.5).all()))
+            evidence = float((on_log.log_evidence - found.log_evidence).sum() - stretch)
+            share = _log_share(evidence, found.samples) if is_calm or period else 0.0
+            if share > _NEGLIGIBLE:
+                best = log if share > 1 - _NEGLIGIBLE else TwoScales(best, log, share)
+                found = on_log if share > 0.5 else found
+        return cls(best, period, not data.period and bool((found.weights[:, 0] > 0.5).all()))
 
     def cost(self, samples: int, channels: int) -> float:
         return 0.0  # it is always tried, and takes nothing from the others
@@ -56,7 +108,22 @@ class Trend(Model):
 
     def candidates(self, profile: Profile) -> list[Model]:
         """The reference and, in case its season is not worth having, the same without."""
-        return [profile.reference, *([Trend(Structural())] if profile.season else [])]
+        return [profile.reference, *([Trend(Classical())] if profile.season else [])]
 
     def _by_stage(self, profile: Profile) -> dict[str, list[Model]]:
         return {"trend": self.candidates(profile)}
+
+
+def _season(data: Recordings, signals: Array) -> int | None:
+    """The season that the data shows or, on much less evidence, the one that its dates suggest."""
+    found, usual = data.period, data.calendar_period
+    if not usual or not 2 <= len(signals) / usual <= _FEW_CYCLES or (found and usual % found and found % usual):
+        return found
+    if found:  # a part of a short record's year, or two years of few, is found by chance as the year itself
+        return usual if found < usual or len(signals) < 4 * found else found
+    return usual if mean_cycle(signals[None], usual, 1.0)[1].max() > _LIKELY_SEASON else None
+
+
+def _log_share(evidence: float, samples: int) -> float:
+    earned = 1 - np.exp(-samples / _LOG_SAMPLES - (max(evidence, 0) / samples) ** 2)
+    return float(earned * scipy.special.expit(evidence / _LOG_TEMPERATURE))

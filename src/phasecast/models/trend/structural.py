@@ -25,7 +25,7 @@ _RESTARTS = (120, 65, 36, 20)  # samples ago, at which a series may have changed
 _RESTART_LOG_ODDS = -4.0  # of each. Higher ones cost steady trends their precision
 _SLOPE_DOUBT = 3.0  # a slope of this many squared standard errors is halved
 # Slopes change more than a record shows, so their errors count double from this share of its length ahead.
-_SLOPE_LIFE = 0.3
+_SLOPE_LIFE, _NEW_SLOPE_LIFE = 1.5, 0.3  # the second after a restart, when it may still be steepening
 _LEAD_IN = 4  # samples that give a restart its level and its scale
 _MOST_REPEATS = 0.3
 
@@ -37,6 +37,7 @@ class Posterior(NamedTuple):
     weights: Array  # (histories, models)
     log_evidence: Array  # (histories,)
     samples: int
+    is_cautious: bool = True
 
     @classmethod
     def of(cls, histories: Array) -> Posterior:
@@ -51,11 +52,14 @@ class Posterior(NamedTuple):
         for start, count in pairwise([0, *counts]):
             samples = np.array(histories[:, start:count], order="C")
             filter_all(filters.memories, filters.gains[start:count], samples, states)
-            freedom = (count - 1) / 2
-            scores = filters.log_priors[count - 1] - freedom * np.log(np.pi * states[:, 4] + 1e-24)
-            weights, evidence = _normalised(scores)
-            posteriors.append(cls(states.copy(), weights, evidence + math.lgamma(max(freedom, 0.5)), count))
+            weights, evidence = normalised(_scores(states, count))
+            posteriors.append(cls(states.copy(), weights, evidence + math.lgamma(max(count - 1, 1) / 2), count))
         return posteriors
+
+    @property
+    def scores(self) -> Array:
+        """The log of each model's odds: (histories, models)."""
+        return _scores(self.states, self.samples)
 
     @property
     def variances(self) -> Array:
@@ -64,13 +68,19 @@ class Posterior(NamedTuple):
 
     def cautious_states(self) -> Array:
         """The states, less much of a changing slope that is within its own error: real trends often just end."""
+        if not self.is_cautious:
+            return self.states
         filters, states = bank(), self.states.copy()
         doubt = _SLOPE_DOUBT * filters.is_renewed * self.variances * filters.covariances[self.samples - 1, :, 1, 1]
         states[:, 1:3] *= (1 - doubt / (states[:, 1] ** 2 + doubt + 1e-300))[:, None]
         return states
 
 
-def _normalised(scores: Array) -> tuple[Array, Array]:
+def _scores(states: Array, count: int) -> Array:
+    return bank().log_priors[count - 1] - (count - 1) / 2 * np.log(np.pi * states[:, 4] + 1e-24)
+
+
+def normalised(scores: Array) -> tuple[Array, Array]:
     """Weights from the logs of odds along the last axis, without the negligible ones, and the log of their sum."""
     best = scores.max(axis=-1, keepdims=True)
     odds = np.exp(scores - best)
@@ -79,12 +89,12 @@ def _normalised(scores: Array) -> tuple[Array, Array]:
     return odds / odds.sum(axis=-1, keepdims=True), (best + np.log(total))[..., 0]
 
 
-def with_restarts(histories: Array) -> list[Posterior]:
+def with_restarts(samples: Array) -> list[Posterior]:
     """Posteriors on the whole histories and on their ends alone, in case a series has changed. All weights sum to 1.
 
     An end counts by how much better its own first samples foresee the rest of it than all the earlier ones do.
     """
-    samples, length = without_spikes(histories), histories.shape[1]
+    length = samples.shape[1]
     ends = [count for count in _RESTARTS if count <= length / 2]
     *before, whole = Posterior.along(samples, [*(length - count + _LEAD_IN for count in ends), length])
     posteriors, scores = [whole], [np.zeros(len(samples))]
@@ -95,7 +105,7 @@ def with_restarts(histories: Array) -> list[Posterior]:
         repeats = (np.diff(samples[:, -count:]) == 0).mean(axis=1) > _MOST_REPEATS
         posteriors.append(end)
         scores.append(np.where(repeats, -np.inf, gain + _RESTART_LOG_ODDS))
-    shares = _normalised(np.column_stack(scores))[0].T[:, :, None]
+    shares = normalised(np.column_stack(scores))[0].T[:, :, None]
     return [each._replace(weights=each.weights * share) for each, share in zip(posteriors, shares, strict=True)]
 
 
@@ -131,7 +141,7 @@ class Structural(Predictor):
     def forecast(self, histories: Array, horizon: int) -> Array:
         rows = histories[:, -CONTEXT:].mT.reshape(len(histories) * histories.shape[2], -1)
         forecasts = np.zeros((len(rows), horizon))
-        for posterior in with_restarts(rows):
+        for posterior in self._posteriors(without_spikes(rows)):
             extrapolate(bank().memories, posterior.cautious_states(), posterior.weights, forecasts)
         return forecasts.reshape(len(histories), -1, horizon).mT
 
@@ -139,7 +149,7 @@ class Structural(Predictor):
         return self.forecast(histories, exog.shape[1])
 
     def _standard_errors(self, history: Array, horizon: int) -> Array:
-        posteriors, filters = with_restarts(history[-CONTEXT:].T), bank()
+        posteriors, filters = self._posteriors(without_spikes(history[-CONTEXT:].T)), bank()
         states, weights = (
             np.array([each.states[:, :4] for each in posteriors]),
             np.array([each.weights for each in posteriors]),
@@ -149,7 +159,8 @@ class Structural(Predictor):
         # The state is already one step on, so a lead of 2^k takes 1 + 2 + ... + 2^(k - 1) steps more.
         jump, disturbance = filters.transitions, filters.disturbances
         leads, variances = 2 ** np.arange(int(horizon).bit_length() + 1), []
-        lives = _SLOPE_LIFE * np.array([each.samples for each in posteriors])[:, None, None]
+        counts = np.array([each.samples for each in posteriors])[:, None, None]
+        lives = counts * np.where(counts < counts.max(), _NEW_SLOPE_LIFE, _SLOPE_LIFE)
         for lead, forecast in zip(leads, self.forecast(history[None], leads[-1])[0, leads - 1], strict=True):
             means, within = OBSERVED @ states, sizes * (covariance @ OBSERVED @ OBSERVED + filters.white)[:, None]
             within *= (1 + filters.has_slope * np.minimum(lead / lives, 1)) ** 2
@@ -158,6 +169,9 @@ class Structural(Predictor):
             jump, disturbance = jump @ jump, jump @ disturbance @ jump.mT + disturbance
         every = np.arange(1, horizon + 1)
         return np.column_stack([np.interp(every, leads, each) for each in np.sqrt(np.maximum(variances, 0)).T])
+
+    def _posteriors(self, rows: Array) -> list[Posterior]:
+        return with_restarts(rows)
 
     def __str__(self) -> str:
         return "level and trend"

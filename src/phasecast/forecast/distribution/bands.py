@@ -1,4 +1,4 @@
-"""Prediction intervals from backtest errors."""
+"""The usual size of a forecast's errors at each lead."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,8 +13,8 @@ from phasecast.models.recordings import Recordings
 from phasecast.models.validation import lead_bands
 
 # The stored levels, by the half-width of a normal interval: 0.2 to 2.6 standard deviations is 16% to 99%.
-_SIGMAS = np.linspace(0.2, 2.6, 13)
-_LEVELS = np.array([2 * NormalDist().cdf(sigma) - 1 for sigma in _SIGMAS])
+SIGMAS = np.linspace(0.2, 2.6, 13)
+LEVELS = np.array([2 * NormalDist().cdf(sigma) - 1 for sigma in SIGMAS])
 _SPREAD_SAMPLES = 20_000
 _LEAST_POWER = 0.3  # of the lead. A walk's error grows with 0.5, and less than this is the scatter of few tests
 _FOLDS_A_POWER = 2.8  # exponential growth through the same two errors gives 1.85, and may only just have begun
@@ -31,7 +31,7 @@ class ErrorBands:
     tested_leads: int
 
     def __post_init__(self) -> None:
-        shape = len(_LEVELS), self.spread.shape[-1]
+        shape = len(LEVELS), self.spread.shape[-1]
         require_shapes("the intervals", widths=(self.widths, (len(self.leads), *shape)), spread=(self.spread, shape))
 
     @classmethod
@@ -39,8 +39,8 @@ class ErrorBands:
         """From batches of errors (origins, leads, channels) on `tested_samples` samples of `data`, longest first."""
         _, horizon, channels = errors[0].shape
         values = data.values[spread_evenly(np.flatnonzero(data.observed), _SPREAD_SAMPLES), :channels]
-        low, high = np.quantile(values, [(1 - _LEVELS) / 2, (1 + _LEVELS) / 2], axis=0)
-        spread = np.maximum((high - low) / 2, 0.5 * _SIGMAS[:, None] * values.std(axis=0))
+        low, high = np.quantile(values, [(1 - LEVELS) / 2, (1 + LEVELS) / 2], axis=0)
+        spread = np.maximum((high - low) / 2, 0.5 * SIGMAS[:, None] * values.std(axis=0))
         if not any(batch.size for batch in errors):
             return cls(np.ones(1), spread[None], spread, 0)
         bands, widths = [], []
@@ -50,43 +50,37 @@ class ErrorBands:
             if len(known):
                 # Overlapping forecasts share their errors: few independent stretches call for a wider band.
                 stretches = max(min(tested_samples / band.stop, len(known) / (band.stop - band.start)), 1)
-                widths.append(np.quantile(known, _LEVELS, axis=0) * (1 + _SIGMAS[:, None] / (2 * stretches)))
+                widths.append(np.quantile(known, LEVELS, axis=0) * (1 + SIGMAS[:, None] / (2 * stretches)))
                 bands.append(band)
         rising = np.apply_along_axis(lambda by_lead: scipy.optimize.isotonic_regression(by_lead).x, 0, np.array(widths))
         leads = np.array([(band.start + 1 + band.stop) / 2 for band in bands])
         return cls(leads, np.maximum.accumulate(rising, axis=1), spread, bands[-1].stop)
 
-    def half_widths(self, leads: Indices | Array, level: float) -> Array:
-        """(leads, channels). They never shrink with the lead, and stay as they are past the last that was tested."""
-        widths = _at_level(self.widths, normal_width(level))
-        return np.column_stack([np.interp(leads, self.leads, channel) for channel in widths.T])
+    def half_widths(self, leads: Indices | Array) -> Array:
+        """(leads, levels, channels). They never shrink with the lead, and stay as they are past the last tested."""
+        return at_leads(leads, self.leads, self.widths)
 
-    def extrapolated(self, last: Array, leads: Indices, level: float, spans: float, growth: Array | None) -> Array:
-        """Half-widths (leads, channels) past the tested leads, from the `last` of those.
+    def extrapolated(self, last: Array, leads: Indices, spans: float, growth: Array | None) -> Array:
+        """Half-widths past the tested leads, from the `last` (levels, channels) of those.
 
         The error grows by the factors `growth` or, without them, as it did over the last tested leads. Within `spans`
         times the tested leads it also rises to that of a forecast that has lost the truth, and so differs from it as
         two independent samples do: chaos grows from errors that are too small to show their growth.
         """
-        last = last + 1e-30
-        lost = np.sqrt(2) * _at_level(self.spread[None], normal_width(level))[0] + 1e-30
-        beyond, room = leads[:, None] / max(self.tested_leads, 1), np.maximum(np.log(lost / last), 0)
+        last, lost = last + 1e-30, np.sqrt(2) * self.spread + 1e-30
+        beyond, room = leads[:, None, None] / max(self.tested_leads, 1), np.maximum(np.log(lost / last), 0)
         rate = room / spans
         if growth is None:
-            earlier, later = self.half_widths(np.array([self.leads[-1] / 4, self.leads[-1]]), level) + 1e-30
+            earlier, later = self.half_widths(np.array([self.leads[-1] / 4, self.leads[-1]])) + 1e-30
             power = np.maximum(np.log(later / earlier) / np.log(4), 0)
             growth = beyond ** np.where(power > _LEAST_POWER, np.minimum(power, 1), 0.0)
             rate = np.maximum(rate, np.where(power > 1, _FOLDS_A_POWER * power, 0.0))  # no trend's error grows so fast
         return last * np.maximum(growth, np.exp(np.minimum(rate * (beyond - 1), room)))
 
 
-def normal_width(level: float) -> float:
-    """The half-width of a normal interval, in standard deviations."""
-    return -NormalDist().inv_cdf((1 - level) / 2)
-
-
-def _at_level(table: Array, sigma: float) -> Array:
-    """A table (rows, levels, channels) at one level. Outside the stored levels a width scales as a normal one."""
-    inside = float(np.clip(sigma, _SIGMAS[0], _SIGMAS[-1]))
-    shares = np.array([np.interp(inside, _SIGMAS, unit) for unit in np.eye(len(_SIGMAS))])
-    return shares @ table * (sigma / inside)
+def at_leads(leads: Indices | Array, known: Indices | Array, table: Array) -> Array:
+    """The rows of a table for some `known` leads, interpolated at others."""
+    places = np.interp(leads, known, np.arange(len(known)))
+    before = places.astype(np.int64)
+    shares = (places - before).reshape(-1, *[1] * (table.ndim - 1))
+    return table[before] + shares * (table[np.minimum(before + 1, len(known) - 1)] - table[before])

@@ -1,0 +1,1 @@
+"""The distribution of a forecast, and the backtest that calibrates it."""

@@ -1,0 +1,77 @@
+"""How a forecast's errors hang together over the leads and the channels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy  # loads each subpackage on first use
+from numpy.lib.stride_tricks import sliding_window_view
+
+from phasecast.base.arrays import Array, spread_evenly
+from phasecast.base.model_file import require_shapes, storable
+from phasecast.models.validation import mean_known
+from phasecast.numerics.draws import paired_normals
+
+_MAX_ORDER, _SAMPLES_A_LAG = 32, 4
+_FITTED_VALUES = 20_000
+_PRIOR_SPREAD = 0.2  # of each weight
+
+
+@storable("error correlation", "memory mixing")
+@dataclass(frozen=True, eq=False)
+class ErrorCorrelation:
+    """A Gaussian copula. Each channel's errors follow an autoregression along the lead that starts from none.
+
+    The errors of a linear forecast do so exactly, whether they fade, oscillate or pile up.
+    """
+
+    memory: Array  # (channels, order): the weights of the errors at earlier leads, the latest first
+    mixing: Array  # a square root of the correlation between the channels
+
+    def __post_init__(self) -> None:
+        channels = len(self.mixing)
+        shape = channels, self.memory.shape[-1]
+        require_shapes("the correlation", memory=(self.memory, shape), mixing=(self.mixing, (channels, channels)))
+
+    @classmethod
+    def from_growth(cls, first: Array, last: Array) -> ErrorCorrelation:
+        """The first-order guess for errors that grow from the size `first` to the size `last`."""
+        return cls(np.sqrt(1 - np.minimum(first / (last + 1e-300), 1) ** 2)[:, None], np.eye(len(first)))
+
+    def updated(self, errors: Array, samples: int) -> ErrorCorrelation:
+        """With errors (origins, leads, channels) on so many samples."""
+        origins, leads, channels = errors.shape
+        errors = errors[spread_evenly(np.arange(origins), max(_FITTED_VALUES // (leads * channels), 24))]
+        sizes = np.maximum.accumulate(np.nan_to_num(np.sqrt(mean_known(errors**2, axis=0)))) + 1e-30
+        order = int(np.clip(min(leads // 2, samples // _SAMPLES_A_LAG), 1, _MAX_ORDER))
+        priors = np.pad(self.memory[:, :1], ((0, 0), (0, order - 1)))
+        memory = [_memory(*each, samples) for each in zip(errors.transpose(2, 0, 1), sizes.T, priors, strict=True)]
+        rows = np.nan_to_num(errors / sizes).reshape(-1, channels)
+        moments = rows.T @ rows + np.eye(channels) * len(rows) / samples
+        variances, directions = np.linalg.eigh(moments / np.sqrt(np.outer(*[np.diag(moments)] * 2)))
+        return ErrorCorrelation(np.array(memory), directions * np.sqrt(variances.clip(0)))
+
+    def scores(self, count: int, horizon: int, rng: np.random.Generator) -> Array:
+        """Paths (count, horizon, channels) of values that are each standard normal."""
+        scores = paired_normals(count, (horizon, len(self.mixing)), rng) @ self.mixing.T
+        for channel, weights in enumerate(self.memory):
+            recursion = np.append(1.0, -weights)
+            response = scipy.signal.lfilter([1.0], recursion, np.arange(horizon) == 0)
+            scores[:, :, channel] = scipy.signal.lfilter([1.0], recursion, scores[:, :, channel])
+            scores[:, :, channel] /= np.sqrt(np.cumsum(response**2))
+        return scores
+
+
+def _memory(errors: Array, sizes: Array, prior: Array, samples: int) -> Array:
+    """The weights for errors (origins, leads) of these `sizes`, of which only `samples` are independent."""
+    order = len(prior)
+    rows = sliding_window_view(np.pad(errors, ((0, 0), (order, 0))), order + 1, axis=1) / sizes[:, None]
+    rows = rows[:, 1:, ::-1].reshape(-1, order + 1)
+    rows = rows[~np.isnan(rows).any(axis=1)]
+    gram, weights = rows.T @ rows / max(len(rows), 1), prior
+    for _ in range(3):  # the prior counts against the residual, which smooth errors make small
+        residual = np.append(1.0, -weights) @ gram @ np.append(1.0, -weights)
+        doubt = max(residual, 0) / (_PRIOR_SPREAD**2 * samples) + 1e-9
+        weights = np.linalg.solve(gram[1:, 1:] + doubt * np.eye(order), gram[1:, 0] + doubt * prior)
+    # Chaos makes errors grow without end, and only their correlation is wanted.
+    radius = np.abs(np.roots(np.append(1.0, -weights))).max(initial=0.0)
+    return weights / max(radius * (1 + 1e-6), 1.0) ** np.arange(1, order + 1)

@@ -1,0 +1,99 @@
+"""How lively a history has lately been, and by how much that scales the errors that follow it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy  # loads each subpackage on first use
+
+from phasecast.base.arrays import Array, Indices, spread_evenly
+from phasecast.base.model_file import require_shapes, storable
+from phasecast.models.recordings import Recordings, usable_steps
+from phasecast.models.validation import mean_known
+from phasecast.phase_space.embedding import delay_windows
+
+MEMORY = 576  # samples of a history that count
+_SPANS = (8, 40, 200)  # over which the surprises are averaged
+_PRIOR_POWERS = np.array([0.1, 0.2, 0.2])  # about the mean of those that measured signals show
+_LEAST_DOUBT, _DOUBT = 0.05, 3.0  # the pull of the prior, and its addition over the number of independent errors
+_MAX_ORDER, _SAMPLES_A_LAG, _FITTED_ROWS = 24, 20, 4000
+_FLOOR = 0.1  # of the usual surprise: a pause between sales or showers is no promise of calm
+
+
+@storable("volatility", "filters floor powers usual limits")
+@dataclass(frozen=True, eq=False)
+class Volatility:
+    """The errors are in proportion to powers of a history's surprises: the recent errors of an autoregression."""
+
+    filters: Array  # (channels, 2 + order): the intercept, then the weights of the samples, the newest first
+    floor: Array
+    powers: Array  # (spans,)
+    usual: Array  # (spans, channels): the mean log of the surprises in the backtest
+    limits: Array  # (2, spans, channels): their least and their most there
+
+    def __post_init__(self) -> None:
+        shape = len(_SPANS), len(self.floor)
+        require_shapes(
+            "the volatility",
+            filters=(self.filters, (len(self.floor), max(self.filters.shape[-1], 3))),
+            powers=(self.powers, shape[:1]),
+            usual=(self.usual, shape),
+            limits=(self.limits, (2, *shape)),
+        )
+
+    @classmethod
+    def of(cls, data: Recordings, origins: Indices, errors: Array, stretches: float) -> tuple[Volatility, Array]:
+        """From errors (origins, leads, channels) that are worth so many independent ones; and each origin's scale."""
+        order = int(np.clip(data.length // _SAMPLES_A_LAG, 1, _MAX_ORDER))
+        values, times = data.values[:, : data.signals], spread_evenly(data.rows(order), _FITTED_ROWS)
+        windows = delay_windows(values, times + 1, order + 1).T if len(times) > 2 else np.zeros((data.signals, 2, 0))
+        filters = np.array([_whitening_filter(each) for each in windows])
+        usable = np.roll(usable_steps(data, order), 1)
+        surprises = _surprises(filters, values, usable)
+        floor = _FLOOR * surprises[-1].mean(axis=0) + 1e-12
+        logs = np.log(surprises[:, origins] + floor)
+        usual, limits = logs.mean(axis=1), np.array([logs.min(axis=1), logs.max(axis=1)])
+        fitted = cls(filters, floor, _powers(logs - usual[:, None], errors, stretches), usual, limits)
+        return fitted, np.exp(np.tensordot(fitted.powers, logs - usual[:, None], 1))
+
+    @classmethod
+    def untested(cls, data: Recordings) -> Volatility:
+        """Without a backtest, errors scale only with surprises past all of those in the record."""
+        origins = np.arange(len(data.values))
+        fitted, _ = cls.of(data, origins, np.ones((len(origins), 1, data.signals)), 1.0)
+        return replace(fitted, powers=np.zeros(len(_SPANS)))
+
+    def scales(self, history: Array) -> tuple[Array, Array]:
+        """For each channel, the factor that the backtest suggests, and how far the surprises are past all of its."""
+        values, order = history[-MEMORY:, : len(self.floor)], self.filters.shape[1] - 2
+        if len(values) <= order:
+            return np.ones(len(self.floor)), np.ones(len(self.floor))
+        logs = np.log(_surprises(self.filters, values, np.arange(len(values)) >= order)[:, -1] + self.floor)
+        excess = np.exp(np.maximum(logs - self.limits[1], 0).max(axis=0))
+        return np.exp(self.powers @ (np.clip(logs, *self.limits) - self.usual)), excess
+
+
+def _whitening_filter(windows: Array) -> Array:
+    """From windows (samples, rows), the oldest sample first. With too few, it takes steps."""
+    if not windows.size:
+        return np.array([0.0, 1.0, -1.0])
+    features = np.vstack([np.ones(windows.shape[1]), windows[-2::-1]])
+    weights = np.linalg.lstsq(features.T, windows[-1], rcond=1e-9)[0]
+    return np.concatenate([-weights[:1], [1.0], -weights[1:]])
+
+
+def _surprises(filters: Array, values: Array, usable: np.ndarray) -> Array:
+    """The running means (spans, samples, channels) of the filters' absolute errors at the usable samples."""
+    errors = [np.convolve(each, row[1:])[: len(each)] + row[0] for row, each in zip(filters, values.T, strict=True)]
+    rows = np.vstack([np.abs(errors) * usable, usable])
+    sums = np.array([scipy.signal.lfilter([1.0], [1.0, 1 / span - 1], rows) for span in _SPANS])
+    overall = rows[:-1].sum(axis=1, keepdims=True) / max(usable.sum(), 1)  # stands in before the first
+    return ((sums[:, :-1] + 1e-6 * overall) / (sums[:, -1:] + 1e-6)).mT
+
+
+def _powers(logs: Array, errors: Array, stretches: float) -> Array:
+    """By ridge regression of the log of each forecast's relative error on `logs` (spans, origins, channels)."""
+    sizes = mean_known(np.abs(errors) / (mean_known(np.abs(errors), axis=0) + 1e-300), axis=1)
+    features, targets = logs.reshape(len(logs), -1), np.log(np.nan_to_num(sizes, nan=1.0) + _FLOOR).ravel()
+    doubt = (_LEAST_DOUBT + _DOUBT / stretches) * len(targets)
+    gram = features @ features.T + doubt * np.eye(len(logs))
+    return np.linalg.solve(gram, features @ targets + doubt * _PRIOR_POWERS)

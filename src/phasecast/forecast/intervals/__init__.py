@@ -1,1 +1,0 @@
-"""Prediction intervals, and how far ahead a forecast has skill."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from forecasters import cycle
 from saved_models import FOLDER, fitted_models, output
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
@@ -51,6 +52,13 @@ def test_a_migrated_model_is_saved_whole(path, tmp_path):
     new = pc.load(tmp_path / "new")
     assert output(new) == output(old)
     assert not isinstance(old, pc.Forecaster) or new.summary() == old.summary()
+
+
+def test_a_migrated_model_has_paths_and_doubts_a_livelier_history():
+    old = pc.load(FOLDER / "version1" / "last-value.npz")
+    (lower, upper), paths = old.predict_interval(5), old.sample(5, 2000)
+    assert np.mean((lower.to_numpy() < paths) & (paths < upper.to_numpy())) == pytest.approx(0.9, abs=0.03)
+    assert np.ptp(old.predict_interval(1, history=10 * cycle(200))) > 5 * np.ptp(old.predict_interval(1))
 
 
 def test_every_kind_gives_identical_output_in_a_new_process_and_after_transport(tmp_path):

@@ -33,6 +33,32 @@ def test_the_command_gives_the_librarys_forecast(cli):
     assert all(words in run.err for words in ("'temperature'", "732 rows", "last value", "linear", "beats the naive"))
 
 
+def test_quantiles_chances_and_paths_are_the_librarys(cli, file, tmp_path):
+    asked = "--quantile", 0.1, "--quantile", 0.5, "--above", 0.9, "--below", -0.5, "--paths", 2, "--seed", 3
+    run = cli("forecast", file, "--horizon", 20, *asked, *QUICK, "--save", tmp_path / "model")
+    model = pc.LinearForecaster().fit(pc.read_series(file))
+    expected = {
+        "quantile_0.1": model.predict_quantiles(20, [0.1]),
+        "quantile_0.5": model.predict_quantiles(20, [0.5]),
+        "chance_above_0.9": model.predict_crossing(20, above=0.9, random_state=3),
+        "chance_below_-0.5": model.predict_crossing(20, below=-0.5, random_state=3),
+        "path_1": model.sample(20, 2, random_state=3)[0],
+        "path_2": model.sample(20, 2, random_state=3)[1],
+    }
+    assert list(run.table())[4:] == list(expected)
+    for name, values in expected.items():
+        np.testing.assert_allclose(run.table()[name], np.ravel(values), atol=1e-12)
+    assert cli("forecast", file, "--horizon", 20, *asked, "--load", tmp_path / "model").out == run.out
+
+
+def test_six_rows_give_a_forecast_and_a_report(cli, tmp_path):
+    (tmp_path / "sales.csv").write_text("year,sales\n2015,3\n2016,4\n2017,6\n2018,5\n2019,8\n2020,9\n")
+    table = cli("forecast", tmp_path / "sales.csv", "--horizon", 2, "--report", tmp_path / "page.html").table()
+    assert list(table["year"]) == [2021, 2022]
+    assert 9 < table["forecast"][0] < table["forecast"][1] < 12
+    assert "possible futures" in (tmp_path / "page.html").read_text("utf-8")
+
+
 def test_several_signals_come_in_long_form_and_names_stay_text(cli, tmp_path):
     pd.DataFrame({"=1+1": cycle(200), "b": cycle(203)[3:]}).to_csv(tmp_path / "two.csv", index=False)
     result = cli("forecast", tmp_path / "two.csv", "--horizon", 2, "--column", 1, "--column", "b", *QUICK).table()
@@ -55,10 +81,11 @@ def test_a_loaded_model_continues_the_file_without_refitting(cli, file, tmp_path
         (None, [], ["series.csv", "No such file"]),
         ("", [], ["empty"]),
         ("value\n" + "1\n2\n" * 30 + "oops\n3\n", [], ["oops"]),
-        ("value\n" + "1\n2\n" * 10, [], ["minimum is 30"]),
+        ("value\n" + "1\n2\n" * 2, [], ["minimum is 6"]),
         ("value\n" + "1\n2\n" * 30, ["--column", "volts"], ["volts", "value"]),
         ("value\n" + "1\n2\n" * 30, ["--horizon", 0], ["--horizon", "at least 1"]),
         ("value\n" + "1\n2\n" * 30, ["--level", 90], ["--level"]),
+        ("value\n" + "1\n2\n" * 30, ["--quantile", 90], ["--quantile", "below 1"]),
         ("value\n" + "1\n2\n" * 30, ["--load", EXAMPLE], ["not a phasecast model"]),
         ("value\n" + "1\n2\n" * 30, ["--load", EXAMPLE, *QUICK], ["refits nothing"]),
         ("value\n" + "1\n2\n" * 30, ["--save", "no/such/folder/model"], ["folder"]),

@@ -88,6 +88,14 @@ def test_forecasts_continue_the_index_and_their_intervals_cover(system):
     np.testing.assert_allclose(system.predict(10), system.predict(10, record), atol=0.2)
 
 
+def test_paths_and_quantiles_are_of_one_distribution_in_the_historys_order(system):
+    history = lorenz()[1].iloc[:1000, ::-1]
+    paths, quantiles = system.sample(30, 500, history), system.predict_quantiles(30, [0.1, 0.9], history)
+    assert (paths.shape, quantiles.shape) == ((500, 30, 3), (30, 2, 3))
+    np.testing.assert_allclose((paths[:, :, None] < quantiles).mean(axis=(0, 1, 3)), [0.1, 0.9], atol=0.03)
+    np.testing.assert_allclose(paths.mean(axis=0), system.predict(30, history), atol=0.5)
+
+
 def test_it_survives_a_file_and_a_pickle(system, tmp_path):
     system.save(tmp_path / "law")
     for copy in (pc.load(tmp_path / "law"), pickle.loads(pickle.dumps(system))):

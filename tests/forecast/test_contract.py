@@ -41,12 +41,20 @@ def test_a_longer_forecast_extends_a_shorter_one(fitted):
     np.testing.assert_allclose(long[:7], fitted.predict(7), atol=1e-12)
 
 
-def test_intervals_nest_widen_and_reach_the_spread(fitted):
-    forecast = fitted.predict(300)
-    (lower, upper), (inner_lower, inner_upper) = (fitted.predict_interval(300, level) for level in (0.9, 0.5))
-    assert (np.diff([lower, inner_lower, forecast, inner_upper, upper], axis=0) > 0).all()
-    assert (np.diff(upper - lower) > -1e-12).all()
-    assert upper[-1] - lower[-1] >= np.ptp(np.quantile(Y, [0.05, 0.95]))
+def test_intervals_nest_and_hold_far_past_the_tested_leads(fitted):
+    (lower, upper), inner = (fitted.predict_interval(3000, level) for level in (0.9, 0.5))
+    assert (np.diff([lower, *inner, upper], axis=0) >= 0).all()
+    assert lower[0] < fitted.predict(1)[0] < upper[0]
+    assert np.mean((lower < cycle(3400)[400:]) & (cycle(3400)[400:] < upper)) > 0.8
+
+
+def test_intervals_quantiles_and_paths_are_of_one_distribution(fitted):
+    quantiles, paths = fitted.predict_quantiles(120, [0.1, 0.5, 0.9]), fitted.sample(120, 600)
+    assert (quantiles.shape, paths.shape) == ((120, 3), (600, 120))
+    assert np.array_equal(fitted.predict_interval(120, 0.8), quantiles.T[::2])
+    for leads in (slice(20), slice(90, None)):
+        gaps = paths[:, leads, None] - quantiles[leads]  # a simulation repeats values, which count by half
+        np.testing.assert_allclose((1 - np.sign(gaps.round(9))).mean(axis=(0, 1)) / 2, [0.1, 0.5, 0.9], atol=0.05)
 
 
 def test_saving_and_pickling_change_nothing(fitted, tmp_path):
@@ -56,6 +64,7 @@ def test_saving_and_pickling_change_nothing(fitted, tmp_path):
         assert other.summary() == fitted.summary()
         assert np.array_equal(other.predict(20), fitted.predict(20))
         assert np.array_equal(other.predict_interval(20, history=Y[:350]), fitted.predict_interval(20, history=Y[:350]))
+        assert np.array_equal(other.sample(100, 3), fitted.sample(100, 3))
 
 
 def test_threads_may_share_a_model(fitted):
@@ -160,7 +169,7 @@ def test_regular_spikes_are_not_wild():
 @pytest.mark.parametrize(
     ("series", "message"),
     [
-        (Y[:20], "has 20 complete samples, and the minimum is 30"),
+        (Y[:5], "has 5 complete samples, and the minimum is 6"),
         ([], "empty"),
         ({}, "at least one series"),
         ([np.nan] * 100, "has 0 complete"),
@@ -186,6 +195,12 @@ def test_bad_series_are_named(series, message):
         (lambda m: m.predict(2.5), "whole number"),
         (lambda m: m.predict(10_000_000), "limited to 1,000,000"),
         (lambda m: m.predict_interval(3, level=90), "level"),
+        (lambda m: m.predict_quantiles(3, [0.5, 1]), "Each quantile must be .* below 1"),
+        (lambda m: m.predict_quantiles(3, []), "list of probabilities"),
+        (lambda m: m.sample(3, paths=0), "paths must be"),
+        (lambda m: m.sample(1000, paths=10**6), "1,000,000 paths of 1,000 steps"),
+        (lambda m: m.predict_crossing(3), "level to cross"),
+        (lambda m: m.predict_crossing(3, above=np.nan), "above must be"),
         (lambda m: m.predict(3, history=Y[:2]), "needs 5 samples, and it has 2"),
         (lambda m: m.predict(3, history=np.c_[Y, Y]), "channels"),
         (lambda m: m.predict(3, history=1e80 * Y), "Check its units"),

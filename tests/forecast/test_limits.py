@@ -65,9 +65,11 @@ def test_a_bound_needs_evidence(values, bounds):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_every_model_keeps_to_given_bounds(name):
-    model = MODELS[name]().set_params(bounds=(-1.1, 1.1)).fit(cycle(200))
-    assert np.abs(model.predict_interval(500)).max() == 1.1
-    assert "at or above -1.1 and at or below 1.1, as bounds says" in model.summary()
+    low, high = cycle(200).min(), cycle(200).max()
+    model = MODELS[name]().set_params(bounds=(low, high)).fit(cycle(200))
+    for values in (np.array(model.predict_interval(100, 0.9999)), model.sample(100, 500)):
+        assert (values.min(), values.max()) == (low, high)
+    assert f"at or above {low:g} and at or below {high:g}, as bounds says" in model.summary()
 
 
 def test_each_channel_has_its_own_bounds():

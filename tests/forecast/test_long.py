@@ -56,7 +56,8 @@ def test_the_band_of_chaos_reaches_its_spread_before_the_forecast_is_lost():
     widths = np.ptp(model.predict_interval(300), axis=0) / series.std()
     lost = np.argmax(np.abs(model.predict(300) - series[400:]) > series.std())
     # Rounding decides the very step at which the forecast is lost.
-    assert widths[20] < 0.1 < 4 < widths[lost + 5 :].min()
+    assert widths[20] < 0.1 < 2 < widths[lost + 5 :].min()
+    assert widths.max() < 1.05 * np.ptp(series) / series.std()
 
 
 def test_a_model_on_a_log_scale_takes_covariates_in_one_run(monkeypatch):

@@ -22,6 +22,16 @@ def test_each_series_gets_its_own_models_forecast_on_any_number_of_cores():
     assert np.array_equal(rows[["lower", "upper"]].T, model.predict_interval(3))
 
 
+def test_each_series_has_its_quantiles_chances_and_paths_of_its_own():
+    twins = {"a": TABLE["value"][:6].to_numpy(), "b": TABLE["value"][:6].to_numpy() + 1}
+    table = pc.forecast_many(twins, quantiles=[0.05, 0.5], above=-1e9, paths=1, **QUICK).forecasts
+    assert list(table)[5:] == ["quantile_0.05", "quantile_0.5", "chance_above_-1000000000", "path_1"]
+    assert np.array_equal(table["quantile_0.05"], table["lower"])
+    assert (table["chance_above_-1000000000"] == 1).all()
+    first, second = (table["path_1"] - table["forecast"]).to_numpy().reshape(2, 3)
+    assert not np.allclose(first, second, rtol=0.1)
+
+
 def test_failures_are_named_and_cost_no_other():
     table = TABLE.astype({"value": object})
     table.loc[table.index[table["id"] == "s1"][5], "value"] = "oops"

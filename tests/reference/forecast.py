@@ -68,3 +68,15 @@ def kalman_forecast(trend, history, horizon):
         moved = transition @ resting
         resting = moved * ([1, 1, 1, 1] if moved[1] * resting[1] > 0 else [1, 0, 0, 1])
     return *np.transpose(rows), squares
+
+
+def walk(values, crossings, returns, entry, chances, fade):
+    """One walk along a record. After a crossing the old course goes on, with a weight that falls to nothing."""
+    now, old, weights, path = entry, entry, [], []
+    for chance in chances:
+        target = returns[-1 - crossings[now], chance] if crossings[now] < 0 else (now, crossings[now])[chance % 2]
+        if target != now:
+            old, now, weights = now, target, list(np.arange(1, fade) / fade)
+        now, old, weight = now + 1, min(old + 1, len(values) - 1), weights.pop() if weights else 0.0
+        path.append((1 - weight) * values[now] + weight * values[old])
+    return np.array(path)

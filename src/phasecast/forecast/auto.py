@@ -116,7 +116,7 @@ class AutoForecaster(SearchingForecaster):
     True
     """
 
-    min_samples, takes_exog = 6, True
+    takes_exog = True
 
     models: Sequence[Any] | None = None
 

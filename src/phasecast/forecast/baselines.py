@@ -67,7 +67,7 @@ class LinearForecaster(Forecaster):
     array([0.81, 0.95, 1.  ])
     """
 
-    min_samples, takes_exog, has_ensembles = 6, True, False
+    takes_exog, has_ensembles = True, False
 
     order: int | Literal["auto"] = "auto"
 

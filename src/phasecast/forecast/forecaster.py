@@ -4,6 +4,7 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -76,7 +77,7 @@ class Forecaster(BaseEstimator, Probabilistic):
     (array([50., 51.]), array([52., 53.]))
     """
 
-    min_samples: ClassVar[int] = 30
+    min_samples: ClassVar[int] = 6
     drops_outliers: ClassVar[bool] = True
     takes_exog: ClassVar[bool] = False
     # A baseline owes nothing to analogues, and the naive one nothing to a simulation either.
@@ -152,8 +153,7 @@ class Forecaster(BaseEstimator, Probabilistic):
         """
         forecasts = {}
         for name, made in self._continuations(horizon, history, exog):
-            for note in stand_in_note(made, self.predictor_):
-                warnings.warn(note, ShortHistoryWarning, stacklevel=2)
+            self._warn_of_stand_in(made)
             forecasts[name] = made.origin.continued_by(made.forecast(), self.columns_)
         return unwrap(forecasts)
 
@@ -268,7 +268,12 @@ class Forecaster(BaseEstimator, Probabilistic):
         self, horizon: int, history: Data | None, exog: Data | None
     ) -> Iterator[tuple[Hashable, ForecastOutlook]]:
         for name, made in self._continuations(horizon, history, exog):
+            self._warn_of_stand_in(made)
             yield name, ForecastOutlook(made, self._calibration_for(made.predictor), self.columns_)
+
+    def _warn_of_stand_in(self, made: Continuation) -> None:
+        for note in stand_in_note(made, self.predictor_):
+            warnings.warn(note, ShortHistoryWarning, skip_file_prefixes=(str(Path(__file__).parent),))
 
     def _continuations(
         self, horizon: int, history: Data | None, exog: Data | None

@@ -11,6 +11,7 @@ from phasecast.models.protocol import Predictor, forecast_signals
 _LEAST_KEPT = 0.2
 _NAMED = 3
 _RUN_MEMBERS = 3  # their disagreement shows the error of the equations, which no one filter knows of
+_RUN_SHARE = 0.05  # of the weight: equations with less do not repay their runs
 _FAR = 30.0  # standard deviations
 _LEADS_AT_ONCE = 20_000  # bounds the working memory
 
@@ -71,11 +72,12 @@ class Blend(Predictor):
 
     def _runs(self, histories: Array, exog: Array, count: int, rng: np.random.Generator) -> Array | None:
         """The runs of its leading equations or, under covariates, which may lead anywhere, each member's forecast."""
-        members = [self.members[number] for number in np.argsort(-self.shares, kind="stable")]
         if exog.shape[2]:
-            members = [each for member in members for each in getattr(member, "members", [member])]
+            members = [each for member in self.members for each in getattr(member, "members", [member])]
             forecasts = [forecast_signals(each, histories[:, -each.context :], exog) for each in members]
             return np.stack(forecasts, axis=1) if len(members) > 1 else None
+        leading = np.argsort(-self.shares, kind="stable")[: np.count_nonzero(self.shares > _RUN_SHARE)]
+        members = [self.members[number] for number in leading]
         able = [member for member in members if type(member)._runs is not Predictor._runs][:_RUN_MEMBERS]
         runs = [each._runs(histories[:, -each.context :], exog, -(-count // len(able)), rng) for each in able]
         found = [each for each in runs if each is not None]

@@ -10,6 +10,7 @@ from phasecast.base.checks import check_count
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.forecast.distribution.archive import Archive, nearest
 from phasecast.forecast.distribution.ensembles import ensemble_loss
+from phasecast.models.validation import mean_known
 from phasecast.phase_space.embedding import delay_windows
 
 MAX_WINDOW = 200
@@ -17,8 +18,10 @@ MAX_WINDOW = 200
 _PASTS = ((4, 0.95), (12, 0.2), (12, 0.85), (48, 0.4), (48, 0.9), (MAX_WINDOW, 0.7))
 _WINDOWS_A_RECORD = 12
 _FADING = 3.0  # e-folds by which a sample's weight falls along the window
-_NEIGHBOURS = (0.25, 0.7)  # times the square root of the record's length
+_NEIGHBOURS = (0.25, 0.7, 1.6)  # times the square root of the record's length
 _FEWEST_NEIGHBOURS = 8
+_RESTING = 0.1  # of the samples
+_MISMATCH = 0.02  # the mean squared difference that even a good analogue has
 _POOLED = 3  # of the best matchings, since validation is too noisy to name one
 
 
@@ -84,19 +87,24 @@ def _trials(
     archive: Archive, pasts: Array, forecasts: Array, futures: Array, leads: Indices, allowed: Mask
 ) -> Iterator[tuple[Matching, Array]]:
     length, span = len(archive.values), forecasts.shape[1]
-    # A lead counts by how well it is known.
-    early = leads <= span
-    errors = np.nan_to_num(futures[:, early] - forecasts[:, leads[early] - 1])
-    skill = forecasts.var(axis=0).mean(axis=1) / (
-        np.interp(np.arange(span) + 1, leads[early], (errors**2).mean((0, 2))) + 0.02
-    )
+    skill = _skill(forecasts, futures, leads)
+    # A level at which the series rests, as sunshine does at night, is no level to move.
+    is_resting = any((archive.values == end(archive.values, 0)).mean(0).max() > _RESTING for end in (np.min, np.max))
     counts = [max(int(share * np.sqrt(length)), _FEWEST_NEIGHBOURS) for share in _NEIGHBOURS]
     for window, share in dict.fromkeys((min(size, length // _WINDOWS_A_RECORD), share) for size, share in _PASTS):
         fading = np.exp(-_FADING * np.arange(window)[::-1] / window)
         weights = np.append(share * fading / fading.sum(), (1 - share) * skill / (skill.sum() + 1e-30))
         matching = Matching(weights / weights.sum(), window, False, max(counts))
         queries, usable = matching.queries(pasts, forecasts), allowed & archive.has_room(window, int(leads[-1]))
-        for is_relative, distances in enumerate(archive.distances(queries, matching.weights, span)):
+        for is_relative, distances in enumerate(archive.distances(queries, matching.weights, span)[: 2 - is_resting]):
             matching = replace(matching, is_relative=bool(is_relative))
             members = matching.futures(archive, queries, nearest(distances, usable, max(counts)), leads)
             yield from ((replace(matching, neighbours=count), members[:, :count]) for count in counts)
+
+
+def _skill(forecasts: Array, futures: Array, leads: Indices) -> Array:
+    """How much more precisely the forecast knows each of its leads than the mean does."""
+    early = leads <= forecasts.shape[1]
+    errors = np.nan_to_num(mean_known((futures[:, early] - forecasts[:, leads[early] - 1]) ** 2, axis=(0, 2)))
+    precision = 1 / (np.interp(np.arange(forecasts.shape[1]) + 1, leads[early], errors) + _MISMATCH)
+    return np.maximum(precision - 1 / (np.nanvar(futures, axis=(0, 1)).mean() + _MISMATCH), 0)

@@ -10,6 +10,7 @@ from phasecast.base.arrays import Array, Indices, Mask, run_lengths
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.models.recordings import Recordings
 
+ROUNDING = 1e-9  # a value that is to end on a bound is put so far beyond it, or scaling might leave it just inside
 _BRIDGED_GAP = 3  # samples
 _BLOCKS = 8
 _RECOGNISED = 8  # samples, by which a history is seen to hold the record's end
@@ -51,7 +52,8 @@ class Archive:
         """A row of lows and one of highs: the range, and beyond it as much again as its parts' extremes differ."""
         blocks = np.array_split(self.values, _BLOCKS)
         lows, highs = np.array([(block.min(axis=0), block.max(axis=0)) for block in blocks]).swapaxes(0, 1)
-        return np.array([2 * lows.min(axis=0) - np.median(lows, 0), 2 * highs.max(axis=0) - np.median(highs, 0)])
+        low, high = 2 * lows.min(axis=0) - np.median(lows, 0), 2 * highs.max(axis=0) - np.median(highs, 0)
+        return np.array([low - ROUNDING, high + ROUNDING])
 
     def has_room(self, before: int, after: int) -> Mask:
         """Whether each sample ends an unbroken stretch of `before` samples that goes on for `after` more."""

@@ -9,13 +9,13 @@ from phasecast.base.errors import InputError
 from phasecast.base.model_file import storable
 from phasecast.forecast.distribution.analogues import Matching
 from phasecast.forecast.distribution.archive import Archive
-from phasecast.forecast.distribution.bands import LEVELS, ErrorBands
+from phasecast.forecast.distribution.bands import LEVELS, SIGMAS, ErrorBands
 from phasecast.forecast.distribution.correlation import ErrorCorrelation
 from phasecast.forecast.distribution.ensembles import EnsembleWeights
 from phasecast.forecast.distribution.reference_errors import ReferenceErrors
 from phasecast.forecast.distribution.resampling import Resampling
 from phasecast.forecast.distribution.trust import Trust
-from phasecast.forecast.distribution.volatility import Volatility
+from phasecast.forecast.distribution.volatility import Scales, Volatility
 from phasecast.models.protocol import Predictor, forecast_signals
 from phasecast.phase_space.embedding import delay_windows
 
@@ -27,6 +27,7 @@ _ONE_SIGMA = 4  # its place among the levels
 _OTHER_KIND = 1.5  # times the largest surprises in the backtest
 _RETESTS, _RETEST_STEP, _RETESTED_LEADS = 16, 2, 4  # all within the last few dozen samples
 _RUNAWAY = 1e6
+_WIDEST = 0.5  # of the history's range: the standard error of a forecast that has lost a sine
 
 
 @storable("error model", "bands trust volatility correlation reference archive matchings analogues runs resampling")
@@ -55,14 +56,14 @@ class Calibration:
     def finest(self) -> Calibration:
         return self
 
-    def scales(self, predictor: Predictor, history: Array) -> tuple[Array, Array]:
-        """`Volatility.scales`. Of a history of another kind the backtest says nothing, so it gets a small one of its own."""
-        scale, excess = self.volatility.scales(history)
+    def scales(self, predictor: Predictor, history: Array) -> Scales:
+        """The backtest says nothing of a history of another kind, so that gets a small one of its own."""
+        scale, _, excess = scales = self.volatility.scales(history)
         leads = min(max(self.bands.tested_leads, 1), _RETESTED_LEADS)
         ends = len(history) - leads - _RETEST_STEP * np.arange(_RETESTS)
         ends = ends[ends >= max(predictor.min_history, len(history) // 4)]
         if excess.max() < _OTHER_KIND or len(ends) < _RETESTS // 2:
-            return scale, excess
+            return scales
         pasts = delay_windows(history, ends - 1, min(predictor.context, int(ends.min())))
         futures, known = np.split(delay_windows(history, ends + leads - 1, leads), [len(scale)], axis=2)
         errors = np.nan_to_num(
@@ -70,21 +71,24 @@ class Calibration:
         )
         usual = scale * self.bands.half_widths(np.arange(leads) + 1)[:, _ONE_SIGMA] + 1e-16
         own = np.maximum((np.quantile(errors, LEVELS[_ONE_SIGMA], axis=0) / usual).max(axis=0), 1)
-        return scale, np.maximum(own, np.minimum(excess, _OTHER_KIND))
+        return scales._replace(excess=np.maximum(own, np.minimum(excess, _OTHER_KIND)))
 
     def half_widths(self, predictor: Predictor, history: Array, ahead: Array) -> Array:
         """The usual errors (leads, levels, channels) of the scaled forecast `ahead`, at its `tabled_leads`."""
         leads, tested, reference = tabled_leads(len(ahead)), self.bands.tested_leads, self.reference
         signals, is_driven = ahead.shape[1], history.shape[1] > ahead.shape[1]
-        usual, expected = self.bands.half_widths(leads), None
+        usual, expected, scales = self.bands.half_widths(leads), None, self.scales(predictor, history)
         # Against a backtest with almost no early errors the scale can be anything, so the history's range bounds it.
-        widest = np.maximum(usual, 2 * np.ptp(history[:, :signals], axis=0))
-        half = np.minimum(usual * np.prod(self.scales(predictor, history), axis=0), widest)
+        widest = np.maximum(usual, SIGMAS[:, None] * _WIDEST * np.ptp(history[:, :signals], axis=0))
+        half = np.minimum(usual * scales.usual * scales.excess, widest)
         if reference and (reference.is_telling or reference.is_alike):
-            expected = reference.half_widths(history, leads)
-            half = reference.checked(half, expected, self.bands.spread, leads, self.trust.tested_samples)
+            expected = reference.half_widths(history, leads) * np.maximum(scales.surge, 1)
+            checked = reference.checked(half, expected, self.bands.spread, leads, self.trust.tested_samples)
+            half = np.maximum(checked, half * (scales.excess >= _OTHER_KIND))  # its own errors are beyond dispute
         if len(ahead) > tested:
             half[tested:] = np.maximum(half[tested:], self._untested(half, expected, leads[tested:], is_driven))
+        if reference and reference.is_alike and not self.trust.period:
+            half = np.hypot(half, SIGMAS[:, None] * reference.lag(history) * leads[:, None, None])
         if reference and not is_driven and len(ahead) > tested:
             # No test says whether the model or the reference is right so far ahead.
             apart = np.abs(ahead - reference.forecast(history, len(ahead)))

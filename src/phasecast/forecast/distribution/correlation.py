@@ -14,6 +14,7 @@ from phasecast.numerics.draws import paired_normals
 _MAX_ORDER, _SAMPLES_A_LAG = 32, 4
 _FITTED_VALUES = 20_000
 _PRIOR_SPREAD = 0.2  # of each weight
+_SMOOTH = np.array([1.0, -2.0, 1.0])  # a walk of the slope
 
 
 @storable("error correlation", "memory mixing")
@@ -50,15 +51,26 @@ class ErrorCorrelation:
         variances, directions = np.linalg.eigh(moments / np.sqrt(np.outer(*[np.diag(moments)] * 2)))
         return ErrorCorrelation(np.array(memory), directions * np.sqrt(variances.clip(0)))
 
-    def scores(self, count: int, horizon: int, rng: np.random.Generator) -> Array:
-        """Paths (count, horizon, channels) of values that are each standard normal."""
-        scores = paired_normals(count, (horizon, len(self.mixing)), rng) @ self.mixing.T
+    def scores(self, count: int, growth: Array, rng: np.random.Generator) -> Array:
+        """Paths (count, leads, channels) of values that are each standard normal.
+
+        `growth` (leads, channels) is 1 over the tested leads, and then the factor by which the errors grow. What the
+        autoregression does not explain of that comes in smoothly, or the paths would grow ever rougher.
+        """
+        scores = paired_normals(count, growth.shape, rng) @ self.mixing.T
         for channel, weights in enumerate(self.memory):
-            recursion = np.append(1.0, -weights)
-            response = scipy.signal.lfilter([1.0], recursion, np.arange(horizon) == 0)
-            scores[:, :, channel] = scipy.signal.lfilter([1.0], recursion, scores[:, :, channel])
-            scores[:, :, channel] /= np.sqrt(np.cumsum(response**2))
+            scores[:, :, channel], sizes = _standardised(scores[:, :, channel], np.append(1.0, -weights))
+            if (first := int((growth[:, channel] > 1).argmax())) > 0:
+                kept = np.minimum(sizes[first:] / sizes[first - 1] / growth[first:, channel], 1)
+                smooth = _standardised(paired_normals(count, kept.shape, rng), _SMOOTH)[0]
+                scores[:, first:, channel] = kept * scores[:, first:, channel] + np.sqrt(1 - kept**2) * smooth
         return scores
+
+
+def _standardised(noise: Array, recursion: Array) -> tuple[Array, Array]:
+    """An autoregression of white `noise` (paths, leads) over its standard deviation at each lead, and that."""
+    sizes = np.sqrt(np.cumsum(scipy.signal.lfilter([1.0], recursion, np.arange(noise.shape[1]) == 0) ** 2))
+    return scipy.signal.lfilter([1.0], recursion, noise) / sizes, sizes
 
 
 def _memory(errors: Array, sizes: Array, prior: Array, samples: int) -> Array:

@@ -11,6 +11,7 @@ import scipy  # loads each subpackage on first use
 
 from phasecast.base.arrays import Array, Indices
 from phasecast.forecast.distribution.analogues import analogue_futures
+from phasecast.forecast.distribution.archive import ROUNDING, Archive
 from phasecast.forecast.distribution.bands import SIGMAS, at_leads
 from phasecast.forecast.distribution.calibration import Calibration, tabled_leads
 from phasecast.forecast.distribution.ensembles import (
@@ -32,6 +33,7 @@ _WALKS, _WALKED_LEADS = 400, 5000  # further ahead, the quantiles are those of t
 _LEADING_WEIGHT, _LEADING_GAIN = 0.15, 0.05
 _FAMILIAR_EXCESS = 3.0  # of volatility
 _FADING_SHARE = 0.25  # of the tested leads, over which ensembles give way where no simulation follows them
+_FAR = 1e6  # standard deviations
 _VALUES_AT_ONCE = 200_000
 
 
@@ -60,16 +62,18 @@ class Predictive:
     ) -> Predictive:
         """Around the forecast `ahead` of a predictor, with as many rows of `exog` and about so many of its `runs`."""
         finest = calibration.finest
-        excess = finest.scales(getattr(predictor, "fine", predictor), history)[1]
+        excess = finest.scales(getattr(predictor, "fine", predictor), history).excess
         resampling = finest.resampling if _is_familiar(finest, history, excess) else None
         near = ahead[: resampling.start] if resampling else ahead
         usual = signed(calibration.half_widths(predictor, history, near))
+        usual += finest.reference.skew(usual, near[tabled_leads(len(near)) - 1]) if finest.reference else 0.0
         table, template, leading = usual.copy(), None, _LEADING_WEIGHT
         for weights, departures in _ensembles(finest, predictor, history, near, exog, runs, rng):
             (quantiles, weight, unseen), reach = weights.part(departures), departures.shape[1]
             room = (weights.leads[-1] + 1 - np.arange(reach)) / (_FADING_SHARE * weights.leads[-1])
             kept = 1.0 if resampling else np.minimum(room, 1)[:, None, None]
             table[:reach] += kept * (quantiles * excess - weight * usual[:reach]) + SCORES[:, None] * unseen[:, None]
+            table[:reach] = _at_bounds(table[:reach], departures, near[:reach], finest.archive)
             if weights.gain > _LEADING_GAIN and weight.mean() > leading:
                 template, leading = departures, weight.mean()
         return cls(finest, history[:, : ahead.shape[1]], ahead, tabled_leads(len(near)), table, template, resampling)
@@ -100,17 +104,19 @@ class Predictive:
     def _scores(self, count: int, rng: np.random.Generator) -> Array:
         """Each path's normal scores, over the table's leads."""
         horizon, correlation = int(self.leads[-1]), self.calibration.correlation
+        widths = at_leads(np.arange(horizon) + 1, self.leads, self.table[:, -1] - self.table[:, 0]) + 1e-300
+        tested = min(max(self.calibration.bands.tested_leads, 1), horizon)
+        growth = np.vstack([np.ones_like(widths[:tested]), widths[tested:] / widths[tested - 1]])
+        free = correlation.scores(count, growth, rng)
         if self.template is None:
-            return correlation.scores(count, horizon, rng)
+            return free
         members, reach, _ = self.template.shape
         ranks = self.template.argsort(axis=0, kind="stable").argsort(axis=0)
         chosen = ranks[np.resize(rng.permutation(members), count)]
         scores = scipy.special.ndtri((chosen + rng.uniform(1e-9, 1, (count, 1, 1))) / members)
-        if reach == horizon:
-            return scores
-        kept = reach / np.arange(reach + 1, horizon + 1)[:, None]
-        later = kept * scores[:, -1:] + np.sqrt(1 - kept**2) * correlation.scores(count, horizon - reach, rng)
-        return np.hstack([scores, later])
+        # Further on the copula takes over, and its difference from the member fades.
+        fading = np.exp(-np.arange(1, horizon - reach + 1) / (_FADING_SHARE * reach))[:, None]
+        return np.hstack([scores, free[:, reach:] + fading * (scores[:, -1:] - free[:, reach - 1 : reach])])
 
     def _near(self, scores: Array) -> Array:
         values, step = np.empty(scores.shape), max(_VALUES_AT_ONCE // (scores[:, 0].size + self.table[0].size), 1)
@@ -137,6 +143,19 @@ class Predictive:
         return values
 
 
+def _at_bounds(table: Array, departures: Array, ahead: Array, archive: Archive | None) -> Array:
+    """Where members rest on an extreme of the record, as sunshine does at night, so do as many quantiles."""
+    if not archive:
+        return table
+    for side in (-1, 1):
+        extreme = side * (side * archive.values).max(axis=0) - ahead
+        resting = (np.abs(departures - extreme) < ROUNDING).mean(axis=0)
+        beyond = (extreme + side * ROUNDING)[:, None]
+        is_inside = (scipy.special.ndtr(-side * SCORES)[:, None] < resting[:, None]) & (side * table < side * beyond)
+        table = np.where(is_inside, beyond, table)
+    return table
+
+
 def _is_familiar(calibration: Calibration, history: Array, excess: Array) -> bool:
     """Whether a history keeps to the range of the record, and is about as lively."""
     if not calibration.archive or excess.max() > _FAMILIAR_EXCESS:
@@ -158,8 +177,9 @@ def _ensembles(
     fine, reach, found = getattr(predictor, "fine", predictor), min(len(ahead), calibration.bands.tested_leads), []
     span, recent = max((each.span for each in calibration.matchings), default=0), history[None, -fine.context :]
     if calibration.archive and (len(ahead) < span or fine is not predictor):
-        ahead = forecast_signals(fine, recent, np.empty((1, max(span, reach), 0)))[0]
-        ahead = np.nan_to_num(ahead).clip(-1e6, 1e6)
+        # Analogues are matched on the fine model's forecast, and on as many of its leads as in the backtest.
+        longer = np.nan_to_num(forecast_signals(fine, recent, np.empty((1, max(span, reach), 0)))[0]).clip(-_FAR, _FAR)
+        ahead = np.vstack([ahead, longer[len(ahead) :]]) if fine is predictor else longer
     if calibration.analogues and calibration.archive:
         tested = calibration.bands.tested_leads
         futures = analogue_futures(calibration.matchings, calibration.archive, history, ahead, tested)

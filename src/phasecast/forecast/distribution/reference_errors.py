@@ -8,18 +8,21 @@ import scipy  # loads each subpackage on first use
 from phasecast.base.arrays import Array, Indices
 from phasecast.base.model_file import storable
 from phasecast.forecast.distribution.bands import LEVELS
+from phasecast.models.log_scale import LogScalePredictor
 from phasecast.models.protocol import Predictor
 from phasecast.models.validation import lead_bands, rmse_by_lead
+from phasecast.phase_space.embedding import delay_windows
 
 _ALIKE = 2.0  # the errors of models that are within this factor of each other grow alike
 _DRIFTING_LUCK = 0.03  # on a drifting series, a model tested inside its training range may seem so much better
 _EXACT = 1e-3  # standard deviations: smaller errors are as good as each other
 _QUANTILE = 0.7
+_RECENT_STEPS, _CHANCE_BIAS = 16, 2.0  # the second in standard errors
 _FREEDOM = 7  # of Student's t: measured series have more large errors than a normal model expects
 _ENOUGH_STRETCHES = 50  # with so many independent errors, the backtest counts for as much as the reference's theory
 _MOST_SHARE = 0.75  # real series change in ways that no trend model expects, and a backtest shows some of that
 _LEAST_SHARE = 0.25  # a backtest in which nothing happened says nothing of the errors when something does
-_ALIKE_SHARE = 0.7  # of that least, where the theory has had its say already
+_ALIKE_SHARE = 0.8  # of that least, where the theory has had its say already
 _LUCKY_GROWTH = 2.0  # by which the errors may truly grow faster than they did in the backtest
 _MOST_LUCK = 2.0  # the log of the factor by which a backtest may have been lucky, times the root of its stretches
 
@@ -60,6 +63,24 @@ class ReferenceErrors:
         errors = self.reference._standard_errors(history[-self.reference.context :], int(leads[-1]))
         shape = scipy.special.stdtrit(_FREEDOM, (1 + LEVELS) / 2) * np.sqrt(1 - 2 / _FREEDOM)
         return shape[:, None] * (errors[leads - 1, None, : self.signals] + 1e-12)
+
+    def skew(self, departures: Array, ahead: Array) -> Array:
+        """What makes symmetric `departures` (leads, scores, channels) log-normal, if the reference's scale is."""
+        log, share = getattr(self.reference, "log", self.reference), getattr(self.reference, "log_share", 1.0)
+        if not isinstance(log, LogScalePredictor):
+            return np.zeros_like(departures)
+        heights = np.maximum(ahead - log.floor[: self.signals], 0)[:, None]
+        return share * (np.hypot(heights, departures) - heights)
+
+    def lag(self, history: Array) -> Array:
+        """By how much a step the series has lately outrun the reference, as when a trend sets in."""
+        length = min(self.reference.context, len(history) - _RECENT_STEPS)
+        if length < _RECENT_STEPS:
+            return np.zeros(self.signals)
+        pasts = delay_windows(history, len(history) - 1 + np.arange(-_RECENT_STEPS, 0), length)
+        errors = (self.reference.forecast(pasts, 1)[:, 0] - history[-_RECENT_STEPS:])[:, : self.signals]
+        bias, spread = np.abs(errors.mean(axis=0)), np.maximum(self.usual_error, errors.std(axis=0) + 1e-12)
+        return bias * np.clip(bias * np.sqrt(_RECENT_STEPS) / spread - _CHANCE_BIAS, 0, 1)
 
     def forecast(self, history: Array, leads: int) -> Array:
         return self.reference.forecast(history[None, -self.reference.context :], leads)[0, :, : self.signals]

@@ -24,10 +24,14 @@ _WINDOWS_A_CROSSING, _MOST_CROSSINGS = 2, 120
 _FEWEST_CYCLES = 6
 _FADES_A_WINDOW = 4
 _ENTRIES = 0.3  # times the square root of the record's length: the stretches among which a walk picks its start
-_PATHS_AT_ONCE = 256
+# A record shows its rhythm only so precisely. Walks that all came back from its end in step would in time agree on a
+# wrong phase, so they slip by these many samples, or more in a long window.
+_SLIPS, _WINDOW_A_SLIP = np.array([0, 0, -1, 1, -1, 1, -2, 2]), 32
+_RETURNS = len(_SLIPS)
+_AT_ONCE = 256  # stretches that are looked up
 
 
-@storable("resampling", "start window period crossings is_forced")
+@storable("resampling", "start window period crossings returns")
 @dataclass(frozen=True, eq=False)
 class Resampling:
     """After `start` leads a path joins the record where that resembles its last `window` samples."""
@@ -35,14 +39,20 @@ class Resampling:
     start: int
     window: int
     period: int  # crossings keep the phase of this season; 1 if there is none
-    crossings: Indices  # for each sample, the one after which a walk may go on instead; by default itself
-    is_forced: Mask  # and must, since the record breaks off soon
+    # For each sample, the one after which a walk may go on instead, by default itself. Where the record is about to
+    # break off, it is −1 less a row of `returns`, and the walk must go on after any sample in that row.
+    crossings: Indices
+    returns: Indices
 
     def __post_init__(self) -> None:
-        require_shapes("the resampling", crossings=(self.crossings, self.is_forced.shape))
         for name in ("start", "window", "period"):
             check_count(name, getattr(self, name))
-        if self.crossings.dtype != np.int64 or self.crossings.min() < 0 or self.crossings.max() >= len(self.crossings):
+        crossings, returns = self.crossings, self.returns
+        require_shapes(
+            "the resampling", crossings=(crossings, (len(crossings),)), ends=(returns, (len(returns), _RETURNS))
+        )
+        is_inside = crossings.min() >= -len(returns) and returns.min() >= 0
+        if not is_inside or max(crossings.max(), returns.max()) >= len(crossings) or crossings.dtype != returns.dtype:
             raise InputError("A crossing lies outside the record.")
 
     @classmethod
@@ -56,32 +66,41 @@ class Resampling:
         inside, entered = archive.has_room(window, after), archive.has_room(window, after + 1)
         if entered.sum() < length / 4 or not _returns(values):
             return None
-        ends, times = np.flatnonzero(inside & ~entered), np.arange(length)
+        times, ends = np.arange(length), np.flatnonzero(inside & ~entered)
+
+        def likeness(sites: Indices, least_apart: int) -> tuple[Array, Mask]:
+            queries, apart = values[sites[:, None] + np.arange(1 - window, after + 1)], np.abs(times - sites[:, None])
+            allowed = entered & (apart % period == 0) & (apart > least_apart)
+            return archive.distances(queries, _rising(window, after), after)[0], allowed
+
+        # From an end a walk goes far back, or it would linger there.
+        returns = [
+            nearest(distances, np.where(allowed.any(axis=1, keepdims=True), allowed, entered), _RETURNS)
+            for distances, allowed in (
+                likeness(ends[at : at + _AT_ONCE], length // 3) for at in range(0, len(ends), _AT_ONCE)
+            )
+        ]
         sites = spread_evenly(times[entered], min(length // (_WINDOWS_A_CROSSING * window), _MOST_CROSSINGS))
-        crossings, sites = times.copy(), np.append(ends, sites)
-        for part in np.array_split(sites, -(-len(sites) // _PATHS_AT_ONCE)):
-            queries = values[part[:, None] + np.arange(1 - window, after + 1)]
-            distances = archive.distances(queries, _rising(window, after), after)[0]
-            for site, row in zip(part, distances, strict=True):
-                is_end, apart = not entered[site], np.abs(times - site)
-                # From an end a walk goes far back, or it would linger there.
-                allowed = entered & (apart % period == 0) & (apart > (length // 3 if is_end else window))
-                allowed &= is_end or crossings == times
-                if is_end or (allowed.any() and crossings[site] == site):
-                    other = crossings[site] = np.where(allowed if allowed.any() else entered, row, np.inf).argmin()
-                    crossings[other] = crossings[other] if is_end else site
-        return cls(start, window, period, crossings, inside & ~entered)
+        crossings = times.copy()
+        crossings[ends] = -1 - np.arange(len(ends))
+        for site, distances, allowed in zip(sites, *likeness(sites, window), strict=True):
+            if crossings[site] == site and (free := allowed & (crossings == times)).any():
+                other = np.where(free, distances, np.inf).argmin()
+                crossings[site], crossings[other] = other, site
+        exact = np.concatenate(returns)
+        slipped = (exact + _SLIPS * max(window // _WINDOW_A_SLIP, 1) * (period == 1)).clip(0, length - 1)
+        return cls(start, window, period, crossings, np.where(entered[slipped], slipped, exact))
 
     def continued(self, archive: Archive, pasts: Array, steps: int, rng: np.random.Generator) -> Array:
         """The next `steps` samples after each of `pasts` (paths, `window`, channels)."""
         fade, paths = max(self.window // _FADES_A_WINDOW, 1), np.empty((len(pasts), steps, pasts.shape[2]))
         allowed, count = archive.has_room(self.window, fade + 1), int(_ENTRIES * np.sqrt(len(archive.values))) + 1
-        for first in range(0, len(pasts), _PATHS_AT_ONCE):
-            past, part = pasts[first : first + _PATHS_AT_ONCE], paths[first : first + _PATHS_AT_ONCE]
+        for first in range(0, len(pasts), _AT_ONCE):
+            past, part = pasts[first : first + _AT_ONCE], paths[first : first + _AT_ONCE]
             found = nearest(archive.distances(past, _rising(self.window, 0), 0)[0], allowed, count)
             entries = found[np.arange(len(past)), rng.integers(count, size=len(past))]
-            chances = rng.integers(2, size=part.shape[:2], dtype=np.bool_)
-            walk(archive.values, self.crossings, self.is_forced, entries, chances, fade, part)
+            chances = rng.integers(_RETURNS, size=part.shape[:2], dtype=np.uint8)
+            walk(archive.values, self.crossings, self.returns, entries, chances, fade, part)
             # The record's own sample differs from the path's last, and the difference fades.
             fading = np.linspace(1, 0, fade + 1)[1:][:steps, None] * _smoothness(archive.values)
             part[:, :fade] += (past[:, -1] - archive.values[entries])[:, None] * fading
@@ -90,14 +109,16 @@ class Resampling:
 
 @kernel
 def walk(
-    values: Array, crossings: Indices, is_forced: Mask, entries: Indices, chances: Mask, fade: int, paths: Array
+    values: Array, crossings: Indices, returns: Indices, entries: Indices, chances: np.ndarray, fade: int, paths: Array
 ) -> None:
-    """Fill `paths` from after their `entries`. A crossing is taken by `chances`, and blended over `fade` samples."""
+    """Fill `paths` from after their `entries`. `chances` pick the crossings, which blend over `fade` samples."""
     last = len(values) - 1
     for path in range(len(paths)):
         now, old, fading = entries[path], 0, 0
         for step in range(paths.shape[1]):
-            if crossings[now] != now and (is_forced[now] or chances[path, step]):
+            if crossings[now] < 0:
+                old, now, fading = now, returns[-1 - crossings[now], chances[path, step]], fade
+            elif crossings[now] != now and chances[path, step] % 2:
                 old, now, fading = now, crossings[now], fade
             now, old, fading = min(now + 1, last), min(old + 1, last), max(fading - 1, 0)
             for channel in range(values.shape[1]):

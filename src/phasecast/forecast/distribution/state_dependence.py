@@ -23,8 +23,8 @@ _ORIGINS, _FEWEST_ORIGINS, _WEIGHED_LEADS = 160, 16, 14  # so many leads evenly 
 _RUNS, _RUN_STEPS = 18, 700_000  # for each origin, and in all
 _MATCHED_LEADS = 360
 _NOISE = 1e-3  # a first error, below which a filter has no doubt to pass on
-_SEASONAL = 0.8  # the seasonal mean's error, below which a simulation keeps the season's phase
 _LEAST_WEIGHT = 0.03
+_WANDERING_LUCK = 30.0
 _STILL_SHARE = 0.8
 
 
@@ -46,9 +46,10 @@ def with_resampling(calibration: Calibration, data: Recordings) -> Calibration:
     """With a long simulation, if the record allows one."""
     if not (archive := _archive(data, _FEWEST_FOR_RESAMPLING)):
         return calibration
-    trust = calibration.trust
-    is_seasonal = trust.seasonal_rmse is not None and np.nanmedian(trust.seasonal_rmse) < _SEASONAL
-    period = trust.period if is_seasonal and len(data.edges) == 2 else None
+    # Only the calendar keeps a phase for good. Any other period may be just off a whole number of samples.
+    period, usual = calibration.trust.period, data.calendar_period
+    is_fixed = period and usual and len(data.edges) == 2 and (period % usual == 0 or (usual, period) == (7, 365))
+    period = period if is_fixed else None
     resampling = Resampling.of(archive, calibration.bands.tested_leads, period)
     return replace(calibration, archive=archive, resampling=resampling) if resampling else calibration
 
@@ -75,9 +76,9 @@ def with_ensembles(calibration: Calibration, data: Recordings, tests: Sequence[T
         return calibration
     usual = calibration.bands.half_widths(leads) * scales[:, None, None]
     departures = [each - ahead[:, None] for each in members.values()]
-    weights = dict(
-        zip(members, weigh(departures, -errors, usual, leads, calibration.trust.tested_samples), strict=True)
-    )
+    # A record that wanders seems to return to its past for long stretches, and then does not.
+    samples = calibration.trust.tested_samples / (1 if calibration.resampling or data.exog else _WANDERING_LUCK)
+    weights = dict(zip(members, weigh(departures, -errors, usual, leads, samples), strict=True))
     # Under covariates, how far the members disagree matters even where they weigh nothing.
     kept: dict[str, EnsembleWeights] = {
         name: each for name, each in weights.items() if data.exog or each.weights.max() > _LEAST_WEIGHT

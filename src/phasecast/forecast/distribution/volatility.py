@@ -1,6 +1,7 @@
 """How lively a history has lately been, and by how much that scales the errors that follow it."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import scipy  # loads each subpackage on first use
@@ -13,10 +14,20 @@ from phasecast.phase_space.embedding import delay_windows
 
 MEMORY = 576  # samples of a history that count
 _SPANS = (8, 40, 200)  # over which the surprises are averaged
-_PRIOR_POWERS = np.array([0.1, 0.2, 0.2])  # about the mean of those that measured signals show
+# The first three are about the mean of those that measured signals show. The last is that of a surge: surprises larger
+# than most in the backtest, which has few of them to show whether the errors grow alike.
+_PRIOR_POWERS, _SURGE_QUANTILE = np.array([0.1, 0.2, 0.2, 0.7]), 0.9
 _LEAST_DOUBT, _DOUBT = 0.05, 3.0  # the pull of the prior, and its addition over the number of independent errors
 _MAX_ORDER, _SAMPLES_A_LAG, _FITTED_ROWS = 24, 20, 4000
 _FLOOR = 0.1  # of the usual surprise: a pause between sales or showers is no promise of calm
+
+
+class Scales(NamedTuple):
+    """Factors on the errors of each channel."""
+
+    usual: Array  # as the backtest suggests
+    surge: Array  # the part of that which is due to a surge
+    excess: Array  # a further one, for surprises past all in the backtest
 
 
 @storable("volatility", "filters floor powers usual limits")
@@ -26,18 +37,18 @@ class Volatility:
 
     filters: Array  # (channels, 2 + order): the intercept, then the weights of the samples, the newest first
     floor: Array
-    powers: Array  # (spans,)
+    powers: Array  # of the surprises over each span, and of a surge
     usual: Array  # (spans, channels): the mean log of the surprises in the backtest
-    limits: Array  # (2, spans, channels): their least and their most there
+    limits: Array  # (3, spans, channels): the least there, that where a surge starts, and the most
 
     def __post_init__(self) -> None:
         shape = len(_SPANS), len(self.floor)
         require_shapes(
             "the volatility",
             filters=(self.filters, (len(self.floor), max(self.filters.shape[-1], 3))),
-            powers=(self.powers, shape[:1]),
+            powers=(self.powers, _PRIOR_POWERS.shape),
             usual=(self.usual, shape),
-            limits=(self.limits, (2, *shape)),
+            limits=(self.limits, (3, *shape)),
         )
 
     @classmethod
@@ -51,25 +62,36 @@ class Volatility:
         surprises = _surprises(filters, values, usable)
         floor = _FLOOR * surprises[-1].mean(axis=0) + 1e-12
         logs = np.log(surprises[:, origins] + floor)
-        usual, limits = logs.mean(axis=1), np.array([logs.min(axis=1), logs.max(axis=1)])
-        fitted = cls(filters, floor, _powers(logs - usual[:, None], errors, stretches), usual, limits)
-        return fitted, np.exp(np.tensordot(fitted.powers, logs - usual[:, None], 1))
+        prior = cls(
+            filters, floor, _PRIOR_POWERS, logs.mean(axis=1), np.quantile(logs, [0, _SURGE_QUANTILE, 1], axis=1)
+        )
+        features = prior._features(logs)
+        powers = _powers(features, errors, stretches)
+        return replace(prior, powers=powers), np.exp(_wary(np.tensordot(powers, features, 1)))
 
     @classmethod
     def untested(cls, data: Recordings) -> Volatility:
         """Without a backtest, errors scale only with surprises past all of those in the record."""
         origins = np.arange(len(data.values))
         fitted, _ = cls.of(data, origins, np.ones((len(origins), 1, data.signals)), 1.0)
-        return replace(fitted, powers=np.zeros(len(_SPANS)))
+        return replace(fitted, powers=0 * _PRIOR_POWERS)
 
-    def scales(self, history: Array) -> tuple[Array, Array]:
-        """For each channel, the factor that the backtest suggests, and how far the surprises are past all of its."""
+    def scales(self, history: Array) -> Scales:
         values, order = history[-MEMORY:, : len(self.floor)], self.filters.shape[1] - 2
         if len(values) <= order:
-            return np.ones(len(self.floor)), np.ones(len(self.floor))
+            return Scales(*np.ones((3, len(self.floor))))
         logs = np.log(_surprises(self.filters, values, np.arange(len(values)) >= order)[:, -1] + self.floor)
-        excess = np.exp(np.maximum(logs - self.limits[1], 0).max(axis=0))
-        return np.exp(self.powers @ (np.clip(logs, *self.limits) - self.usual)), excess
+        terms = self.powers[:, None] * self._features(np.clip(logs, *self.limits[::2])[:, None])[:, 0]
+        return Scales(*np.exp([_wary(terms.sum(axis=0)), terms[-1], np.maximum(logs - self.limits[2], 0).max(axis=0)]))
+
+    def _features(self, logs: Array) -> Array:
+        surge = np.maximum(logs - self.limits[1, :, None], 0).max(axis=0, keepdims=True)
+        return np.concatenate([logs - self.usual[:, None], surge])
+
+
+def _wary(logs: Array) -> Array:
+    """A calm counts by half, since shocks may come out of it as often as ever."""
+    return np.maximum(logs, logs / 2)
 
 
 def _whitening_filter(windows: Array) -> Array:
@@ -91,8 +113,9 @@ def _surprises(filters: Array, values: Array, usable: np.ndarray) -> Array:
 
 
 def _powers(logs: Array, errors: Array, stretches: float) -> Array:
-    """By ridge regression of the log of each forecast's relative error on `logs` (spans, origins, channels)."""
+    """By ridge regression of the log of each forecast's relative error on `logs` (powers, origins, channels)."""
     sizes = mean_known(np.abs(errors) / (mean_known(np.abs(errors), axis=0) + 1e-300), axis=1)
+    logs = logs - logs.mean(axis=1, keepdims=True)
     features, targets = logs.reshape(len(logs), -1), np.log(np.nan_to_num(sizes, nan=1.0) + _FLOOR).ravel()
     doubt = (_LEAST_DOUBT + _DOUBT / stretches) * len(targets)
     gram = features @ features.T + doubt * np.eye(len(logs))

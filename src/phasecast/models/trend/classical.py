@@ -14,11 +14,14 @@ from phasecast.base.arrays import Array, Mask
 from phasecast.base.checks import check_choice
 from phasecast.base.model_file import storable
 from phasecast.models.trend.filters import TrendModel, bank, kinds
-from phasecast.models.trend.structural import Posterior, Structural, normalised, with_restarts
+from phasecast.models.trend.structural import Posterior, Structural, mean_paths, normalised, with_restarts
 
 # The prior weights, which suit the series of the M3 competition.
 PRIORS = {"likeliest": 1.0, "theta": 0.8, "drift": 1.0, "damped": 0.7}
-_CHANCE_EVIDENCE, _TEMPERATURE = 3.0, 7.0  # log odds against a method that count for nothing, and for a factor of e
+_CHANCE_EVIDENCE, _TEMPERATURE = 2.0, 6.0  # log odds against a method that count for nothing, and for a factor of e
+# Past this share of the record's length the forecast goes on as the likeliest models do, since a hedge's slope that
+# is a little off would add up without end.
+_HEDGED_SHARE, _LEAST_HEDGED = 0.2, 8
 _THETA_SHARE = 0.5  # of the slope of the line through the record
 
 
@@ -45,24 +48,40 @@ class Classical(Structural):
         for method in self.methods or [None]:
             check_choice("method", method, PRIORS)
 
+    def _forecasts(self, rows: Array, horizon: int) -> Array:
+        posteriors = with_restarts(rows)
+        reach = min(hedged_leads(rows.shape[1]), horizon) if "likeliest" in self.methods else horizon
+        hedged = mean_paths(self._hedged(posteriors, rows), reach)
+        if reach == horizon:
+            return hedged
+        return continued_as(hedged[..., None], mean_paths(posteriors, horizon)[..., None])[..., 0]
+
     def _posteriors(self, rows: Array) -> list[Posterior]:
-        whole, *ends = with_restarts(rows)
+        return self._hedged(with_restarts(rows), rows)
+
+    def _hedged(self, posteriors: list[Posterior], rows: Array) -> list[Posterior]:
+        whole, *ends = posteriors
         scores, share = whole.scores, whole.weights.sum(axis=1, keepdims=True)
-        within, evidence = zip(
-            *(normalised(np.where(_models_of(method), scores, -np.inf)) for method in self.methods), strict=True
-        )
-        behind = np.maximum(np.max(evidence, axis=0) - evidence - _CHANCE_EVIDENCE, 0)
-        odds = np.log([PRIORS[method] for method in self.methods]) - behind.T / _TEMPERATURE
+        within, evidence = normalised(np.where([[_models_of(method)] for method in self.methods], scores, -np.inf))
+        behind = np.maximum(evidence.max(axis=0) - evidence - _CHANCE_EVIDENCE, 0)
+        odds = np.log([PRIORS[method] for method in self.methods]) - (behind.T / _TEMPERATURE) ** 2
         weights = dict(zip(self.methods, (share * normalised(odds)[0]).T[:, :, None] * within, strict=True))
-        likeliest = weights.pop("likeliest", 0 * scores)
-        # A method that was not picked for its fit has no lucky slope to be wary of.
-        hedges = whole._replace(weights=sum(weights.values(), 0 * scores), is_cautious=False)
-        if "theta" in weights:
-            hedges = hedges._replace(states=_with_theta_drift(whole.states, rows))
-        return [whole._replace(weights=likeliest), hedges, *ends]
+        theta = weights.pop("theta", 0 * scores)
+        drifting = whole._replace(states=_with_theta_drift(whole.states, rows), weights=theta)
+        return [whole._replace(weights=sum(weights.values(), 0 * scores)), drifting, *ends]
 
     def __str__(self) -> str:
         return "level and trend" if len(self.methods) > 1 else f"level and trend, {self.methods[0]}"
+
+
+def hedged_leads(samples: int) -> int:
+    return max(int(_HEDGED_SHARE * samples), _LEAST_HEDGED)
+
+
+def continued_as(hedged: Array, likeliest: Array) -> Array:
+    """The first leads (..., leads, channels) of a hedged forecast, and then the steps of the likeliest."""
+    later = likeliest[..., hedged.shape[-2] - 1 :, :]
+    return np.concatenate([hedged, hedged[..., -1:, :] + later[..., 1:, :] - later[..., :1, :]], axis=-2)
 
 
 def _with_theta_drift(states: Array, rows: Array) -> Array:

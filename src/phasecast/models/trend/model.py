@@ -11,7 +11,7 @@ from phasecast.base.model_file import storable
 from phasecast.models.log_scale import LogScalePredictor
 from phasecast.models.protocol import MAX_CONTEXT, Model, Predictor, Profile
 from phasecast.models.recordings import Recordings
-from phasecast.models.trend.classical import Classical
+from phasecast.models.trend.classical import Classical, continued_as, hedged_leads
 from phasecast.models.trend.filters import CONTEXT
 from phasecast.models.trend.seasons import SeasonallyAdjusted, best_memory, mean_cycle
 from phasecast.models.trend.structural import Posterior
@@ -20,7 +20,6 @@ _LOG_TEMPERATURE = 3.0  # log odds of the log scale over the plain one that coun
 # The log scale extrapolates boldly, so it earns its weight over this many samples, unless each of them speaks for it.
 _LOG_SAMPLES = 35
 _NEGLIGIBLE = 0.05  # of the weight
-_FAR = 10.0  # standard deviations
 _SOFTNESS = 1e-6  # of the lowest value: the scale is logarithmic down to there
 # The log scale forecasts the median, which is far from the mean only where most of the variance is noise.
 _MOST_NOISE = 0.5
@@ -48,19 +47,21 @@ class TwoScales(Predictor):
         return self.plain.min_history
 
     def forecast(self, histories: Array, horizon: int) -> Array:
-        return self._mixed(self.plain.forecast(histories, horizon), self.log.forecast(histories, horizon))
+        return self._mixed(
+            self.plain.forecast(histories, horizon), self.log.forecast(histories, horizon), histories.shape[1]
+        )
 
     def forecast_with_exog(self, histories: Array, exog: Array) -> Array:
         return self.forecast(histories, exog.shape[1])
 
     def _standard_errors(self, history: Array, horizon: int) -> Array:
-        return self._mixed(self.plain._standard_errors(history, horizon), self.log._standard_errors(history, horizon))
+        return self._mixed(
+            self.plain._standard_errors(history, horizon), self.log._standard_errors(history, horizon), len(history)
+        )
 
-    def _mixed(self, plain: Array, log: Array) -> Array:
-        # The log scale's growth has no end, and however small its weight it would in time decide.
-        if self.log_share < 0.5:
-            log = np.clip(log, plain - _FAR, plain + _FAR)
-        return plain + self.log_share * (log - plain)
+    def _mixed(self, plain: Array, log: Array, samples: int) -> Array:
+        hedged = (plain + self.log_share * (log - plain))[..., : hedged_leads(samples), :]
+        return continued_as(hedged, log if self.log_share > 0.5 else plain)
 
     def __str__(self) -> str:
         return f"{self.plain}, {self.log_share:.0%} on a log scale"

@@ -37,7 +37,6 @@ class Posterior(NamedTuple):
     weights: Array  # (histories, models)
     log_evidence: Array  # (histories,)
     samples: int
-    is_cautious: bool = True
 
     @classmethod
     def of(cls, histories: Array) -> Posterior:
@@ -68,8 +67,6 @@ class Posterior(NamedTuple):
 
     def cautious_states(self) -> Array:
         """The states, less much of a changing slope that is within its own error: real trends often just end."""
-        if not self.is_cautious:
-            return self.states
         filters, states = bank(), self.states.copy()
         doubt = _SLOPE_DOUBT * filters.is_renewed * self.variances * filters.covariances[self.samples - 1, :, 1, 1]
         states[:, 1:3] *= (1 - doubt / (states[:, 1] ** 2 + doubt + 1e-300))[:, None]
@@ -109,6 +106,14 @@ def with_restarts(samples: Array) -> list[Posterior]:
     return [each._replace(weights=each.weights * share) for each, share in zip(posteriors, shares, strict=True)]
 
 
+def mean_paths(posteriors: Sequence[Posterior], horizon: int) -> Array:
+    """The weighted mean forecast (histories, leads) of all their models."""
+    forecasts = np.zeros((len(posteriors[0].states), horizon))
+    for posterior in posteriors:
+        extrapolate(bank().memories, posterior.cautious_states(), posterior.weights, forecasts)
+    return forecasts
+
+
 def without_spikes(rows: Array) -> Array:
     """Rare spikes of a sample or two, replaced by the median around them: a normal filter takes each for news."""
     if rows.shape[1] < _FEWEST_FOR_SPIKES:
@@ -140,35 +145,35 @@ class Structural(Predictor):
 
     def forecast(self, histories: Array, horizon: int) -> Array:
         rows = histories[:, -CONTEXT:].mT.reshape(len(histories) * histories.shape[2], -1)
-        forecasts = np.zeros((len(rows), horizon))
-        for posterior in self._posteriors(without_spikes(rows)):
-            extrapolate(bank().memories, posterior.cautious_states(), posterior.weights, forecasts)
-        return forecasts.reshape(len(histories), -1, horizon).mT
+        return self._forecasts(without_spikes(rows), horizon).reshape(len(histories), -1, horizon).mT
 
     def forecast_with_exog(self, histories: Array, exog: Array) -> Array:
         return self.forecast(histories, exog.shape[1])
 
     def _standard_errors(self, history: Array, horizon: int) -> Array:
         posteriors, filters = self._posteriors(without_spikes(history[-CONTEXT:].T)), bank()
-        states, weights = (
-            np.array([each.states[:, :4] for each in posteriors]),
-            np.array([each.weights for each in posteriors]),
-        )
-        sizes = np.array([each.variances for each in posteriors])
-        covariance = filters.covariances[[each.samples - 1 for each in posteriors]]
+        # A row for each model of each posterior that has any weight.
+        weights = np.array([each.weights for each in posteriors])
+        which, models = np.nonzero(weights.any(axis=1))
+        weights, counts = weights[which, :, models], np.array([each.samples for each in posteriors])[which]
+        states = np.array([each.states[:, :4] for each in posteriors])[which, :, :, models]
+        sizes = np.array([each.variances for each in posteriors])[which, :, models]
+        covariance, white = filters.covariances[counts - 1, models], filters.white[models]
+        lives = counts * np.where(counts < min(len(history), CONTEXT), _NEW_SLOPE_LIFE, _SLOPE_LIFE)
         # The state is already one step on, so a lead of 2^k takes 1 + 2 + ... + 2^(k - 1) steps more.
-        jump, disturbance = filters.transitions, filters.disturbances
+        jump, disturbance = filters.transitions[models], filters.disturbances[models]
         leads, variances = 2 ** np.arange(int(horizon).bit_length() + 1), []
-        counts = np.array([each.samples for each in posteriors])[:, None, None]
-        lives = counts * np.where(counts < counts.max(), _NEW_SLOPE_LIFE, _SLOPE_LIFE)
-        for lead, forecast in zip(leads, self.forecast(history[None], leads[-1])[0, leads - 1], strict=True):
-            means, within = OBSERVED @ states, sizes * (covariance @ OBSERVED @ OBSERVED + filters.white)[:, None]
-            within *= (1 + filters.has_slope * np.minimum(lead / lives, 1)) ** 2
-            variances.append((weights * (within + (means - forecast[:, None]) ** 2)).sum(axis=(0, 2)))
-            states, covariance = np.einsum("mij,pcjm->pcim", jump, states), jump @ covariance @ jump.mT + disturbance
+        for lead, forecast in zip(leads, mean_paths(posteriors, leads[-1]).T[leads - 1], strict=True):
+            caution = (1 + filters.has_slope[models] * np.minimum(lead / lives, 1)) ** 2
+            within = sizes * ((covariance @ OBSERVED @ OBSERVED + white) * caution)[:, None]
+            variances.append((weights * (within + (states @ OBSERVED - forecast) ** 2)).sum(axis=0))
+            states, covariance = states @ jump.mT, jump @ covariance @ jump.mT + disturbance
             jump, disturbance = jump @ jump, jump @ disturbance @ jump.mT + disturbance
         every = np.arange(1, horizon + 1)
         return np.column_stack([np.interp(every, leads, each) for each in np.sqrt(np.maximum(variances, 0)).T])
+
+    def _forecasts(self, rows: Array, horizon: int) -> Array:
+        return mean_paths(with_restarts(rows), horizon)
 
     def _posteriors(self, rows: Array) -> list[Posterior]:
         return with_restarts(rows)

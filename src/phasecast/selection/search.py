@@ -157,7 +157,8 @@ class _Search:
     def is_short_and_plain(self) -> bool:
         """Whether a short record shows nothing nonlinear at a first look. A wider search would then find only luck."""
         profile, scores = self.profile, self.scores
-        if profile.samples > tuning.BRIEF_RECORD or self.request.budget > 1 or profile.has_exog or profile.is_flow:
+        longest = tuning.BRIEF_FLOW if profile.is_flow else tuning.BRIEF_RECORD
+        if profile.samples > longest or self.request.budget > 1 or profile.has_exog:
             return False
         self.follow(schedule.FIRST_LOOK)
         return not (profile.is_clean or scores.first_step_gain() > tuning.FIRST_STEP_GAIN)

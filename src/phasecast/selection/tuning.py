@@ -18,6 +18,7 @@ SHORT_RECORD, THREE_FOLDS_UP_TO, TWO_FOLDS_UP_TO = 1000, 2500, 3500
 
 # Up to this length the classical methods stand, unless a nonlinear model has so many times less error one step ahead.
 BRIEF_RECORD, FIRST_STEP_GAIN = 200, 1.2
+BRIEF_FLOW = 133  # a longer record of a flow is enough for its equations
 
 # Origins and leads.
 MAX_LEADS, LEAST_LEADS, RANKED_PERIODS = 600, 20, 6  # without a horizon, a noisy series is ranked over these periods

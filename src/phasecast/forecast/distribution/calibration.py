@@ -70,7 +70,8 @@ class Calibration:
             np.abs(forecast_signals(predictor, pasts, known) - futures), nan=_RUNAWAY, posinf=_RUNAWAY
         )
         usual = scale * self.bands.half_widths(np.arange(leads) + 1)[:, _ONE_SIGMA] + 1e-16
-        own = np.maximum((np.quantile(errors, LEVELS[_ONE_SIGMA], axis=0) / usual).max(axis=0), 1)
+        ratios = np.quantile(errors, LEVELS[_ONE_SIGMA], axis=0) / usual
+        own = np.maximum(ratios[0], ratios.mean(axis=0))
         return scales._replace(excess=np.maximum(own, np.minimum(excess, _OTHER_KIND)))
 
     def half_widths(self, predictor: Predictor, history: Array, ahead: Array) -> Array:
@@ -82,7 +83,8 @@ class Calibration:
         widest = np.maximum(usual, SIGMAS[:, None] * _WIDEST * np.ptp(history[:, :signals], axis=0))
         half = np.minimum(usual * scales.usual * scales.excess, widest)
         if reference and (reference.is_telling or reference.is_alike):
-            expected = reference.half_widths(history, leads) * np.maximum(scales.surge, 1)
+            expected = reference.half_widths(history, leads)
+            expected = np.maximum(expected, np.minimum(expected * scales.surge, half))  # it may have seen the surge too
             checked = reference.checked(half, expected, self.bands.spread, leads, self.trust.tested_samples)
             half = np.maximum(checked, half * (scales.excess >= _OTHER_KIND))  # its own errors are beyond dispute
         if len(ahead) > tested:

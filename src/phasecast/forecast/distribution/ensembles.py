@@ -13,9 +13,9 @@ from phasecast.models.validation import mean_known
 
 SCORES = np.concatenate([-SIGMAS[::-1], [0.0], SIGMAS])  # the normal scores of the quantiles in every table
 _FITTED = np.array([3, 7, 10, 13, 16, 19, 23])  # those that weigh a component: 2%, 12%, 27%, 50% and so on
-_PICKS = 12
+_PICKS = 16
 _BAND_GROWTH = 3.0  # of the leads that share their weights
-_ENOUGH_STRETCHES = 0.25  # with so few independent errors, the usual errors keep half of what they lost
+_ENOUGH_STRETCHES = 0.1  # with so few independent errors, the usual errors keep half of what they lost
 _MOST_STRETCH = 4.0
 _MARGIN, _DRIVEN_MARGIN = 3.0, 30.0  # standard deviations
 

@@ -19,13 +19,13 @@ from phasecast.models.validation import Validation
 
 _ARCHIVED_SAMPLES, _MOST_CHANNELS = 16_000, 12
 _FEWEST_FOR_RESAMPLING, _FEWEST_FOR_ANALOGUES = 100, 300
-_ORIGINS, _FEWEST_ORIGINS, _WEIGHED_LEADS = 160, 16, 14  # so many leads evenly spread, and as many geometrically
-_RUNS, _RUN_STEPS = 18, 700_000  # for each origin, and in all
+_ORIGINS, _FEWEST_ORIGINS, _WEIGHED_LEADS = 200, 16, 14  # so many leads evenly spread, and as many geometrically
+_RUNS, _RUN_STEPS = 24, 1_400_000  # for each origin, and in all
 _MATCHED_LEADS = 360
 _NOISE = 1e-3  # a first error, below which a filter has no doubt to pass on
-_LEAST_WEIGHT = 0.03
-_WANDERING_LUCK = 30.0
-_STILL_SHARE = 0.8
+_LEAST_WEIGHT = 0.03  # an ensemble that never has more is not worth making
+_WANDERING_LUCK = 30.0  # a record that wanders seems to return to its past for long stretches, and then does not
+_STILL_SHARE = 0.8  # of the samples, at one value
 
 
 class Tested(NamedTuple):
@@ -48,7 +48,7 @@ def with_resampling(calibration: Calibration, data: Recordings) -> Calibration:
         return calibration
     # Only the calendar keeps a phase for good. Any other period may be just off a whole number of samples.
     period, usual = calibration.trust.period, data.calendar_period
-    is_fixed = period and usual and len(data.edges) == 2 and (period % usual == 0 or (usual, period) == (7, 365))
+    is_fixed = usual and len(data.edges) == 2 and period in (usual, 365 if usual == 7 else 7 * usual)
     period = period if is_fixed else None
     resampling = Resampling.of(archive, calibration.bands.tested_leads, period)
     return replace(calibration, archive=archive, resampling=resampling) if resampling else calibration
@@ -76,7 +76,6 @@ def with_ensembles(calibration: Calibration, data: Recordings, tests: Sequence[T
         return calibration
     usual = calibration.bands.half_widths(leads) * scales[:, None, None]
     departures = [each - ahead[:, None] for each in members.values()]
-    # A record that wanders seems to return to its past for long stretches, and then does not.
     samples = calibration.trust.tested_samples / (1 if calibration.resampling or data.exog else _WANDERING_LUCK)
     weights = dict(zip(members, weigh(departures, -errors, usual, leads, samples), strict=True))
     # Under covariates, how far the members disagree matters even where they weigh nothing.

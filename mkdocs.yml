@@ -13,6 +13,7 @@ nav:
   - Guides:
       - models.md
       - forecasting.md
+      - distribution.md
       - machines.md
       - own-models.md
       - many-series.md

@@ -33,8 +33,13 @@ def numbers(**neutral):
 
 
 def stages(*names, **neutral):
-    table = [stage._replace(**neutral or {"share": 0}) if stage.name in names else stage for stage in schedule.SCHEDULE]
-    return partial(patch.object, schedule, "SCHEDULE", table)
+
+    def changed(stages):
+        return [stage._replace(**neutral or {"share": 0}) if stage.name in names else stage for stage in stages]
+
+    return partial(
+        patch.multiple, schedule, SCHEDULE=changed(schedule.SCHEDULE), FIRST_LOOK=changed(schedule.FIRST_LOOK)
+    )
 
 
 GROUPS = {

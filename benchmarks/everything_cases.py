@@ -101,6 +101,7 @@ def forecaster(name, timed, data):
     if name == "AutoForecaster":  # the rest of the contract is shared by all forecasters
         timed(f"{name}.predict(history)", lambda: model.predict(HORIZON, history=y))
         timed(f"{name}.predict_interval", lambda: model.predict_interval(HORIZON))
+        timed(f"{name}.sample", lambda: model.sample(HORIZON))
         timed(f"{name}.summary", model.summary)
         timed(f"{name}.plot", lambda: model.plot(HORIZON).savefig(io.BytesIO()))
         timed(f"{name}.save", lambda: model.save("model.pcm"))

@@ -32,7 +32,7 @@ def test_the_filters_match_their_plain_twin():
     np.testing.assert_allclose(posterior.states[0, 4], squares, rtol=1e-5)
     np.testing.assert_allclose(paths[0], weights @ resting, rtol=1e-5)
     misses = forecasts - forecast(Structural(), history, 8)
-    caution = (1 + np.outer(bank().has_slope, np.arange(1, 9) / (1.5 * 39))) ** 2
+    caution = (1 + np.outer(bank().has_slope / np.where(bank().is_renewed, 0.3, 1.5), np.arange(1, 9) / 39)) ** 2
     expected = np.sqrt(weights @ (caution * variances * squares[:, None] / 36 + misses**2))
     exact_leads = [0, 1, 3, 7]  # the others are interpolated
     errors = Structural()._standard_errors(history[:, None], 8)[:, 0]

@@ -32,7 +32,7 @@ def _forecast_chart(observed: pd.Series, fan: Fan, channel: int) -> Chart:
             band = axes.fill_between(ahead, lower, upper, color=COLOURS[0], alpha=0.16)
             band.set(linewidth=6 if len(ahead) == 1 else 0, rasterized=dense)
         band.set_label(", ".join(percentages))
-        paths = axes.plot(ahead, fan.paths[..., channel].T, color=COLOURS[1], linewidth=0.5, alpha=0.7, zorder=1.5)
+        paths = axes.plot(ahead, fan.paths[..., channel].T, color=COLOURS[1], linewidth=0.7, alpha=0.7, zorder=1.5)
         paths[0].set_label("paths")
         for path in paths:
             path.set_rasterized(len(paths) * len(ahead) > _DENSE)

@@ -85,7 +85,7 @@ class Calibration:
         if reference and (reference.is_telling or reference.is_alike):
             expected = reference.half_widths(history, leads)
             expected = np.maximum(expected, np.minimum(expected * scales.surge, half))  # it may have seen the surge too
-            checked = reference.checked(half, expected, self.bands.spread, leads, self.trust.tested_samples)
+            checked = reference.checked(half, expected, self.bands.spread, leads, self.trust)
             half = np.maximum(checked, half * (scales.excess >= _OTHER_KIND))  # its own errors are beyond dispute
         if len(ahead) > tested:
             half[tested:] = np.maximum(half[tested:], self._untested(half, expected, leads[tested:], is_driven))

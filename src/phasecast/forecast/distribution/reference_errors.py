@@ -8,6 +8,7 @@ import scipy  # loads each subpackage on first use
 from phasecast.base.arrays import Array, Indices
 from phasecast.base.model_file import storable
 from phasecast.forecast.distribution.bands import LEVELS
+from phasecast.forecast.distribution.trust import Trust
 from phasecast.models.log_scale import LogScalePredictor
 from phasecast.models.protocol import Predictor
 from phasecast.models.validation import lead_bands, rmse_by_lead
@@ -17,12 +18,13 @@ _ALIKE = 2.0  # the errors of models that are within this factor of each other g
 _DRIFTING_LUCK = 0.03  # on a drifting series, a model tested inside its training range may seem so much better
 _EXACT = 1e-3  # standard deviations: smaller errors are as good as each other
 _QUANTILE = 0.7
-_RECENT_STEPS, _CHANCE_BIAS = 16, 2.0  # the second in standard errors
+_RECENT_STEPS, _CHANCE_BIAS = 16, 1.5  # the second in standard errors
 _FREEDOM = 7  # of Student's t: measured series have more large errors than a normal model expects
 _ENOUGH_STRETCHES = 50  # with so many independent errors, the backtest counts for as much as the reference's theory
 _MOST_SHARE = 0.75  # real series change in ways that no trend model expects, and a backtest shows some of that
 _LEAST_SHARE = 0.25  # a backtest in which nothing happened says nothing of the errors when something does
 _ALIKE_SHARE = 0.8  # of that least, where the theory has had its say already
+_LEAST_KEPT = 0.95  # of the backtest's errors, which are partly those of shorter histories
 _LUCKY_GROWTH = 2.0  # by which the errors may truly grow faster than they did in the backtest
 _MOST_LUCK = 2.0  # the log of the factor by which a backtest may have been lucky, times the root of its stretches
 
@@ -85,7 +87,7 @@ class ReferenceErrors:
     def forecast(self, history: Array, leads: int) -> Array:
         return self.reference.forecast(history[None, -self.reference.context :], leads)[0, :, : self.signals]
 
-    def checked(self, tested: Array, expected: Array, spread: Array, leads: Indices, tested_samples: int) -> Array:
+    def checked(self, tested: Array, expected: Array, spread: Array, leads: Indices, trust: Trust) -> Array:
         """Half-widths from a backtest, set against those that the reference `expected`, and the series' own `spread`.
 
         The fewer the backtest's independent errors, the less it counts: it may have been far too lucky or too harsh.
@@ -93,11 +95,13 @@ class ReferenceErrors:
         # Errors that pile up over the leads are shared by neighbouring origins.
         growths = [each[:, -1:] / (each[0, -1] + 1e-30) for each in (expected, tested)]
         shared = np.clip(np.minimum(growths[0], _LUCKY_GROWTH * growths[1]).clip(max=1e6) ** 2, 1, leads[:, None, None])
-        stretches = tested_samples / shared
+        stretches, is_seasonal = trust.tested_samples / shared, trust.period is not None
         share = 1 / (1 + (stretches / _ENOUGH_STRETCHES) ** 2)
         least = self.gain ** (1 - share) * np.maximum(share, _LEAST_SHARE) * np.minimum(expected, spread)
         if self.is_alike:
             mixed = tested ** (1 - _MOST_SHARE * share) * expected ** (_MOST_SHARE * share)
-            tested = np.minimum(mixed, tested * np.exp(_MOST_LUCK / np.sqrt(stretches + 1e-2)))
+            # The theory takes a changing season for a wandering level, and a changing slope for a steady one.
+            most = tested * np.exp(_MOST_LUCK / np.sqrt(stretches + 1e-2))
+            tested = np.minimum(mixed, most) if is_seasonal else np.maximum(mixed, _LEAST_KEPT * tested)
             least *= _ALIKE_SHARE
         return np.maximum(tested, least) if self.is_telling else tested

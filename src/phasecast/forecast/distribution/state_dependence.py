@@ -24,6 +24,7 @@ _RUNS, _RUN_STEPS = 24, 1_400_000  # for each origin, and in all
 _MATCHED_LEADS = 360
 _NOISE = 1e-3  # a first error, below which a filter has no doubt to pass on
 _LEAST_WEIGHT = 0.03  # an ensemble that never has more is not worth making
+_LUCKY_GAIN = 0.8  # over the root of the tested samples: the share of the loss that choosing among many may save
 _WANDERING_LUCK = 30.0  # a record that wanders seems to return to its past for long stretches, and then does not
 _STILL_SHARE = 0.8  # of the samples, at one value
 
@@ -78,9 +79,12 @@ def with_ensembles(calibration: Calibration, data: Recordings, tests: Sequence[T
     departures = [each - ahead[:, None] for each in members.values()]
     samples = calibration.trust.tested_samples / (1 if calibration.resampling or data.exog else _WANDERING_LUCK)
     weights = dict(zip(members, weigh(departures, -errors, usual, leads, samples), strict=True))
+    luck = _LUCKY_GAIN / np.sqrt(calibration.trust.tested_samples)
     # Under covariates, how far the members disagree matters even where they weigh nothing.
     kept: dict[str, EnsembleWeights] = {
-        name: each for name, each in weights.items() if data.exog or each.weights.max() > _LEAST_WEIGHT
+        name: each
+        for name, each in weights.items()
+        if data.exog or (each.weights.max() > _LEAST_WEIGHT and each.gain > luck)
     }
     if "analogues" in kept:
         calibration = replace(calibration, archive=archive, matchings=matchings, analogues=kept["analogues"])

@@ -18,6 +18,7 @@ from phasecast.models.trend.structural import Posterior, Structural, mean_paths,
 
 # The prior weights, which suit the series of the M3 competition.
 PRIORS = {"likeliest": 1.0, "theta": 0.8, "drift": 1.0, "damped": 0.7}
+_SHORT_RECORD = 60  # samples. On more, the likeliest models are ever less of a fluke, and the others' priors fall
 _CHANCE_EVIDENCE, _TEMPERATURE = 2.0, 6.0  # log odds against a method that count for nothing, and for a factor of e
 # Past this share of the record's length the forecast goes on as the likeliest models do, since a hedge's slope that
 # is a little off would add up without end.
@@ -64,7 +65,9 @@ class Classical(Structural):
         scores, share = whole.scores, whole.weights.sum(axis=1, keepdims=True)
         within, evidence = normalised(np.where([[_models_of(method)] for method in self.methods], scores, -np.inf))
         behind = np.maximum(evidence.max(axis=0) - evidence - _CHANCE_EVIDENCE, 0)
-        odds = np.log([PRIORS[method] for method in self.methods]) - (behind.T / _TEMPERATURE) ** 2
+        doubt = min(_SHORT_RECORD / rows.shape[1], 1) ** 2
+        priors = [PRIORS[method] * (1 if method == "likeliest" else doubt) for method in self.methods]
+        odds = np.log(priors) - (behind.T / _TEMPERATURE) ** 2
         weights = dict(zip(self.methods, (share * normalised(odds)[0]).T[:, :, None] * within, strict=True))
         theta = weights.pop("theta", 0 * scores)
         drifting = whole._replace(states=_with_theta_drift(whole.states, rows), weights=theta)

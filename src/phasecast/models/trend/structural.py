@@ -25,7 +25,7 @@ _RESTARTS = (120, 65, 36, 20)  # samples ago, at which a series may have changed
 _RESTART_LOG_ODDS = -4.0  # of each. Higher ones cost steady trends their precision
 _SLOPE_DOUBT = 3.0  # a slope of this many squared standard errors is halved
 # Slopes change more than a record shows, so their errors count double from this share of its length ahead.
-_SLOPE_LIFE, _NEW_SLOPE_LIFE = 1.5, 0.3  # the second after a restart, when it may still be steepening
+_SLOPE_LIFE, _CHANGING_SLOPE_LIFE = 1.5, 0.3  # the second for one that is new, or has been changing
 _LEAD_IN = 4  # samples that give a restart its level and its scale
 _MOST_REPEATS = 0.3
 
@@ -159,7 +159,8 @@ class Structural(Predictor):
         states = np.array([each.states[:, :4] for each in posteriors])[which, :, :, models]
         sizes = np.array([each.variances for each in posteriors])[which, :, models]
         covariance, white = filters.covariances[counts - 1, models], filters.white[models]
-        lives = counts * np.where(counts < min(len(history), CONTEXT), _NEW_SLOPE_LIFE, _SLOPE_LIFE)
+        is_changing = (counts < min(len(history), CONTEXT)) | filters.is_renewed[models]
+        lives = counts * np.where(is_changing, _CHANGING_SLOPE_LIFE, _SLOPE_LIFE)
         # The state is already one step on, so a lead of 2^k takes 1 + 2 + ... + 2^(k - 1) steps more.
         jump, disturbance = filters.transitions[models], filters.disturbances[models]
         leads, variances = 2 ** np.arange(int(horizon).bit_length() + 1), []

@@ -47,6 +47,10 @@ class Blend(Predictor):
         """Each member's mean weight over the leads."""
         return weights_at(np.arange(int(1.5 * self.leads[-1])), self.leads, self.weights).mean(axis=0)
 
+    @property
+    def _run_cost(self) -> float:
+        return max(member._run_cost for member in self.members)
+
     def _for_history(self, length: int) -> Predictor:
         able = np.array([member.min_history <= length for member in self.members])
         if able.all():

@@ -64,6 +64,10 @@ class LawPredictor(Predictor):
         return self.is_exact
 
     @property
+    def _run_cost(self) -> float:
+        return 4.0
+
+    @property
     def _memory(self) -> int:
         return self._fit.simulator.memory(1.0)
 

@@ -51,6 +51,11 @@ class Predictor(ABC):
         """Whether its fit has proved it to be the system's own law."""
         return False
 
+    @property
+    def _run_cost(self) -> float:
+        """The work of a step of its `_runs`, as a multiple of a polynomial flow's."""
+        return 1.0
+
     @abstractmethod
     def forecast(self, histories: Array, horizon: int) -> Array:
         """Continue each history.

@@ -60,7 +60,8 @@ def with_ensembles(calibration: Calibration, data: Recordings, tests: Sequence[T
     reach, rng = calibration.bands.tested_leads, np.random.default_rng(0)
     evenly, geometrically = np.linspace(1, reach, _WEIGHED_LEADS), np.geomspace(1, reach, _WEIGHED_LEADS)
     leads = np.unique(np.append(evenly, geometrically).round()).astype(np.int64)
-    few = [each.thinned(max(min(_ORIGINS, _RUN_STEPS // (_RUNS * reach)) // len(tests), 8)) for each in tests]
+    affordable = np.clip(_RUN_STEPS / (_RUNS * reach * tests[0].predictor._run_cost), 2 * _FEWEST_ORIGINS, _ORIGINS)
+    few = [each.thinned(int(affordable) // len(tests)) for each in tests]
     is_noisy = data.exog or calibration.bands.widths[0].max() > _NOISE
     runs = _own_runs(few, leads, rng) if is_noisy else None
     tests = [each.thinned(_ORIGINS // len(tests)) for each in tests] if runs is None else few

@@ -92,7 +92,7 @@ def test_the_exit_status_tells_partial_success(cli, file, tmp_path):
     assert all(words in partial.err for words in ("24 of 25", "'=bad'", "oops"))
     assert sorted(path.name for path in tmp_path.iterdir()) == ["long.csv", "out.csv"]
 
-    long_table(2, samples=10).to_csv(file, index=False)
+    long_table(2, samples=5).to_csv(file, index=False)
     assert cli("forecast", file, *QUICK, "-o", tmp_path / "out.csv").refused("No series")
     assert (tmp_path / "out.csv").read_text() == whole.out
 

@@ -25,25 +25,21 @@ _MISMATCH = 0.02  # the mean squared difference that even a good analogue has
 _POOLED = 3  # of the best matchings, since validation is too noisy to name one
 
 
-@storable("matching", "weights window is_relative neighbours")
+@storable("matching", "weights window span is_relative neighbours")
 @dataclass(frozen=True, eq=False)
 class Matching:
-    """One measure of likeness: `weights` over the last `window` samples and then the forecast's first leads."""
+    """One measure of likeness: `weights` over the last `window` samples and then the forecast's first `span`."""
 
     weights: Array
     window: int
+    span: int
     is_relative: bool  # shapes are matched, and each future is moved to the present level
     neighbours: int
 
     def __post_init__(self) -> None:
-        require_shapes("the analogues", weights=(self.weights, (max(len(self.weights), self.window),)))
+        require_shapes("the analogues", weights=(self.weights, (self.window + self.span,)))
         check_count("window", self.window, maximum=MAX_WINDOW)
         check_count("neighbours", self.neighbours)
-
-    @property
-    def span(self) -> int:
-        """How many leads of the forecast are matched."""
-        return len(self.weights) - self.window
 
     def queries(self, pasts: Array, forecasts: Array) -> Array:
         return np.concatenate([pasts[:, -self.window :], forecasts[:, : self.span]], axis=1)
@@ -94,7 +90,7 @@ def _trials(
     for window, share in dict.fromkeys((min(size, length // _WINDOWS_A_RECORD), share) for size, share in _PASTS):
         fading = np.exp(-_FADING * np.arange(window)[::-1] / window)
         weights = np.append(share * fading / fading.sum(), (1 - share) * skill / (skill.sum() + 1e-30))
-        matching = Matching(weights / weights.sum(), window, False, max(counts))
+        matching = Matching(weights / weights.sum(), window, span, False, max(counts))
         queries, usable = matching.queries(pasts, forecasts), allowed & archive.has_room(window, int(leads[-1]))
         for is_relative, distances in enumerate(archive.distances(queries, matching.weights, span)[: 2 - is_resting]):
             matching = replace(matching, is_relative=bool(is_relative))

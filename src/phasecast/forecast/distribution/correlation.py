@@ -17,7 +17,7 @@ _PRIOR_SPREAD = 0.2  # of each weight
 _SMOOTH = np.array([1.0, -2.0, 1.0])  # a walk of the slope
 
 
-@storable("error correlation", "memory mixing")
+@storable("error correlation", "order memory mixing")
 @dataclass(frozen=True, eq=False)
 class ErrorCorrelation:
     """A Gaussian copula. Each channel's errors follow an autoregression along the lead that starts from none.
@@ -25,18 +25,19 @@ class ErrorCorrelation:
     The errors of a linear forecast do so exactly, whether they fade, oscillate or pile up.
     """
 
+    order: int
     memory: Array  # (channels, order): the weights of the errors at earlier leads, the latest first
     mixing: Array  # a square root of the correlation between the channels
 
     def __post_init__(self) -> None:
         channels = len(self.mixing)
-        shape = channels, self.memory.shape[-1]
+        shape = channels, self.order
         require_shapes("the correlation", memory=(self.memory, shape), mixing=(self.mixing, (channels, channels)))
 
     @classmethod
     def from_growth(cls, first: Array, last: Array) -> ErrorCorrelation:
         """The first-order guess for errors that grow from the size `first` to the size `last`."""
-        return cls(np.sqrt(1 - np.minimum(first / (last + 1e-300), 1) ** 2)[:, None], np.eye(len(first)))
+        return cls(1, np.sqrt(1 - np.minimum(first / (last + 1e-300), 1) ** 2)[:, None], np.eye(len(first)))
 
     def updated(self, errors: Array, samples: int) -> ErrorCorrelation:
         """With errors (origins, leads, channels) on so many samples."""
@@ -49,7 +50,7 @@ class ErrorCorrelation:
         rows = np.nan_to_num(errors / sizes).reshape(-1, channels)
         moments = rows.T @ rows + np.eye(channels) * len(rows) / samples
         variances, directions = np.linalg.eigh(moments / np.sqrt(np.outer(*[np.diag(moments)] * 2)))
-        return ErrorCorrelation(np.array(memory), directions * np.sqrt(variances.clip(0)))
+        return ErrorCorrelation(order, np.array(memory), directions * np.sqrt(variances.clip(0)))
 
     def scores(self, count: int, growth: Array, rng: np.random.Generator) -> Array:
         """Paths (count, leads, channels) of values that are each standard normal.

@@ -30,11 +30,12 @@ class Scales(NamedTuple):
     excess: Array  # a further one, for surprises past all in the backtest
 
 
-@storable("volatility", "filters floor powers usual limits")
+@storable("volatility", "order filters floor powers usual limits")
 @dataclass(frozen=True, eq=False)
 class Volatility:
     """The errors are in proportion to powers of a history's surprises: the recent errors of an autoregression."""
 
+    order: int
     filters: Array  # (channels, 2 + order): the intercept, then the weights of the samples, the newest first
     floor: Array
     powers: Array  # of the surprises over each span, and of a surge
@@ -45,7 +46,7 @@ class Volatility:
         shape = len(_SPANS), len(self.floor)
         require_shapes(
             "the volatility",
-            filters=(self.filters, (len(self.floor), max(self.filters.shape[-1], 3))),
+            filters=(self.filters, (len(self.floor), 2 + self.order)),
             powers=(self.powers, _PRIOR_POWERS.shape),
             usual=(self.usual, shape),
             limits=(self.limits, (3, *shape)),
@@ -62,9 +63,8 @@ class Volatility:
         surprises = _surprises(filters, values, usable)
         floor = _FLOOR * surprises[-1].mean(axis=0) + 1e-12
         logs = np.log(surprises[:, origins] + floor)
-        prior = cls(
-            filters, floor, _PRIOR_POWERS, logs.mean(axis=1), np.quantile(logs, [0, _SURGE_QUANTILE, 1], axis=1)
-        )
+        limits = np.quantile(logs, [0, _SURGE_QUANTILE, 1], axis=1)
+        prior = cls(filters.shape[1] - 2, filters, floor, _PRIOR_POWERS, logs.mean(axis=1), limits)
         features = prior._features(logs)
         powers = _powers(features, errors, stretches)
         return replace(prior, powers=powers), np.exp(_wary(np.tensordot(powers, features, 1)))
@@ -77,7 +77,7 @@ class Volatility:
         return replace(fitted, powers=0 * _PRIOR_POWERS)
 
     def scales(self, history: Array) -> Scales:
-        values, order = history[-MEMORY:, : len(self.floor)], self.filters.shape[1] - 2
+        values, order = history[-MEMORY:, : len(self.floor)], self.order
         if len(values) <= order:
             return Scales(*np.ones((3, len(self.floor))))
         logs = np.log(_surprises(self.filters, values, np.arange(len(values)) >= order)[:, -1] + self.floor)

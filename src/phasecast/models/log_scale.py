@@ -14,6 +14,7 @@ from phasecast.models.wrappers import Wrapper
 SWITCH_CHANCE = 0.2
 _SOFTNESS = 0.4  # in standard deviations: the scale is logarithmic well above this, and linear below
 _MAX_FOLDS = 300  # the square of e to this power is still finite
+_MOST_ERROR_FOLDS = 2.0  # a doubt about the slope would otherwise grow exponentially, and long paths with it
 
 
 @storable("warped", "inner floor softness")
@@ -48,6 +49,7 @@ class LogScalePredictor(Predictor):
     def _standard_errors(self, history: Array, horizon: int) -> Array:
         warped = self.warp(history)
         middle, errors = self.inner.forecast(warped[None], horizon)[0], self.inner._standard_errors(warped, horizon)
+        errors = np.minimum(errors, _MOST_ERROR_FOLDS)
         return (self._unwarp(middle + errors) - self._unwarp(middle - errors)) / 2
 
     def warp(self, values: Array) -> Array:

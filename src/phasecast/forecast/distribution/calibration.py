@@ -26,6 +26,7 @@ _DENSE_LEADS, _SPARSE_GROWTH = 4096, 1.02
 _ONE_SIGMA = 4  # its place among the levels
 _OTHER_KIND = 1.5  # times the largest surprises in the backtest
 _RETESTS, _RETEST_STEP, _RETESTED_LEADS = 16, 2, 4  # all within the last few dozen samples
+_THEORY_ROOM = 1.2  # times the backtest's errors, where these are already as wide as the history
 _RUNAWAY = 1e6
 _WIDEST = 0.5  # of the history's range: the standard error of a forecast that has lost a sine
 
@@ -47,6 +48,7 @@ class Calibration:
     def __post_init__(self) -> None:
         channels = {self.bands.spread.shape[1], len(self.volatility.floor), len(self.correlation.mixing)}
         channels |= {each.stretch.shape[1] for each in (self.analogues, self.runs) if each}
+        channels |= {self.reference.signals} if self.reference else set()
         length, width = self.archive.values.shape if self.archive else (0, len(self.volatility.floor))
         is_fitting = not self.resampling or len(self.resampling.crossings) == length
         if channels != {width} or not is_fitting or (self.analogues and not (length and self.matchings)):
@@ -91,6 +93,8 @@ class Calibration:
             half[tested:] = np.maximum(half[tested:], self._untested(half, expected, leads[tested:], is_driven))
         if reference and reference.is_alike and not self.trust.period:
             half = np.hypot(half, SIGMAS[:, None] * reference.lag(history) * leads[:, None, None])
+        if reference and not reference.is_drifting:  # the trend models take each half of an oscillation for a trend
+            half[:tested] = np.minimum(half[:tested], np.maximum(_THEORY_ROOM * usual, widest)[:tested])
         if reference and not is_driven and len(ahead) > tested:
             # No test says whether the model or the reference is right so far ahead.
             apart = np.abs(ahead - reference.forecast(history, len(ahead)))

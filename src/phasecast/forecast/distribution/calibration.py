@@ -93,7 +93,8 @@ class Calibration:
             half[tested:] = np.maximum(half[tested:], self._untested(half, expected, leads[tested:], is_driven))
         if reference and reference.is_alike and not self.trust.period:
             half = np.hypot(half, SIGMAS[:, None] * reference.lag(history) * leads[:, None, None])
-        if reference and not reference.is_drifting:  # the trend models take each half of an oscillation for a trend
+        if reference and not reference.is_drifting and _is_within_its_past(history[:, :signals]):
+            # The trend models take each half of an oscillation for a trend.
             half[:tested] = np.minimum(half[:tested], np.maximum(_THEORY_ROOM * usual, widest)[:tested])
         if reference and not is_driven and len(ahead) > tested:
             # No test says whether the model or the reference is right so far ahead.
@@ -109,6 +110,12 @@ class Calibration:
             growth = expected[tested:] / expected[tested - 1]  # which a short backtest shows less well
             spans = _SEASONAL_SPANS if self.trust.period and not self.reference.is_drifting else np.inf
         return self.bands.extrapolated(half[max(tested - 1, 0)], leads, np.inf if is_driven else spans, growth)
+
+
+def _is_within_its_past(history: Array) -> bool:
+    """Whether the last sample lies among those from before any trend that may have set in."""
+    earlier = history[: max(len(history) * 3 // 4, 1)]
+    return bool(((earlier.min(axis=0) <= history[-1]) & (history[-1] <= earlier.max(axis=0))).all())
 
 
 def tabled_leads(horizon: int) -> Indices:

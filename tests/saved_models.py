@@ -42,7 +42,7 @@ def fitted_models():
     prey = np.exp(-STEPS[:60] / 20) * (1 + 0.01 * pc.systems.white_noise(60))
     yield "law", pc.discover(pd.Series(prey, days[:60], name="n"), hidden=0)
     yield "map", pc.discover(np.array(list(accumulate(range(150), lambda x, _: x * np.exp(3 * (1 - x)), initial=0.3))))
-    yield "memory", pc.ConceptorMemory(60).fit(WAVES)
+    yield "memory", pc.ConceptorMemory(160).fit(WAVES | {scale: np.sin(10 * STEPS / scale) for scale in (15, 16, 17)})
     yield "published-memory", pc.ConceptorMemory.as_published(40).fit(WAVES)
     yield (
         "classifier",

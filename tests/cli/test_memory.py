@@ -48,7 +48,7 @@ def test_refusals_leave_the_file_alone(cli, memory, tmp_path):
     assert cli("memory", "add", memory, noise, "--name", "noise").refused("cannot regenerate", "unchanged")
     assert cli("memory", "add", memory, noise, "--name", "fast").refused("already holds")
     assert cli("memory", "add", memory, noise, "--name", "unknown").refused("another name")
-    assert cli("memory", "add", memory, noise, "--name", "x", "--units", 500).refused("--units 200")
+    assert cli("memory", "add", memory, noise, "--name", "x", "--units", 200).refused("--units 500")
     assert cli("memory", "add", noise, memory, "--name", "x").refused("not a phasecast model")
     assert cli("memory", "generate", memory, "fast=much", "--steps", 5).refused("must be a number")
     assert cli("memory", "generate", memory, "--steps", 5).refused("'fast'")

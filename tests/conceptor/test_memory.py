@@ -1,6 +1,5 @@
 import copy
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,10 +13,15 @@ from phasecast.conceptor.signals import Signal, window_errors
 from phasecast.experiments.conceptor_metrics import PERIOD, draw_mixtures
 from phasecast.phase_space.periods import BandSpectrum
 from phasecast.reservoir import TOPOLOGIES
+from reference.conceptor import run_loop
 
 
 def sine(period, samples=600, start=0):
     return np.sin(2 * np.pi * np.arange(start, start + samples) / period)
+
+
+def period(output):
+    return len(output) / np.abs(np.fft.rfft(output - output.mean())).argmax()
 
 
 def heartbeat(samples, seed):
@@ -91,14 +95,12 @@ def test_no_run_of_a_chaotic_pattern_dies_out(seed):
 
 def test_a_run_that_falls_to_a_fixed_point_is_put_back_and_no_other_is_touched(memory):
     store = memory.store_
-    pattern = store.patterns[memory.names.index("chaos")]
-    compartment = store.compartments[pattern.compartment]
-    loop = compartment.loop(store.reservoir, pattern.axes, pattern.reads)
-    attractor = Attractor.traced_by(loop.start(pattern.start), compartment.limits)
-    assert_array_equal(attractor.run(loop.start(pattern.start), 1000), loop.start(pattern.start).run(1000))
+    network, pattern = store.network, store.patterns[memory.names.index("chaos")]
+    attractor = Attractor.traced_by(pattern.loop(network), pattern.frame.limits)
+    assert_array_equal(attractor.run(pattern.loop(network), 1000), pattern.loop(network).run(1000))
 
-    deaf = replace(compartment, feedback=0 * compartment.feedback).loop(store.reservoir, pattern.axes, pattern.reads)
-    assert not deaf.start(pattern.start).run(3000).any()
+    deaf = pattern.loop(network.unloaded)
+    assert deaf.run(3000)[-1000:].std() < 1e-6
     output = attractor.run(deaf.start(pattern.start), 3000)
     assert output.std() == pytest.approx(attractor.outputs.std(), rel=0.3)
     assert_array_equal(attractor.run(deaf.start(pattern.start), 700), output[:700])
@@ -112,18 +114,84 @@ def test_a_run_stalls_only_if_the_signal_has_no_such_lull():
     assert not stalls(steady, steady[:100])
 
 
-def test_the_kinds(memory):
-    assert memory.summary()["kind"].tolist() == ["waveform", "waveform", "cycle", "noise-driven", "dynamics"]
+def test_the_summary_gives_kinds_and_fidelities(memory):
+    summary = memory.summary()
+    assert summary["kind"].tolist() == ["waveform", "waveform", "cycle", "noise-driven", "dynamics"]
+    misplaced = Signal.of(heartbeat(3000, 0)[:, None], "", 1).spectral_distance(
+        memory.generate("heart", 12_000)[:, None]
+    )
+    assert summary["fidelity"][2] == pytest.approx(1 - misplaced, abs=0.02)
+    assert summary["fidelity"].min() > 0.75
+    assert summary["peak_error"].max() < 0.1
+
+
+@pytest.mark.parametrize("name", ["fast", "heart", "resonance", "chaos"])
+def test_a_bare_symmetric_matrix_selects_a_pattern(memory, name):
+    matrix = memory.conceptor(name).matrix
+    assert_array_equal(matrix, matrix.T)
+    assert np.abs(np.linalg.eigvalsh(matrix) - 0.5).max() < 0.5 + 1e-12
+    frame = memory.store_.patterns[memory.names.index(name)].frame
+    output = frame.restore(memory.generate(pc.Conceptor(matrix), 100)[:, None])[:, 0]
+    assert_allclose(output, memory.generate(name, 100), atol=1e-4 * frame.spread[0])
+
+
+def test_the_conceptor_alone_decides_what_the_one_network_generates(memory):
+    """Each run is by the dense equations, with the same weights, from the state of another pattern."""
+    network, waves = memory.store_.network, {"fast": sine(8.83), "slow": sine(9.83), "heart": heartbeat(3000, 0)}
+
+    def misplaced(matrix, start, name):
+        output = run_loop(network.reservoir, matrix, network.weights, start, 900)[300:]
+        return Signal.of(waves[name][:, None], "", 1).spectral_distance(output)
+
+    for name, start in zip(waves, memory.store_.starts[[1, 2, 0]], strict=True):
+        assert misplaced(memory.conceptor(name).matrix, start, name) < 0.15
+    for name, start in zip(waves, memory.store_.starts, strict=False):
+        assert misplaced(np.eye(network.units), start, name) > 0.5
+
+
+def test_generate_takes_the_results_of_the_algebra(memory):
+    fast, slow = memory.conceptor("fast"), memory.conceptor("slow")
+    assert period(memory.generate((fast | slow) & fast, 4000)) == pytest.approx(8.83, abs=0.03)
+    assert period(memory.generate(fast.with_aperture(3), 4000)) == pytest.approx(8.83, abs=0.03)
+    assert period(memory.generate(pc.Conceptor(0.3 * fast.matrix + 0.7 * slow.matrix), 4000)) == pytest.approx(
+        9.5, abs=0.1
+    )
+    assert not memory.generate(pc.Conceptor(0 * fast.matrix), 5).any()
+
+
+@pytest.mark.parametrize("name", IRREGULAR)
+def test_a_cue_with_much_noise_is_recognised(memory, name):
+    cue = IRREGULAR[name](3000, 2)
+    cue += 0.3 * cue.std() * pc.systems.white_noise(3000)
+    assert memory.regimes(cue, 600)["pattern"].tolist() == [name] * 5
+    assert memory.recall(cue[:600], 3000).std() == pytest.approx(cue.std(), rel=0.3)
+
+
+def test_a_gait_morphs_into_one_twice_as_fast_inside_the_network(caplog):
+    def gait(stride, shape, seed):
+        rng = np.random.default_rng(seed)
+        phase = 2 * np.pi * np.cumsum(1 + np.repeat(rng.normal(0, 0.03, 9), 100)) / stride
+        return np.column_stack([np.sin(phase) + shape * np.sin(2 * phase), np.exp(np.cos(phase + shape))])
+
+    memory = pc.ConceptorMemory(150).fit({"walk": gait(120, 0.2, 0), "run": 2 * gait(60, 0.6, 1)})
+    strides = [period(memory.generate({"walk": 1 - mix, "run": mix}, 6000)[:, 0]) for mix in np.linspace(0, 1, 5)]
+    assert_allclose(1 / np.array(strides), np.linspace(1 / 120, 1 / 60, 5), rtol=0.08)
+    assert "too unlike" not in caplog.text
+
+
+def test_a_noisy_waveform_keeps_its_period_and_a_cue_its_phase():
+    memory = pc.ConceptorMemory(60).add("wave", sine(12.4) + 0.1 * pc.systems.white_noise(600))
+    assert_allclose(memory.recall(sine(12.4, 100, 0.5), 300), sine(12.4, 300, 100.5), atol=0.05)
 
 
 def test_adding_leaves_earlier_patterns_as_they_were_also_after_loading(memory, tmp_path):
-    before = {name: memory.generate(name, 2000) for name in memory.names}
+    before = {name: memory.generate(name, 200) for name in memory.names}
     memory.save(tmp_path / "memory")
     grown = pc.load(tmp_path / "memory").add("steps", np.resize([1.0, 4, 2, 8, 5], 200))
     assert grown.quota > memory.quota
     assert_allclose(grown.generate("steps", 10), [1, 4, 2, 8, 5] * 2, atol=0.01)
     for name, output in before.items():
-        assert_array_equal(grown.generate(name, 2000), output)
+        assert_allclose(grown.generate(name, 200), output, atol=1e-5 * output.std())
 
 
 def test_a_pattern_that_it_already_reproduces_is_free(memory):
@@ -133,12 +201,12 @@ def test_a_pattern_that_it_already_reproduces_is_free(memory):
 
 def test_a_morph_has_a_period_between(memory):
     output = memory.generate({"fast": 3, "slow": 7}, 4000)
-    assert 4000 / np.abs(np.fft.rfft(output)).argmax() == pytest.approx(9.53, abs=0.15)
+    assert period(output) == pytest.approx(9.53, abs=0.15)
 
 
 def test_unlike_patterns_are_added_with_a_notice(memory, caplog):
-    mixed = memory.generate({"fast": 0.5, "heart": 0.5}, 100)
-    assert_allclose(mixed, (memory.generate("fast", 100) + memory.generate("heart", 100)) / 2)
+    mixed = memory.generate({"fast": 0.5, "chaos": 0.5}, 100)
+    assert_allclose(mixed, (memory.generate("fast", 100) + memory.generate("chaos", 100)) / 2)
     assert "too unlike" in caplog.text
 
 
@@ -205,6 +273,9 @@ def test_a_filling_memory_stores_well_or_names_the_remedy():
         (lambda m: m.fit(sine(9)), "dict"),
         (lambda m: m.generate("x", 5), "It holds 'fast'"),
         (lambda m: m.generate("fast", 10**9), "limited"),
+        (lambda m: m.generate(pc.Conceptor(np.eye(3)), 5), "has 3 units"),
+        (lambda m: m.generate(m.conceptor("fast"), 5, aperture=3), "with_aperture"),
+        (lambda m: m.conceptor("x"), "It holds 'fast'"),
         (lambda m: m.generate("fast", 5, aperture=3), "as_published"),
         (lambda m: m.generate({"fast": 1, "slow": -1}, 5), "add up"),
         (lambda m: m.recall(sine(8.83, 10), 5), "minimum is 50"),

@@ -5,14 +5,26 @@ from itertools import product
 import numpy as np
 
 
-def run_loop(reservoir, conceptor, feedback, state, steps, kicks=None):
-    """The predicted inputs of the closed loop."""
+def run_loop(reservoir, conceptor, loaded, state, steps, noise=None):
+    """The output of the closed loop. A row of `noise` is added to the last units at each step."""
     weights, outputs = reservoir.links.matrix.toarray(), []
     for step in range(steps):
-        outputs.append(feedback @ state + (0 if kicks is None else kicks[step]))
-        activity = np.tanh(weights @ state + outputs[-1] @ reservoir.inputs + reservoir.bias)
-        state = conceptor @ ((1 - reservoir.leak) * state + reservoir.leak * activity)
+        if noise is not None:
+            state = state + conceptor[:, -noise.shape[1] :] @ noise[step]
+        outputs.append(loaded.readout @ state)
+        inputs = np.clip(loaded.feedback @ state, *loaded.limits)
+        state = conceptor @ np.tanh(weights @ state + inputs @ reservoir.inputs + reservoir.bias)
     return np.array(outputs)
+
+
+def format_1_run(reservoir, compartment, pattern, steps, kicks):
+    """What a pattern of a memory of format 1 generated, by that design's equations."""
+    weights, state, outputs = reservoir.links.matrix.toarray(), pattern.start @ pattern.axes, []
+    for kick in kicks[:steps] @ pattern.noise:
+        outputs.append(np.clip(compartment.feedback @ compartment.axes @ state + kick, *compartment.limits))
+        activity = np.tanh(weights @ state + outputs[-1] @ reservoir.inputs + reservoir.bias)
+        state = pattern.reads @ ((1 - compartment.leak) * state + compartment.leak * activity) @ pattern.axes
+    return np.array(outputs) * compartment.spread + compartment.centre
 
 
 def published_recall(store, cue, steps, rng=None):

@@ -46,7 +46,7 @@ def add(
     name
         What to call the pattern.
     units
-        The size of a new memory: 200 unless given, which holds at least five measured signals.
+        The size of a new memory: 500 unless given, which holds at least five measured signals.
     topology
         The links of a new memory: random unless given.
     seed
@@ -75,7 +75,7 @@ def add(
 
 @memory.command(name="list")
 def list_patterns(memory: Path, /, *, output: Output = None) -> None:
-    """List the patterns: how each is regenerated, and the share of the state space that it spans."""
+    """List the patterns: how each is regenerated, its share of the state space, and its fidelity."""
     check_targets([output], [memory])
     model = _open(memory)
     notify(f"Patterns: {len(model.names)}. Quota: {model.quota:.0%} of {model.units} units.")

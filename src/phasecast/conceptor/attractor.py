@@ -77,11 +77,14 @@ def stalls(output: Array, original: Array) -> bool:
     return bool(lull < _DEEPEST_LULL * natural)
 
 
+def speed_period(values: Array) -> float:
+    """The period of a sine with the same amplitude and speed. A chaotic spectrum may have no peak to give one."""
+    amplitude, speed = _activity(values.T)
+    return float(2 * np.pi * amplitude / speed) if speed else 0.0
+
+
 def _window(outputs: Array) -> int:
-    """The steps in about ten periods. The period comes from the speed, since a chaotic spectrum may have no peak."""
-    amplitude, speed = _activity(outputs.T)
-    period = 2 * np.pi * amplitude / speed if speed else 0.0
-    return int(np.clip(_PERIODS_A_WINDOW * period, _SHORTEST_WINDOW, _LONGEST_WINDOW))
+    return int(np.clip(_PERIODS_A_WINDOW * speed_period(outputs), _SHORTEST_WINDOW, _LONGEST_WINDOW))
 
 
 def _sliding_activity(outputs: Array, window: int) -> tuple[Indices, Array]:

@@ -1,65 +1,169 @@
-"""Holding a typical stretch of a signal as a limit cycle.
+"""The cycle that stands for a signal: its exact waveform if it has one, and else a typical stretch.
 
 One-step prediction cannot sustain a heartbeat or a geyser: between events the signal says too little about when the
-next is due. Here the state carries a clock as well, and the conceptor keeps the clock and the waveform in step.
+next is due. So the network learns a cycle in the place of the recording.
 """
 
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
-from scipy import fft
+from scipy import fft, optimize
 
 from phasecast.base.arrays import Array, run_lengths, spread_evenly
-from phasecast.conceptor.compartment import Compartment, Pattern, steadied_on
 from phasecast.conceptor.signals import Signal, window_errors
-from phasecast.reservoir import Reservoir
+from phasecast.phase_space.periods import periodogram, tukey_taper
 
-_CLOCK_HARMONICS = np.array([1, 2, 3, 5, 8, 13])
-CLOCK_SIZE = 2 * len(_CLOCK_HARMONICS)
-_CLOCK_AMPLITUDE = 1.4  # in each unit
-CYCLE_GAIN = 1e-5  # the waveform is scaled down so far that it does not disturb the clock
-_STARTS = 48
+MAX_HARMONICS = 40  # each claims two dimensions
+_EXACT = 0.03  # the NRMSE within which a waveform repeats
+_NOISE_MARGIN, _MOST_NOISE = 1.15, 0.35  # for the error in measuring white noise, and the most that is allowed for
+_NEGLIGIBLE = 1e-6, 2e-3  # shares of the power in harmonics that are left out: of a waveform, and of a typical stretch
+_FITTED_CYCLES, _FITTED_SAMPLES = 40, 1500
+_STARTS = 24
 _SEAM = 8
-_UNITS_A_HARMONIC = 3
-_PHASES = 1500
-_PERTURBATION = 0.012
+_CYCLES_A_STRETCH = 0.8, 1.25, 2.5, 4.5, 8.5, 16.5  # the edges of the lengths that are tried
+_COST_OF_A_HARMONIC = 0.001
+_JUDGED = 3000
+_AUDIBLE = 0.1  # noise against the signal, from which it may belong to the likeness
+_MAX_STRETCH = 1.3  # of the amplitude, to make up for peaks that the last harmonic rounds off
 
 
-def typical_cycles(signal: Signal, units: int, count: int) -> list[Array]:
-    """Stretches that end much as they begin and that, repeated, have most nearly the signal's spectrum and levels."""
-    values, longest = signal.values, min(max(2 * units, int(1.5 * signal.period)), len(signal) // 4)
-    span = longest + _SEAM
-    whole = np.flatnonzero(run_lengths(signal.observed) >= span)
-    ends = spread_evenly(whole if len(whole) else np.arange(span - 1, len(signal)), _STARTS)
-    edges = np.unique(np.geomspace(max(0.8 * min(signal.period, longest / 2), longest / 8), longest, 4).astype(int))
-    cycles = []
-    for stretch in (values[end + 1 - span : end + 1] for end in ends):
-        seams = window_errors(stretch[:_SEAM].T[None], stretch)[0]
-        for shortest, beyond in pairwise(edges):
-            length = shortest + int(seams[shortest : beyond + 1].argmin())
+@dataclass(frozen=True, eq=False)
+class Cycle:
+    """A Fourier series, with a row of complex `terms` for each harmonic from the mean on."""
+
+    terms: Array
+    period: float
+    noise: Array | None = None  # the standard deviation of white noise on each channel
+
+    @property
+    def harmonics(self) -> int:
+        return len(self.terms) - 1
+
+    @property
+    def is_on_grid(self) -> bool:
+        """Whether it is as detailed as its samples, so that nothing is known of the times between them."""
+        return self.period % 1 == 0 and self.harmonics == self.period // 2
+
+    def __call__(self, times: Array) -> Array:
+        return (_waves(times, self.period, self.harmonics) @ self.terms).real
+
+    def trimmed(self, share: float) -> Cycle:
+        """Without the highest harmonics that hold this share of the power."""
+        beyond = (np.abs(self.terms[:0:-1]) ** 2).sum(axis=1).cumsum()
+        return replace(self, terms=self.terms[: 1 + max(int((beyond > share * beyond[-1]).sum()), 1)])
+
+    @property
+    def crest(self) -> float:
+        """The time at which the first harmonic peaks, in the first channel that shows it well."""
+        first = self.terms[1]
+        leading = first[(np.abs(first) >= np.abs(first).max() / 2).argmax()]
+        return float(-np.angle(leading) / (2 * np.pi) * self.period)
+
+
+def exact_cycle(signal: Signal, harmonics: int) -> Cycle | None:
+    """The waveform of a signal that repeats but for white noise, with its time counted from the last sample."""
+    most, noise = len(signal) / 2.5, np.sqrt(np.mean(signal.noise**2)) / signal.spread
+    tolerance = float(np.hypot(_EXACT, _NOISE_MARGIN * min(noise, _MOST_NOISE)))
+    for guess in dict.fromkeys(round(min(n * signal.cycle_length, most)) for n in (1, 2, 3, 4, 5, 6)):
+        cycle, error = _fitted_cycle(signal, guess, harmonics, tolerance)
+        if error < tolerance:
+            return cycle.trimmed(max(_NEGLIGIBLE[0], error**2 * min(4 * cycle.harmonics / len(signal), 0.25)))
+    return None
+
+
+def _fitted_cycle(signal: Signal, guess: int, harmonics: int, tolerance: float) -> tuple[Cycle, float]:
+    """The Fourier series nearest to the end of the signal whose period is about `guess`, and its NRMSE."""
+    recent = signal.last(max(_FITTED_CYCLES * guess, _FITTED_SAMPLES))
+    kept = np.flatnonzero(recent.observed)
+    if len(kept) > _FITTED_SAMPLES:  # an even stride could fall in step with the period
+        kept = np.random.default_rng(0).choice(kept, _FITTED_SAMPLES, replace=False)
+    times, values = (kept - (len(recent) - 1)).astype(np.float64), recent.values[kept]
+
+    def fit(period: float) -> tuple[Cycle, float]:
+        count = min(harmonics, max(int(period // 2) if period % 1 == 0 else guess, 1), len(kept) // 5)
+        waves = _waves(times, period, count)
+        design = np.hstack([waves.real, waves.imag[:, 1:]])
+        # Harmonics that alias onto each other are told apart by a penalty that favours the lower.
+        penalty = 1e-9 * len(kept) * np.r_[: count + 1, 1 : count + 1] ** 2.0
+        weights = np.linalg.solve(design.T @ design + np.diag(penalty), design.T @ values)
+        terms = weights[: count + 1] - 1j * np.pad(weights[count + 1 :], ((1, 0), (0, 0)))
+        return Cycle(terms, period), float(np.sqrt(np.mean((design @ weights - values) ** 2))) / signal.spread
+
+    whole, error = fit(float(guess))
+    if error < 1e-5:
+        return whole, error
+    period = _sharpest_period(recent.values, guess)
+    reach = 0.05 * period**2 / len(recent)
+    if (rough := fit(period))[1] > tolerance + 10 * _EXACT:
+        return min((whole, error), rough, key=lambda fitted: fitted[1])
+    best = optimize.minimize_scalar(
+        lambda shift: fit(period + shift * reach)[1] ** 2, bounds=(-1, 1), method="bounded", options={"xatol": 1e-4}
+    )
+    return min((whole, error), fit(period + best.x * reach), key=lambda fitted: fitted[1])
+
+
+def _sharpest_period(values: Array, guess: int) -> float:
+    """Near `guess`, the period whose first harmonics hold the most power."""
+    size = fft.next_fast_len(64 * len(values), real=True)
+    power = periodogram(values.T, tukey_taper(len(values), 1.0), size).sum(axis=0)
+    slack = max(0.7, 0.02 * guess)
+    frequencies = np.arange(size / (guess + slack), size / max(guess - slack, 2), 0.25)
+    places = np.outer(frequencies, np.arange(1, min(guess // 2, 12) + 1))
+    return float(size / frequencies[np.interp(places, np.arange(len(power)), power, right=0).sum(axis=1).argmax()])
+
+
+def typical_cycles(signal: Signal, harmonics: int) -> list[Cycle]:
+    """Stretches that end much as they begin and that, repeated, have most nearly the signal's spectrum and peaks.
+
+    They are the best two, and the best of a single cycle.
+    """
+    values, period = signal.values, signal.cycle_length
+    edges = np.unique(np.clip(period * np.array(_CYCLES_A_STRETCH), 2, len(signal) // 2).astype(int))
+    edges = edges[: max(np.searchsorted(edges, harmonics * signal.period) + 1, 2)]
+    edges = edges if len(edges) > 1 else np.array([edges[0] // 2, edges[0]])
+    spectrum = periodogram(values.T, tukey_taper(len(values), 0.25))
+    power = spectrum.cumsum(axis=1) * (values.var(axis=0) / np.maximum(spectrum.sum(axis=1), 1e-300))[:, None]
+    cycles, seam = [], max(_SEAM, round(period / 4))
+    for shortest, longest in pairwise(edges):
+        span = min(longest + seam, len(signal))
+        whole = np.flatnonzero(run_lengths(signal.observed) >= span)
+        for end in spread_evenly(whole if len(whole) else np.arange(span - 1, len(signal)), _STARTS):
+            stretch = values[end + 1 - span : end + 1]
+            length = shortest + int(window_errors(stretch[:seam].T[None], stretch)[0, shortest : longest + 1].argmin())
             closed = stretch[:length] - np.outer(np.arange(length) / length - 0.5, stretch[length] - stretch[0])
-            cycles.append(fft.irfft(fft.rfft(closed, axis=0)[: units // _UNITS_A_HARMONIC + 1], length, axis=0))
+            terms = fft.rfft(closed, axis=0)[: harmonics + 1] / length
+            terms[1 : (length + 1) // 2] *= 2
+            # The stretch as it is, and with each harmonic as strong as the whole signal is around its frequency.
+            borders = (np.arange(len(terms)) + 0.5) * len(values) / length
+            bands = np.diff([np.interp(borders, np.arange(power.shape[1]), channel) for channel in power]).T
+            matched = np.vstack([values.mean(axis=0), np.sqrt(2 * bands) * np.exp(1j * np.angle(terms[1:]))])
+            cycles += [Cycle(each, length).trimmed(_NEGLIGIBLE[1]) for each in (terms, matched)]
+    if signal.noise.mean() > _AUDIBLE * signal.spread:
+        cycles += [replace(cycle, noise=signal.noise) for cycle in cycles[1::2]]
+    noise = np.random.default_rng(0).standard_normal((min(len(signal), max(_JUDGED, edges[-1])), values.shape[1]))
+    judged = [_judged(cycle, signal, noise) for cycle in cycles]
+    ranked = [cycle for cycle, _ in sorted(judged, key=lambda entry: entry[1])]
+    singles = [cycle for cycle in ranked if cycle.period <= edges[1]]
+    return list(dict.fromkeys([*ranked[:2], *singles[:1]]))
 
-    return sorted(cycles, key=lambda cycle: signal.mismatch(np.resize(cycle, values.shape)))[:count]
+
+def _judged(cycle: Cycle, signal: Signal, noise: Array) -> tuple[Cycle, float]:
+    """The cycle at the size and level that give it the signal's typical peaks, and its cost."""
+    repeated, added = (
+        np.resize(cycle(np.arange(cycle.period)), noise.shape),
+        0 if cycle.noise is None else cycle.noise * noise,
+    )
+    own, wanted = signal.peaks_of(repeated + added).mean(axis=0), signal.peaks.mean(axis=0)
+    gain = np.clip(np.ptp(wanted, axis=0) / np.maximum(np.ptp(own, axis=0), 1e-12), 1 / _MAX_STRETCH, _MAX_STRETCH)
+    shift = wanted.mean(axis=0) - gain * own.mean(axis=0)
+    terms, output = cycle.terms * gain, gain * repeated + shift + added
+    terms[0] += shift
+    return replace(cycle, terms=terms), signal.mismatch(output) + 2 * signal.peak_error(
+        output
+    ) + _COST_OF_A_HARMONIC * cycle.harmonics
 
 
-def hold_cycle(
-    reservoir: Reservoir, centre: Array, spread: Array, limits: Array, index: int, cycle: Array
-) -> tuple[Compartment, Pattern]:
-    """A compartment, with an axis for each hand of the clock and each channel, and the pattern that runs `cycle`."""
-    length, channels = cycle.shape
-    rng = np.random.default_rng([index, length])
-    axes = np.linalg.qr(rng.standard_normal((reservoir.units, CLOCK_SIZE + channels)))[0].T.copy()
-    compartment = Compartment(centre, spread, 1.0, axes, np.eye(channels, len(axes), CLOCK_SIZE), limits)
-    terms = fft.rfft(cycle, axis=0)[: reservoir.units // _UNITS_A_HARMONIC + 1] / length
-    terms[1 : (length + 1) // 2] *= 2
-
-    def states(angles: Array) -> Array:
-        hands = np.outer(angles, _CLOCK_HARMONICS)
-        clock = _CLOCK_AMPLITUDE * np.sqrt(reservoir.units / len(_CLOCK_HARMONICS))
-        waveform = (np.exp(1j * np.outer(angles, np.arange(len(terms)))) @ terms).real
-        return np.column_stack([clock * np.cos(hands), clock * np.sin(hands), waveform])
-
-    angles = 2 * np.pi * np.arange(_PHASES) / _PHASES
-    now, following = states(angles), states(angles + 2 * np.pi / length)
-    return compartment, steadied_on(reservoir, compartment, index, axes, now, following, _PERTURBATION)
+def _waves(times: Array, period: float, harmonics: int) -> Array:
+    """exp(2πi h t / period) for each time t and each harmonic h from 0."""
+    return np.vander(np.exp(2j * np.pi * times / period), harmonics + 1, increasing=True)

@@ -1,15 +1,16 @@
 """A reservoir with a conceptor in its loop, in the coordinates of the conceptor's range: O(units × rank) a step.
 
-The network is r = tanh(W z + W_in p + b), z ← C ((1 − leak) z + leak r), and it predicts its next input as p = D z.
-With C = Qᵀ M P, where P is called `reads`, the state stays in the span of Q's rows: z = Qᵀ u. Only u is kept.
+The network is r = tanh(W z + W_in p + b), z = C r, and it predicts its next input as p = D z. With C = Qᵀ M P, where
+P is called `reads`, the state stays in the span of Q's rows: z = Qᵀ u. Only u is kept.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from phasecast.base.arrays import Array
+from phasecast.base.arrays import Array, Indices
 from phasecast.base.errors import InputError
 from phasecast.numerics import kernel, tanh
 from phasecast.reservoir import Reservoir
@@ -19,14 +20,28 @@ _NOTHING = np.empty((0, 0))
 
 
 class _Weights(NamedTuple):
-    recurrent: Array  # (rank, units): W Qᵀ, transposed
-    inputs: Array  # (channels, units)
-    bias: Array
-    reads: Array  # (rank, units): leak × P
-    carry: Array  # (rank, rank): (1 − leak) Q Pᵀ, or no rows
-    feedback: Array  # (channels, rank)
+    recurrent: Array  # (rank, units): (W + W_in D) Qᵀ, transposed, without the inputs below
+    inputs: Array  # (count, units): those that are given, or else those that have limits
+    feedback: Array  # (count, rank)
     limits: Array
-    readout: Array  # (channels, units), or no rows
+    bias: Array
+    reads: Array  # (rank, units)
+    readout: Array  # (channels, rank), or no rows
+    ungated_readout: Array  # (channels, units), or no rows
+
+
+class LoadedWeights(NamedTuple):
+    """D and the readout, as they act on some coordinates of the state z."""
+
+    feedback: Array  # (inputs, coordinates)
+    readout: Array  # (channels, coordinates), or on the units' activity r if `is_ungated`
+    limits: Array | None = None  # of the predicted inputs: a row of lows and one of highs
+    is_ungated: bool = False
+
+    def on(self, axes: Array) -> LoadedWeights:
+        """The same weights on the coordinates along the rows of `axes`."""
+        readout = self.readout if self.is_ungated else self.readout @ axes.T
+        return self._replace(feedback=self.feedback @ axes.T, readout=readout)
 
 
 @dataclass(frozen=True)
@@ -40,40 +55,41 @@ class Adaptation:
 
 
 class Loop:
-    """A running network. `axes` is Q, `feedback` is D Qᵀ and `gate` is M; `state` is u, which running changes.
+    """A running network. `axes` is Q, `loaded` acts on u and `gate` is M; `state` is u, which running changes.
 
-    `reads` is Q and M is the identity unless given. Predictions are kept within `limits`, a row of lows and one of
-    highs. The output is the predicted input or, given a `readout`, that times r.
+    `reads` is Q and M is the identity unless given. The inputs `given` are not predicted, but passed to `follow`.
     """
 
     def __init__(
         self,
         reservoir: Reservoir,
         axes: Array,
-        feedback: Array,
+        loaded: LoadedWeights,
         *,
         reads: Array | None = None,
         gate: Array | None = None,
-        limits: Array | None = None,
-        readout: Array | None = None,
+        given: Indices | None = None,
     ) -> None:
-        rank, units, channels, leak = len(axes), reservoir.units, reservoir.channels, reservoir.leak
-        wanted = (rank, units), (channels, rank), (rank, units), (rank, rank), (2, channels), (channels, units)
-        given = axes, feedback, reads, gate, limits, readout
-        if any(array is not None and array.shape != shape for array, shape in zip(given, wanted, strict=True)):
-            raise InputError("The conceptor and the weights do not fit the reservoir.")
+        (feedback, readout, limits, is_ungated), rank, units = loaded, len(axes), reservoir.units
         reads = axes if reads is None else reads
+        limits = np.tile([[-np.inf], [np.inf]], reservoir.channels) if limits is None else limits
+        shapes = [(axes, (rank, units)), (reads, (rank, units)), (feedback, (reservoir.channels, rank))]
+        shapes += [(limits, (2, reservoir.channels)), (readout, (len(readout), units if is_ungated else rank))]
+        if any(array.shape != shape for array, shape in shapes) or (gate is not None and gate.shape != (rank, rank)):
+            raise InputError("The conceptor and the weights do not fit the reservoir.")
+        apart = np.flatnonzero(np.isfinite(limits).any(axis=0) & feedback.any(axis=1)) if given is None else given
+        folded = np.setdiff1d(np.arange(reservoir.channels), apart)
         parts = (
-            (reservoir.links.matrix @ axes.T).T,
-            reservoir.inputs,
+            (reservoir.links.matrix @ axes.T).T + feedback[folded].T @ reservoir.inputs[folded],
+            reservoir.inputs[apart],
+            feedback[apart],
+            limits[:, apart],
             reservoir.bias,
-            leak * reads,
-            (1 - leak) * axes @ reads.T if leak < 1 else _NOTHING,
-            feedback,
-            np.tile([[-np.inf], [np.inf]], channels) if limits is None else limits,
-            _NOTHING if readout is None else readout,
+            reads,
+            _NOTHING if is_ungated else readout,
+            readout if is_ungated else _NOTHING,
         )
-        self._weights, self._leak, self._axes = _Weights(*map(_aligned, parts)), leak, axes
+        self._weights, self._channels = _Weights(*map(_aligned, parts)), len(readout)
         self.gate, self.state = _aligned(_NOTHING if gate is None else gate), np.zeros(rank)
 
     def start(self, state: Array) -> Loop:
@@ -81,40 +97,56 @@ class Loop:
         return self
 
     def ungated(self, states: Array) -> Array:
-        """For each row u, what the conceptor receives one free step later: (1 − leak) z + leak r."""
+        """For each row u, the activity r that the conceptor receives one free step later."""
         weights = self._weights
-        activity = np.tanh(states @ (weights.recurrent + weights.feedback.T @ weights.inputs) + weights.bias)
-        return activity if self._leak == 1 else self._leak * activity + (1 - self._leak) * states @ self._axes
+        return np.tanh(states @ (weights.recurrent + weights.feedback.T @ weights.inputs) + weights.bias)
 
     def follow(self, inputs: Array) -> Array:
-        """Let `inputs` (steps, channels) take the place of the predictions. Returns u after each."""
+        """Let `inputs` (steps, given) take the place of the predictions. Returns u after each."""
+        if inputs.shape[1:] != (len(self._weights.inputs),):
+            raise InputError(f"The inputs must have the shape (steps, {len(self._weights.inputs)}).")
         trace = np.empty((len(inputs), len(self.state)))
-        self._run(len(inputs), inputs, closed=False, trace=trace)
+        self._run(len(inputs), inputs=inputs, trace=trace)
         return trace
 
-    def run(self, steps: int, kicks: Array = _NOTHING, adaptation: Adaptation | None = None) -> Array:
-        """The output (steps, channels) of the closed loop. A row of `kicks` is added to each prediction."""
-        return self._run(steps, kicks, closed=True, adaptation=adaptation)
+    def run(self, steps: int, noise: np.random.Generator | None = None) -> Array:
+        """The output (steps, channels) of the closed loop. With `noise`, the last unit for each channel is noise."""
+        heard = self._weights.reads[:, -self._channels :].T
+        if noise is None or not heard.any():
+            return self._run(steps)
+        self.state += noise.standard_normal(len(heard)) @ heard
+        return self._run(steps, noise=lambda count: noise.standard_normal((count, len(heard))) @ heard)
+
+    def adapt(self, steps: int, adaptation: Adaptation) -> None:
+        """Run while the conceptor learns."""
+
+        def noise(count: int) -> Array:
+            return adaptation.noise * adaptation.rng.standard_normal((count, len(self.state)))
+
+        self._run(steps, noise=noise if adaptation.noise else None, rates=(adaptation.rate, adaptation.aperture**-2.0))
 
     def trace(self, steps: int) -> tuple[Array, Array]:
         """The output of the closed loop, and u after each step."""
         trace = np.empty((steps, len(self.state)))
-        return self._run(steps, _NOTHING, closed=True, trace=trace), trace
+        return self._run(steps, trace=trace), trace
 
     def _run(
-        self, steps: int, inputs: Array, closed: bool, trace: Array = _NOTHING, adaptation: Adaptation | None = None
+        self,
+        steps: int,
+        inputs: Array = _NOTHING,
+        trace: Array = _NOTHING,
+        noise: Callable[[int], Array] | None = None,
+        rates: tuple[float, float] = (0.0, 0.0),
     ) -> Array:
-        outputs = np.empty((steps, len(self._weights.inputs)))
-        if len(inputs) and inputs.shape != outputs.shape:
-            raise InputError(f"The inputs must have the shape {outputs.shape}, not {inputs.shape}.")
+        outputs = np.empty((steps, self._channels))
         chunk = max(min(_PRODUCTS_A_CALL // max(self._weights.reads.size, 1), 2048), 1)
-        rates = (adaptation.rate, adaptation.aperture**-2.0, adaptation.noise) if adaptation else (0.0, 0.0, 0.0)
         for start in range(0, steps, chunk):
-            part, noise = slice(start, start + chunk), _NOTHING
-            if adaptation and adaptation.noise:
-                noise = adaptation.rng.standard_normal((len(outputs[part]), len(self.state)))
-            given = np.array(inputs[part], np.float64, order="C")
-            _iterate(self._weights, self.gate, self.state, closed, given, noise, rates, trace[part], outputs[part])
+            part = slice(start, start + chunk)
+            given, added = (
+                np.array(inputs[part], np.float64, order="C"),
+                noise(len(outputs[part])) if noise else _NOTHING,
+            )
+            _iterate(self._weights, self.gate, self.state, given, added, rates, trace[part], outputs[part])
         return outputs
 
 
@@ -165,10 +197,9 @@ def _iterate(
     weights: _Weights,
     gate: Array,
     state: Array,
-    closed: bool,
     inputs: Array,
     noise: Array,
-    rates: tuple[float, float, float],
+    rates: tuple[float, float],
     trace: Array,
     outputs: Array,
 ) -> None:
@@ -176,32 +207,29 @@ def _iterate(
 
     A matrix with no rows leaves the result of its product as it was.
     """
-    recurrent, input_weights, bias, reads, carry, feedback, limits, readout = weights
-    rate, shrinkage, noise_level = rates
-    rank, channels = len(state), outputs.shape[1]
-    activity, seen, value = np.empty(len(bias)), np.empty(rank), np.empty(channels)
+    recurrent, input_weights, feedback, limits, bias, reads, readout, ungated_readout = weights
+    (rate, shrinkage), rank = rates, len(state)
+    activity, seen = np.empty(len(bias)), np.empty(rank)
+    value, output = np.empty(len(feedback)), np.empty(outputs.shape[1])
     for step in range(len(outputs)):
         _multiply(feedback, state, value)
-        for channel in range(channels):
-            given = inputs[step, channel] if len(inputs) else 0.0
-            low, high, predicted = limits[0, channel], limits[1, channel], value[channel] + given
-            # A state that has overflowed predicts NaN, which comes out as the lower limit.
-            value[channel] = (min(predicted, high) if predicted > low else low) if closed else given
+        for row in range(len(value)):
+            value[row] = inputs[step, row] if len(inputs) else min(max(value[row], limits[0, row]), limits[1, row])
         for unit in range(len(bias)):
             activity[unit] = bias[unit]
         _add_combination(recurrent, state, activity)
         _add_combination(input_weights, value, activity)
         for unit in range(len(bias)):
             activity[unit] = tanh(activity[unit])
-        _multiply(readout, activity, value)
-        for channel in range(channels):
-            outputs[step, channel] = value[channel]
+        _multiply(readout, state, output)
+        _multiply(ungated_readout, activity, output)
+        for channel in range(len(output)):
+            outputs[step, channel] = output[channel]
 
         _multiply(reads, activity, seen)
-        _add_combination(carry, state, seen)
         if len(noise):
             for i in range(rank):
-                seen[i] += noise_level * noise[step, i]
+                seen[i] += noise[step, i]
         for i in range(rank):
             state[i] = seen[i]
         _multiply(gate, seen, state)

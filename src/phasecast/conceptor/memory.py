@@ -17,12 +17,15 @@ from phasecast.base.parallel import check_jobs, one_blas_thread
 from phasecast.base.seeds import Seed, as_seed
 from phasecast.base.series import Layout, Series, unpack
 from phasecast.base.timeline import Timeline
-from phasecast.conceptor.compartment import KINDS
+from phasecast.conceptor import migration  # noqa: F401  (it registers the records of format 1)
+from phasecast.conceptor.algebra import Conceptor
 from phasecast.conceptor.managed import ManagedStore
+from phasecast.conceptor.network import Network
+from phasecast.conceptor.pattern import KINDS
 from phasecast.conceptor.published import PublishedStore, Recipe
+from phasecast.conceptor.recall import recall
 from phasecast.conceptor.recognition import MIN_WINDOW, Recogniser
 from phasecast.conceptor.signals import LARGEST, Signal, in_order
-from phasecast.conceptor.wiring import normal_reservoir
 from phasecast.phase_space.network import Threshold
 from phasecast.reservoir import recurrent_weights
 
@@ -30,7 +33,7 @@ MAX_UNITS = 4000
 MAX_STEPS = 10_000_000
 MAX_CHANNELS = 20
 MIN_PATTERN, MIN_CUE = 100, 50
-_SCALES = 0.9, 0.25, 0.5  # the default reservoir's spectral radius, input weights and biases
+_SPECTRAL_RADIUS = 0.9
 
 
 @storable("ConceptorMemory", "store recogniser layouts")
@@ -38,13 +41,14 @@ _SCALES = 0.9, 0.25, 0.5  # the default reservoir's spectral radius, input weigh
 class ConceptorMemory(BaseEstimator):
     """Stores oscillating patterns, in any units and with one or several channels, in one reservoir.
 
-    Each pattern is checked as it is stored, by letting the network regenerate it. One that fails is refused, and the
-    memory stays as it was. Later patterns never change what earlier ones generate.
+    All patterns share the loaded weights and the readout, and a conceptor alone selects one. Each is checked as it is
+    stored, by letting the network regenerate it. One that fails is refused, and the memory stays as it was. Later
+    patterns change what earlier ones generate by rounding error only.
 
     Parameters
     ----------
     units : int
-        The reservoir's size. A measured signal claims up to 40 dimensions, and a simple wave about 8.
+        The reservoir's size. A measured signal claims up to 87 dimensions, and a simple wave about 10.
     topology, source, threshold
         The reservoir's links, as in `phasecast.reservoir.recurrent_weights`.
     recipe : Recipe, optional
@@ -71,7 +75,7 @@ class ConceptorMemory(BaseEstimator):
     'slow'
     """
 
-    units: int = 200
+    units: int = 500
     _: KW_ONLY
     topology: str = "random"
     source: str | Series = "lorenz"
@@ -140,15 +144,32 @@ class ConceptorMemory(BaseEstimator):
             raise InputError(f"The memory already holds a pattern named {name!r}. Choose another name.")
         return self._load({name: pattern}, afresh=not self.names)
 
-    def generate(
-        self, name: Hashable | Mapping[Hashable, float], steps: int, *, aperture: float | None = None
-    ) -> Series:
-        """Regenerate a pattern, or a morph between several.
+    def conceptor(self, name: Hashable) -> Conceptor:
+        """Get the conceptor that selects a pattern, to combine it with others and pass it to `generate`.
 
         Parameters
         ----------
-        name : str, int or dict
+        name : str or int
+            The pattern's name.
+
+        Returns
+        -------
+        Conceptor
+        """
+        index = self._index(name)
+        with one_blas_thread():
+            return self.store_.conceptor(index)
+
+    def generate(
+        self, name: Hashable | Mapping[Hashable, float] | Conceptor, steps: int, *, aperture: float | None = None
+    ) -> Series:
+        """Regenerate a pattern or a morph between several, or run the network under any conceptor.
+
+        Parameters
+        ----------
+        name : str, int, dict or Conceptor
             A pattern's name, or {name: weight}. Weights are divided by their sum, and a negative one extrapolates.
+            Under a `Conceptor` of the memory's size, the output is in the network's standardised units.
         steps : int
             The number of samples to generate.
         aperture : float, optional
@@ -157,9 +178,13 @@ class ConceptorMemory(BaseEstimator):
         Returns
         -------
         series
-            Of the same type as the pattern with the largest weight.
+            Of the same type as the pattern with the largest weight or, under a conceptor, as the first.
         """
         steps = check_count("steps", steps, maximum=MAX_STEPS)
+        if isinstance(name, Conceptor):
+            if aperture is not None:
+                raise InputError("A conceptor has its own aperture. Change that with its method with_aperture.")
+            return self._generate_under(name, steps)
         asked = name if isinstance(name, Mapping) else {name: 1.0}
         weights = {self._index(key): check_real(f"The weight of {key!r}", share) for key, share in asked.items()}
         total = sum(weights.values())
@@ -199,7 +224,7 @@ class ConceptorMemory(BaseEstimator):
                 # The network runs through a gap at the end by itself.
                 gap = int(complete_rows(samples)[::-1].argmax())
                 signal = _varying(samples[: len(samples) - gap], "the cue", MIN_CUE)
-                recalled = self.store_.recall(signal, gap + steps, lambda: self._novelties(signal))[gap:]
+                recalled = recall(self.store_, signal, gap + steps, lambda: self._novelties(signal))[gap:]
         return self._express(recalled, layout)
 
     def recognize(self, series: Series) -> Hashable | None:
@@ -255,9 +280,13 @@ class ConceptorMemory(BaseEstimator):
         return pd.DataFrame({"start": times[starts], "end": times[stops - 1], **columns, "novelty": novelty})
 
     def summary(self) -> pd.DataFrame:
-        """A row for each pattern: its `name`, the `kind` of regeneration, and the `share` of the space it spans."""
+        """A row for each pattern: its `name`, `kind`, `share` of the state space, `fidelity` and `peak_error`.
+
+        The fidelity is the share of the regenerated power that lies in the same bands as in the original. The peaks'
+        error is against the typical cycle's amplitude. Both are measured as a pattern is stored, and NaN if it was not.
+        """
         rows = [(name, *self.store_.describe(index)) for index, name in enumerate(self.names)]
-        return pd.DataFrame(rows, columns=["name", "kind", "share"])
+        return pd.DataFrame(rows, columns=["name", "kind", "share", "fidelity", "peak_error"])
 
     def explain(self, name: Hashable) -> str:
         """Say in a few words how a pattern is regenerated.
@@ -284,10 +313,24 @@ class ConceptorMemory(BaseEstimator):
         """
         write_model(self, path)
 
+    def _generate_under(self, conceptor: Conceptor, steps: int) -> Series:
+        """The run starts from the stored state of which the conceptor passes the most."""
+        self._check_filled()
+        starts = self.store_.starts
+        if conceptor.units != starts.shape[1]:
+            raise InputError(f"The conceptor has {conceptor.units} units, and this memory has {starts.shape[1]}.")
+        with one_blas_thread():
+            rank = np.count_nonzero(conceptor.strengths)
+            axes, strengths = conceptor.axes[:rank], conceptor.strengths[:rank]
+            passed = starts @ axes.T
+            start = passed[((passed**2 @ strengths) / ((starts**2).sum(axis=1) + 1e-300)).argmax()]
+            samples = self.store_.gated(axes, strengths[:, None] * axes, start, steps)
+        return self._express(samples, next(iter(self.layouts_.values())))
+
     def _load(self, patterns: Mapping[Hashable, Series], afresh: bool) -> Self:
         check_jobs(self.n_jobs)
         layouts, signals = {} if afresh else dict(self.layouts_), {}
-        channels = 0 if afresh else self.store_.reservoir.channels
+        channels = 0 if afresh else self.store_.channels
         for name, series in patterns.items():
             words = f"pattern {_check_name(name)!r}"
             samples, layout = unpack(series, words, next(iter(layouts.values()), None))
@@ -307,12 +350,15 @@ class ConceptorMemory(BaseEstimator):
 
     def _empty(self, channels: int) -> tuple[ManagedStore | PublishedStore, Recogniser]:
         units, seed = check_count("units", self.units, minimum=2, maximum=MAX_UNITS), as_seed(self.random_state)
-        links = recurrent_weights(self.topology, units, source=self.source, threshold=self.threshold, random_state=seed)
+        linked = units if self.recipe else units - channels  # the default memory has a noise unit for each channel
+        if linked < 2:
+            raise InputError(f"A memory for {channels} channels needs more than {units} units.")
+        links = recurrent_weights(
+            self.topology, linked, source=self.source, threshold=self.threshold, random_state=seed
+        )
         recogniser = Recogniser.empty(channels, seed)
         if self.recipe is None:
-            radius, inputs, bias = _SCALES
-            reservoir = normal_reservoir(links, channels, radius, inputs / np.sqrt(channels), bias, seed)
-            return ManagedStore(reservoir, seed), recogniser
+            return ManagedStore(Network.empty(links.scaled(_SPECTRAL_RADIUS), channels, seed), seed), recogniser
         if not isinstance(self.recipe, Recipe):
             raise InputError(f"recipe must be None or a Recipe, not {self.recipe!r}. Use ConceptorMemory.as_published.")
         return PublishedStore.empty(links, channels, self.recipe, seed), recogniser
@@ -331,7 +377,7 @@ class ConceptorMemory(BaseEstimator):
     def _unpack(self, series: Series, name: str) -> tuple[Array, Layout]:
         self._check_filled()
         samples, layout = unpack(series, name, next(iter(self.layouts_.values())))
-        return in_order(samples, layout.columns, self._columns, self.store_.reservoir.channels, name), layout
+        return in_order(samples, layout.columns, self._columns, self.store_.channels, name), layout
 
     @property
     def _columns(self) -> tuple[Any, ...]:

@@ -11,7 +11,7 @@ from phasecast.base.checks import check_count, check_real
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.base.seeds import stream
 from phasecast.conceptor.algebra import Conceptor
-from phasecast.conceptor.loop import Adaptation, Loop
+from phasecast.conceptor.loop import Adaptation, LoadedWeights, Loop
 from phasecast.conceptor.signals import Signal
 from phasecast.conceptor.wiring import normal_reservoir
 from phasecast.numerics import Ridge
@@ -116,8 +116,23 @@ class PublishedStore:
     def quota(self) -> float:
         return self._conceptor(self.claimed).quota
 
-    def describe(self, index: int) -> tuple[str, float]:
-        return "unchecked", self._conceptor(self.patterns[index].correlation).quota
+    @property
+    def weights(self) -> LoadedWeights:
+        return LoadedWeights(self.feedback, self.readout, is_ungated=True)
+
+    @property
+    def channels(self) -> int:
+        return self.reservoir.channels
+
+    @property
+    def starts(self) -> Array:
+        return np.array([pattern.start for pattern in self.patterns])
+
+    def describe(self, index: int) -> tuple[str, float, float, float]:
+        return "unchecked", self.conceptor(index).quota, np.nan, np.nan
+
+    def conceptor(self, index: int) -> Conceptor:
+        return self._conceptor(self.patterns[index].correlation)
 
     def _conceptor(self, correlation: Array) -> Conceptor:
         return Conceptor.from_correlation(correlation, self.recipe.aperture)
@@ -178,13 +193,13 @@ class PublishedStore:
         weights = weights + regression.solve(regression.rows / self.recipe.aperture**2).T
         return replace(grown, feedback=weights[:channels], readout=weights[channels:])
 
+    def gated(self, axes: Array, reads: Array, start: Array, steps: int) -> Array:
+        """The output under the conceptor axesᵀ reads."""
+        return Loop(self.reservoir, axes, self.weights.on(axes), reads=reads).start(start).run(steps)
+
     def generate(self, weights: Mapping[int, float], steps: int) -> Array:
-        gate = np.zeros_like(self.claimed)
-        for index, weight in weights.items():
-            gate += weight * self._conceptor(self.patterns[index].correlation).matrix
-        start = self.patterns[max(weights, key=weights.__getitem__)].start
-        loop = Loop(self.reservoir, np.eye(len(gate)), self.feedback, reads=gate, readout=self.readout)
-        return loop.start(start).run(steps)
+        gate = sum((weight * self.conceptor(index).matrix for index, weight in weights.items()), 0 * self.claimed)
+        return self.gated(np.eye(len(gate)), gate, self.starts[max(weights, key=weights.__getitem__)], steps)
 
     def cued(self, cue: Array) -> Loop:
         """The network after the cue, with the conceptor that it has learned from the last `cue_steps` states.
@@ -198,14 +213,14 @@ class PublishedStore:
         gate, rate = np.zeros((len(coordinates),) * 2), self._rate
         for state in coordinates.T:
             gate += rate * (np.outer(state - gate @ state, state) - gate / self.recipe.aperture**2)
-        loop = Loop(self.reservoir, basis.T, self.feedback @ basis, gate=gate, readout=self.readout)
+        loop = Loop(self.reservoir, basis.T, self.weights.on(basis.T), gate=gate)
         return loop.start(coordinates[:, -1])
 
     def adapt(self, loop: Loop) -> Loop:
         """Lets the network run in noise while its conceptor adapts."""
         noise = np.sqrt(self.recipe.noise * np.mean([pattern.variance for pattern in self.patterns]))
         adaptation = Adaptation(self._rate, self.recipe.aperture, float(noise), stream(self.seed, "recall noise"))
-        loop.run(self.recipe.adaptation_steps, adaptation=adaptation)
+        loop.adapt(self.recipe.adaptation_steps, adaptation)
         return loop
 
     def recall(self, cue: Signal, steps: int) -> Array:

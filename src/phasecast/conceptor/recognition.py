@@ -22,10 +22,11 @@ _APERTURE = 15.0
 _TRAINING_WINDOWS, _QUERY_WINDOWS = 48, 16
 _MARGIN, _SLACK = 1.5, 1.0  # a limit is this multiple of a pattern's own larger distances, plus this
 _LEAST_LIMIT = 3.0  # a measured signal changes more over time than one stretch of it shows
+_NOISES = (0.12, 0.3)  # of the spread: each covers noise from about half to one and a half times as strong
 _SCALE_WEIGHT, _MAX_SCALE_DISTANCE = 0.5, 4.0
 
 
-@storable("signature", "negations limits centre spread")
+@storable("signature", "negations limits centre spread noisy")
 @dataclass(frozen=True, eq=False)
 class Signature:
     """For each window length, NOT of the pattern's conceptor, and the distance beyond which a window is foreign."""
@@ -34,6 +35,7 @@ class Signature:
     limits: Array
     centre: Array
     spread: float
+    noisy: tuple[Signature, ...] = ()  # the same for copies of the pattern with noise added
 
     def __post_init__(self) -> None:
         require_shapes("a signature", limits=(self.limits, (len(self.negations),)))
@@ -57,7 +59,12 @@ class Recogniser:
         return cls(tuple(replace(probe, leak=leak) for leak in _PROBE_LEAKS), _APERTURE)
 
     def knowing(self, signals: Sequence[Signal]) -> Recogniser:
-        return replace(self, signatures=(*self.signatures, *map(self._signature, signals)))
+        return replace(self, signatures=(*self.signatures, *map(self._with_noisy_copies, signals)))
+
+    def _with_noisy_copies(self, signal: Signal) -> Signature:
+        noise = signal.values.std(axis=0) * np.random.default_rng(0).standard_normal(signal.values.shape)
+        copies = (Signal(signal.values + share * noise, signal.observed) for share in _NOISES)
+        return replace(self._signature(signal), noisy=tuple(map(self._signature, copies)))
 
     def _signature(self, signal: Signal) -> Signature:
         negations, limits = [], []
@@ -83,11 +90,17 @@ class Recogniser:
                 widened = self._widened(signal, level, _QUERY_WINDOWS)
                 seen[level] = widened, _log_sizes(widened)
             widened, sizes = seen[level]
-            shape = np.mean(_divergences(widened, signature.negations[level]) - sizes)
-            shape -= signature.log_determinants[level]
+            shapes = [
+                np.mean(_divergences(widened, each.negations[level]) - sizes) - each.log_determinants[level]
+                for each in (signature, *signature.noisy)
+            ]
+            nearest = (signature, *signature.noisy)[int(np.argmin(shapes))]
             shift = np.abs(signal.values.mean(axis=0) - signature.centre).max() / signature.spread
             scale = min(abs(np.log(signal.spread / signature.spread)) + shift, _MAX_SCALE_DISTANCE)
-            distances[index], novelties[index] = shape + _SCALE_WEIGHT * scale, shape / signature.limits[level]
+            distances[index], novelties[index] = (
+                min(shapes) + _SCALE_WEIGHT * scale,
+                min(shapes) / nearest.limits[level],
+            )
         return distances, novelties
 
     def _widened(self, signal: Signal, level: int, count: int) -> Array:

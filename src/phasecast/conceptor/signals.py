@@ -1,21 +1,25 @@
 """A user's pattern made ready for a reservoir, and how closely a generated signal resembles it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from phasecast.base.arrays import Array, Indices, Mask, bridged, complete_rows, run_lengths, spread_evenly
 from phasecast.base.errors import InputError
 from phasecast.phase_space.embedding import delay_windows
-from phasecast.phase_space.periods import BandSpectrum
+from phasecast.phase_space.periods import BandSpectrum, autocorrelation, cycle_length, periodogram, tukey_taper
 
 LARGEST = 1e100  # squares must not overflow
 _MAX_DETUNING = 0.12
+_RHYTHMIC = 0.15  # the correlation from one cycle to the next
 _WINDOWS = 16
-_SUBSTEPS = 4
+_SUBSTEPS = 8
+_MIDDLE = np.array([0.4, 0.5, 0.6])
 _SEARCHED = 1024
 _QUANTILES = np.linspace(0.02, 0.98, 25)
 
@@ -70,25 +74,68 @@ class Signal:
 
     @cached_property
     def spectrum(self) -> BandSpectrum:
-        return BandSpectrum(self.values, len(self))
+        return self._spectrum_of_segments(len(self))
 
     @property
     def period(self) -> float:
         return self.spectrum.period
 
     @cached_property
+    def cycle_length(self) -> float:
+        """The samples after which the whole shape comes back, of which `period` may be a harmonic."""
+        return cycle_length(self.values) or min(self.period, len(self) / 3)
+
+    @cached_property
+    def peaks(self) -> Array:
+        return self.peaks_of(self.values)
+
+    def peaks_of(self, values: Array) -> Array:
+        """Three middle quantiles of the troughs and of the crests in stretches of one cycle: (3, 2, channels)."""
+        length = int(np.ceil(self.cycle_length))
+        cycles = sliding_window_view(values, length, axis=0)[:: max(length // 3, 1)]
+        return _levels(np.hstack([cycles.min(axis=2), cycles.max(axis=2)]), _MIDDLE).T.reshape(3, 2, -1)
+
+    def peak_error(self, other: Array) -> float:
+        """The larger error of the typical trough and crest, against half of the distance between them."""
+        misses = np.abs(self.peaks_of(other) - self.peaks).mean(axis=0).max(axis=0)
+        return float(2 * misses.sum() / max(np.ptp(self.peaks[1], axis=0).sum(), self.spread))
+
+    @cached_property
     def _quantiles(self) -> Array:
         return _levels(self.values)
 
     def spectral_distance(self, other: Array) -> float:
-        """The share of the power that lies in other bands in `other`, which is at least as long: from 0 to 1."""
-        return self.spectrum.distance(BandSpectrum(other, len(self)))
+        """The share of the power that lies in other bands in `other`: from 0 to 1."""
+        return BandSpectrum.distance(*self._spectra(other))
 
     def mismatch(self, other: Array) -> float:
-        """One figure for how `other`, which is at least as long, differs in spectrum, main period and levels."""
-        spectrum = BandSpectrum(other, len(self))
-        detuning = min(abs(np.log(spectrum.period / self.period)), _MAX_DETUNING)
-        return float(self.spectrum.distance(spectrum) + detuning + self.level_distance(other) / 2)
+        """One figure for how `other` differs in spectrum, main period and levels."""
+        own, spectrum = self._spectra(other)
+        detuning = min(abs(np.log(spectrum.period / own.period)), _MAX_DETUNING)
+        return float(own.distance(spectrum) + detuning + self.level_distance(other) / 2)
+
+    def _spectra(self, other: Array) -> tuple[BandSpectrum, BandSpectrum]:
+        length = min(len(self), len(other))
+        return self._spectrum_of_segments(length), BandSpectrum(other, length)
+
+    @cached_property
+    def _spectrum_of_segments(self) -> Callable[[int], BandSpectrum]:
+        return cache(partial(BandSpectrum, self.values))
+
+    @cached_property
+    def scatter(self) -> float:
+        """For a signal without a rhythm, about how far chance has moved its spectrum from that of its source."""
+        if autocorrelation(self.values)[round(self.cycle_length)] > _RHYTHMIC:
+            return 0.0
+        half = len(self) // 2
+        return BandSpectrum(self.values[:half], half).distance(BandSpectrum(self.values[half:], half)) / 2
+
+    @cached_property
+    def noise(self) -> Array:
+        """Each channel's standard deviation of white noise, were all of the spectrum's upper half that."""
+        taper = tukey_taper(len(self), 1.0)
+        upper = periodogram(self.values.T, taper)[:, len(self) // 4 :]
+        return np.sqrt(np.median(upper, axis=1) / np.log(2) / (taper @ taper))
 
     def level_distance(self, other: Array) -> float:
         """The RMS difference between the quantiles, against the spread."""
@@ -133,8 +180,8 @@ def window_errors(windows: Array, signal: Array, emphasis: Array | float = 1.0) 
     return np.maximum(errors, 0) / windows[0].size
 
 
-def _levels(values: Array) -> Array:
+def _levels(values: Array, shares: Array = _QUANTILES) -> Array:
     """Each channel's quantiles. One sort is several times faster than `np.quantile`'s partition for each."""
-    ordered, places = np.sort(np.ascontiguousarray(values.T)), _QUANTILES * (len(values) - 1)
+    ordered, places = np.sort(np.ascontiguousarray(values.T)), shares * (len(values) - 1)
     below, above = ordered[:, np.floor(places).astype(int)], ordered[:, np.ceil(places).astype(int)]
     return below + places % 1 * (above - below)

@@ -1,208 +1,232 @@
-"""Finding a compartment and a conceptor with which the network regenerates a pattern by itself."""
+"""Finding a drive and a conceptor with which the network regenerates a pattern by itself."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from itertools import product
-from typing import Any
+from functools import partial
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from phasecast.base.arrays import Array, centre_and_spread
+from phasecast.base.arrays import Array
 from phasecast.base.parallel import check_jobs
-from phasecast.conceptor.algebra import principal_axes
-from phasecast.conceptor.attractor import stalls
-from phasecast.conceptor.compartment import Compartment, Pattern, Response, follow, silence, steadied
-from phasecast.conceptor.cycles import CLOCK_SIZE, CYCLE_GAIN, hold_cycle, typical_cycles
+from phasecast.conceptor.algebra import principal_axes, strengths_at
+from phasecast.conceptor.attractor import speed_period, stalls
+from phasecast.conceptor.cueing import aligned
+from phasecast.conceptor.cycles import MAX_HARMONICS, Cycle, exact_cycle, typical_cycles
+from phasecast.conceptor.drives import Circle, Embedding
+from phasecast.conceptor.families import HELD
+from phasecast.conceptor.network import NOISE_GAIN, Network
+from phasecast.conceptor.pattern import WASHOUT, Frame, Pattern
 from phasecast.conceptor.signals import Signal, window_errors
-from phasecast.numerics import Ridge
-from phasecast.reservoir import Reservoir
+from phasecast.conceptor.training import (
+    AXIS_ROWS,
+    driven_axes,
+    next_step_rows,
+    open_states,
+    output_errors,
+    regress,
+    sample,
+)
 
-# Floors and perturbations for a steadied conceptor, from those for a clean signal to those for a noisy one.
-_STEADYINGS = ((1e-10, 1e-3), (1e-8, 1e-2), (1e-6, 1e-3), (1e-5, 3e-2), (1e-4, 1e-2))
-ROOMY = 40  # with fewer free dimensions, a poor likeness may be for want of room
+ROOMY = 2 * MAX_HARMONICS + 7  # with fewer free dimensions, a poor likeness may be for want of room
 _REGULAR = 0.15  # the shape distance below which a waveform counts as repeated
 _GOOD = 0.06  # a cost that ends the search
-_CLOSE = 0.2  # a cost below which the signal is not mistaken for another
+_CLOSE = 0.25  # a cost below which the signal is not mistaken for another
 _ACCEPTABLE = 0.55  # the largest mismatch of a stored pattern
-_PENALTIES = {"cycle": 0.1, "noise-driven": 0.08}  # the signal's own dynamics are worth more than a likeness
-_COST_OF_AN_AXIS = 0.0015
+_MOST_MISPLACED, _WORST_PEAKS = 0.2, 0.07  # what lies beyond these counts several times
+_PENALTIES = {"cycle": 0.15, "noise-driven": 0.17}  # the signal's own dynamics are worth more than a likeness
+_COST_OF_SEVERAL = 0.1  # cycles in a stretch: a single one is the more typical, and morphs
+_COST_OF_AN_AXIS = 0.0005
 _MAX_ERROR = 0.7  # of one-step predictions: beyond it, over half of the variance is noise
-_SIZES = (8, 16, 26, ROOMY)
-_PACES = (30, 8)  # leak × period
-_FAMILY_PACE = 14
-_GAINS = (1.0, 3.0, 0.03)  # of the standardised signal
-_RIDGES = np.array([1e-11, 1e-6])
-_TRIAL_STEPS, _STEADY_STEPS, _PROOF_STEPS = 3000, 12_000, 20_000
-_AXIS_ROWS, _ROWS = 1000, 4000
+_WEAKEST = 0.99  # a conceptor's aperture gives the last axis that it claims this strength
+_SIZES = (16, 30, 55, 85)
+_NOISY_SIZES = (8, 16, 30)
+_SMOOTH = 0.15  # the one-step error above which more axes would only fit noise
+_SAMPLE_GAINS = (0.25, 0.5)  # of the standardised signal
+_WINDOW_DRIVES = (0.5, 3, 0.4), (1.0, 4, 0.3)  # the span in mean periods, the principal components, and the gain
+_JITTER = 0.002  # of the gain: noise on the drive, so that the network learns to return to the signal
+_RADIUS_A_HARMONIC, _LEAST_RADIUS = 0.1, 0.7  # a wider circle makes the units switch faster
+_SPARE_AXES = 6  # beyond two for each harmonic and one for the mean
+_CYCLE_ROWS = 600
+_EARLY_STEPS, _TRIAL_STEPS, _PROOF_STEPS, _CYCLES_JUDGED = 300, 3000, 12_000, 16
+_LEARNED = 6000  # samples
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 
-@dataclass(frozen=True)
-class Attempt:
-    """One way to store a pattern, and how far what it generates is from the pattern."""
+class Attempt(NamedTuple):
+    """One way to store a pattern, and how far what it generates is from the pattern in spectrum and levels."""
 
-    compartment: Compartment
+    network: Network
     pattern: Pattern
-    signal: Signal  # scaled
-    mismatch: float = np.inf  # in spectrum and levels
+    mismatch: float = np.inf
 
 
 @dataclass(frozen=True)
 class StorageSearch:
-    """Tries ways to store patterns in one reservoir, and judges each by letting the network run."""
+    """Tries ways to store patterns in one network, and judges each by letting the network run."""
 
-    reservoir: Reservoir
+    network: Network
     seed: int
 
-    def reuse(self, compartment: Compartment, index: int, signal: Signal, tolerance: float) -> Pattern | None:
-        """A conceptor with which an existing compartment repeats the waveform, within the NRMSE `tolerance`."""
-        scaled = compartment.scale(signal)
-        if not within_reach(compartment, scaled):
+    def serves(self, pattern: Pattern, signal: Signal) -> Pattern | None:
+        """A stored pattern, judged against this signal, if it is as near to that as it is to its own."""
+        scaled = pattern.frame.scale(signal)
+        if not pattern.frame.reaches(scaled) or abs(np.log(scaled.spread)) > _CLOSE:
             return None
-        (response,) = follow(self.reservoir, compartment, [scaled])
-        if response.error(compartment.feedback) > tolerance:
+        if pattern.kind == "waveform" and aligned(self.network, pattern, signal)[1] > HELD + 3 * pattern.cost:
             return None
-        pattern, distance = self.steadiest(compartment, index, response)
-        if not distance < tolerance:
-            return None
-        # One cycle of a chaotic signal is easily matched, and many in a row are not.
-        output = pattern.run(self.reservoir, compartment, _TRIAL_STEPS, self.seed)
-        repeats = scaled.shape_distance(output, cycles=16) < 1.5 * tolerance
-        return replace(pattern, cost=distance / 3) if repeats else None
-
-    def serves(self, compartment: Compartment, pattern: Pattern, signal: Signal) -> bool:
-        """Whether a stored pattern is as near to this signal as it is to its own."""
-        scaled = compartment.scale(signal)
-        if not within_reach(compartment, scaled):
-            return False
-        cost = self._judge(Attempt(compartment, pattern, scaled), _PROOF_STEPS).pattern.cost
+        judged = self._judge(Attempt(self.network, pattern), scaled, _PROOF_STEPS).pattern
         # A rough likeness fits other signals as well as its own, so it serves only the same recording again.
-        return cost < min(1.05 * pattern.cost, _CLOSE) or abs(cost - pattern.cost) < 1e-6
+        is_near = judged.cost < min(1.05 * pattern.cost + 0.01, _CLOSE) or abs(judged.cost - pattern.cost) < 1e-6
+        return judged if is_near else None
 
-    def steadiest(self, compartment: Compartment, index: int, response: Response) -> tuple[Pattern, float]:
-        """The steadied conceptor whose waveform, after a long run, is nearest to the signal; and that distance."""
-        tried = []
-        for steadying in _STEADYINGS:
-            pattern = steadied(self.reservoir, compartment, index, response, *steadying)
-            output = pattern.run(self.reservoir, compartment, _STEADY_STEPS, self.seed)
-            tried.append((pattern, response.signal.shape_distance(output)))
-            if tried[-1][1] < _GOOD / 2:
-                break
-        return min(tried, key=lambda entry: entry[1])
-
-    def together(self, signals: Sequence[Signal], size: int) -> tuple[Compartment, float]:
-        """One compartment from one regression, which also holds the signals between these; and its median error."""
-        centre, spread = _frame(np.concatenate([signal.values for signal in signals]))
-        scaled = [signal.scaled(centre, spread) for signal in signals]
-        leak = min(_FAMILY_PACE / float(np.median([signal.period for signal in signals])), 1.0)
-        compartment = _narrowed(self._open(centre, spread, leak, scaled), size)
-        responses = follow(self.reservoir, compartment, scaled)
-        (compartment,) = self._regress(compartment, responses, _RIDGES[:1])
-        return compartment, float(np.median([response.error(compartment.feedback) for response in responses]))
-
-    def alone(self, signal: Signal, index: int, free: int, n_jobs: int | None) -> Attempt | None:
-        """The best new compartment of at most `free` dimensions for one signal, if any regenerates it."""
-        attempts, prove = [], partial(self._judge, steps=_PROOF_STEPS)
+    def alone(self, signal: Signal, n_jobs: int | None) -> Attempt | None:
+        """The best way to give one signal dimensions of its own, if any regenerates it."""
+        search, frame = replace(self, network=self.network.with_offset(self.seed)), Frame.of(signal.values)
+        scaled, free = frame.scale(signal), self.network.free
+        harmonics = min(MAX_HARMONICS, max((free - 2) // 2, 1))
+        if cycle := exact_cycle(scaled, harmonics):
+            for network, pattern, _ in search._cycling(cycle, frame, "waveform"):
+                output = pattern.run(network, _TRIAL_STEPS, self.seed)
+                # A slow slip of the phase is no fault, so the run's end is judged by its spectrum.
+                error = float(np.std(output[:_EARLY_STEPS] - cycle(np.arange(1.0, _EARLY_STEPS + 1))))
+                if error < _GOOD and scaled.spectral_distance(output) < _CLOSE:
+                    errors = scaled.spectral_distance(output), scaled.peak_error(output), error / 3
+                    return Attempt(network, replace(pattern, errors=errors), error)
+        prove, attempts = partial(search._judge, scaled=scaled, steps=_PROOF_STEPS), []
         with _ordered_map(n_jobs) as each:
-            for attempt in self._attempts(signal, index, free, each):
+            for attempt in search._attempts(scaled, frame, harmonics, each):
                 attempts.append(attempt)
                 if attempt.pattern.cost < _GOOD and (proof := prove(attempt)).pattern.cost < _GOOD:
                     return proof
-            finalists = sorted((attempt for attempt in attempts if attempt.mismatch < _ACCEPTABLE), key=_cost)[:6]
+            finalists = sorted((attempt for attempt in attempts if attempt.mismatch < _ACCEPTABLE), key=_cost)[:4]
             proofs = list(each(prove, finalists))
         acceptable = [proof for proof in proofs if proof.mismatch < _ACCEPTABLE]
-        if free < ROOMY and _repeats(signal.values - signal.values.mean(axis=0), signal.period):
+        if free < ROOMY and _repeats(scaled.values, scaled.period):
             acceptable = [proof for proof in acceptable if proof.pattern.cost < _GOOD]
         elif free < ROOMY:
             acceptable = [proof for proof in acceptable if proof.mismatch < 0.6 * _ACCEPTABLE]
         return min(acceptable, key=_cost, default=None)
 
-    def _attempts(self, signal: Signal, index: int, free: int, each: Map) -> Iterator[Attempt]:
-        """Ways to store a signal, judged on a short run, smallest first. There are none if it is unpredictable."""
-        centre, spread = _frame(signal.values)
-        leaks = dict.fromkeys(min(pace / signal.period, 1.0) for pace in _PACES)
-        predictable = _repeats(signal.values - centre, signal.period)
-        judge = partial(self._judge, steps=_TRIAL_STEPS)
+    def _attempts(self, scaled: Signal, frame: Frame, harmonics: int, each: Map) -> Iterator[Attempt]:
+        """Ways to store a signal, judged on a short run. There are none if it is unpredictable."""
+        network = self.network
 
-        @cache
-        def opened(leak: float, gain: float) -> tuple[Compartment, Signal]:
-            scaled = signal.scaled(centre, spread / gain)
-            return self._open(centre, spread / gain, leak, [scaled]), scaled
+        def judged(attempts: Iterable[Attempt]) -> list[Attempt]:
+            return [self._judge(attempt, scaled, _TRIAL_STEPS) for attempt in attempts]
 
-        def tried(setting: tuple[int, float, float]) -> list[Attempt]:
-            size, leak, gain = setting
-            unfitted, scaled = opened(leak, gain)
-            unfitted = _narrowed(unfitted, size)
-            (response,) = follow(self.reservoir, unfitted, [scaled])
-            spare = 1 - size / max(len(response.times), size)  # a fit to few samples flatters itself
-            return [
-                judge(Attempt(compartment, pattern, scaled))
-                for order, compartment in enumerate(self._regress(unfitted, [response], gain**2 * _RIDGES))
-                if spare and response.error(compartment.feedback) < _MAX_ERROR * spare
-                for pattern in self._patterns(compartment, index, response, gain < 1, order == 0)
-            ]
+        def cycling() -> Iterator[Attempt]:
+            cycles = typical_cycles(scaled, harmonics)
+            return chain.from_iterable(each(lambda cycle: judged(self._cycling(cycle, frame, "cycle")), cycles))
 
-        sizes = sorted({min(size, free, len(signal) // 5) for size in _SIZES})
-        for attempts in each(tried, product(sizes, leaks, _GAINS)):
-            predictable = predictable or bool(attempts)
+        if is_rhythmic := not scaled.scatter:
+            yield from cycling()
+        period = min(speed_period(scaled.values), len(scaled) / 8)
+        drives = [(Embedding.of_samples(network, gain / np.sqrt(network.channels)), gain) for gain in _SAMPLE_GAINS]
+        for span, count, gain in _WINDOW_DRIVES:
+            drives.append((Embedding.of_windows(network, scaled.values, span * period, count, gain), gain))
+        drives.append((Embedding.of_samples(network, NOISE_GAIN), NOISE_GAIN))
+        jobs = [partial(self._predicting, *drive) for drive in drives]
+        is_predictable = False
+        for attempts in each(lambda job: judged(job(scaled, frame)), jobs):
+            is_predictable = is_predictable or bool(attempts)
             yield from attempts
-        if predictable and free >= CLOCK_SIZE + self.reservoir.channels:
-            scaled = signal.scaled(centre, spread / CYCLE_GAIN)
-            limits = _limits([scaled], -centre / (spread / CYCLE_GAIN))
+        if is_predictable and not is_rhythmic:
+            yield from cycling()
 
-            def held(cycle: Array) -> Attempt:
-                compartment, pattern = hold_cycle(self.reservoir, centre, spread / CYCLE_GAIN, limits, index, cycle)
-                return judge(Attempt(compartment, replace(pattern, kind="cycle"), scaled))
+    def _cycling(self, cycle: Cycle, frame: Frame, kind: str) -> Iterator[Attempt]:
+        """Drives the reservoir round the cycle's phase space, and loads it to go on by itself."""
+        network = self.network
+        drive = Circle.on(
+            network, cycle.period, max(_RADIUS_A_HARMONIC * cycle.harmonics, _LEAST_RADIUS), cycle.is_on_grid
+        )
+        # Several runs between the samples, so that the network knows every phase. The last one ends at time 0.
+        length = round(cycle.period) if cycle.is_on_grid else int(np.ceil(cycle.period))
+        runs = 1 if cycle.is_on_grid else int(np.clip(_CYCLE_ROWS // length, 1, 12))
+        times = [np.arange(-WASHOUT - length, 2.0) - run / runs for run in range(runs)][::-1]
+        # All circles are turned alike against their waveforms, so that two patterns are in step in a morph.
+        inputs = [drive(each - cycle.crest) for each in times]
+        states = np.concatenate([open_states(network, drive, each[:-1])[WASHOUT:] for each in inputs])
+        energies, axes = principal_axes(sample(states, AXIS_ROWS))
+        size = min(2 * cycle.harmonics + 1 + _SPARE_AXES, network.free)
+        pattern = _conceptor(energies, axes, size, frame, drive, kind)
+        loop, rows = pattern.driven(network.unloaded), []
+        for when, each in zip(times, inputs, strict=True):
+            gated = loop.follow(each[:-1])
+            rows.append(np.column_stack([gated, each[1:], cycle(when[1:])])[WASHOUT:])
+        wanted = regress(np.concatenate(rows), len(pattern.axes))
+        if loaded := network.loaded(pattern.axes, drive.inputs, wanted):
+            pattern = replace(pattern, start=loop.state.copy())
+            yield Attempt(loaded, pattern if cycle.noise is None else _hearing(pattern, np.diag(cycle.noise**2), kind))
 
-            yield from each(held, typical_cycles(scaled, self.reservoir.units, 4))
+    def _predicting(self, drive: Embedding, gain: float, scaled: Signal, frame: Frame) -> Iterator[Attempt]:
+        """Drives the reservoir with the signal's own phase space, and loads it to predict that."""
+        network, is_noisy, recent = self.network, gain == NOISE_GAIN, scaled.fullest(_LEARNED)
+        energies, axes = driven_axes(network, drive, [scaled])
+        inputs = drive(recent.values)
+        inputs += _JITTER * gain * np.random.default_rng(0).standard_normal(inputs.shape)
+        for size in sorted(
+            {min(size, network.free, len(scaled) // 5) for size in (_NOISY_SIZES if is_noisy else _SIZES)}
+        ):
+            pattern = _conceptor(energies, axes, size, frame, drive, "dynamics")
+            loop = pattern.driven(network.unloaded)
+            loop.follow(drive(np.zeros((2 * WASHOUT, network.channels))))
+            rows = next_step_rows(loop.follow(inputs), drive, recent)
+            if len(rows) <= size:
+                return
+            wanted = regress(rows, len(pattern.axes), gain)
+            residuals, pattern = (
+                output_errors(rows, wanted, network.channels),
+                replace(pattern, start=loop.state.copy()),
+            )
+            error = residuals.std() / (1 - size / len(rows))  # a fit to few samples flatters itself
+            if error < _MAX_ERROR and (loaded := network.loaded(pattern.axes, drive.inputs, wanted)):
+                noise = residuals.T @ residuals / len(residuals)
+                yield Attempt(loaded, _hearing(pattern, noise) if is_noisy else pattern)
+            if error > _SMOOTH and not is_noisy and size > _SIZES[0]:
+                return
 
-    def _patterns(
-        self, compartment: Compartment, index: int, response: Response, nearly_linear: bool, exact: bool
-    ) -> Iterator[Pattern]:
-        axes, start, residuals = compartment.axes, response.states[-1].copy(), response.residuals(compartment.feedback)
-        variances, directions = np.linalg.eigh(residuals.T @ residuals / len(residuals))
-        noise = (directions * np.sqrt(np.maximum(variances, 0))).T
-        if nearly_linear:
-            yield Pattern(index, axes, axes, start, noise, "noise-driven")
-            return
-        if exact:
-            yield steadied(self.reservoir, compartment, index, response, *_STEADYINGS[0])
-        yield Pattern(index, axes, axes, start, 0 * noise, "dynamics")
+    def _judge(self, attempt: Attempt, scaled: Signal, steps: int) -> Attempt:
+        """The attempt with its mismatch and its errors, measured on the end of a run."""
+        network, pattern, _ = attempt
+        kept = max(steps, min(round(_CYCLES_JUDGED * scaled.cycle_length), len(scaled)))
+        output = pattern.run(network, kept + kept // 2, self.seed)[-kept:]
+        mismatch = scaled.mismatch(output)
+        if not mismatch < _ACCEPTABLE or (pattern.kind == "dynamics" and stalls(output, scaled.values)):
+            return Attempt(network, replace(pattern, errors=(np.inf,) * 3))
+        shape, kind = scaled.shape_distance(output), pattern.kind
+        penalty, is_circling = _PENALTIES.get(kind, 0.0), isinstance(pattern.drive, Circle)
+        if kind != "noise-driven" and (is_circling or _repeats(output, scaled.period)):
+            kind = "waveform" if shape < _REGULAR else "cycle" if is_circling else "dynamics"
+            # Patterns on a circle morph into each other, so a cycle of the network's own must be the more exact.
+            penalty = _PENALTIES["cycle"] * (kind != "waveform") + (0.0 if is_circling else 3 * min(shape, _GOOD))
+        if isinstance(pattern.drive, Circle) and pattern.drive.period > 1.5 * scaled.cycle_length:
+            penalty += _COST_OF_SEVERAL
+        misplaced, peaks = scaled.spectral_distance(output), scaled.peak_error(output)
+        excess = max(misplaced - _MOST_MISPLACED, 0) + max(peaks - _WORST_PEAKS, 0)
+        # Without a rhythm, a likeness that is fitted to the spectrum copies the accidents of this record.
+        excess = 2 * scaled.scatter * (penalty > 0) if scaled.scatter else 3 * excess
+        cost = mismatch + shape / 3 + excess + penalty
+        return Attempt(network, replace(pattern, kind=kind, errors=(misplaced, peaks, cost)), mismatch)
 
-    def _open(self, centre: Array, spread: Array, leak: float, scaled: Sequence[Signal]) -> Compartment:
-        """A compartment on all axes of the driven states, strongest first, with no feedback yet."""
-        paced, units = replace(self.reservoir, leak=leak), self.reservoir.units
-        rest = paced.drive(silence(paced))[-1]
-        count = max(_AXIS_ROWS // len(scaled), 100)
-        rows = [Response.of(signal, paced.drive(signal.values, rest), leak).rows(count)[:, :units] for signal in scaled]
-        axes = principal_axes(np.concatenate(rows))[1]
-        feedback = np.zeros((len(centre), len(axes)))
-        return Compartment(centre, spread, leak, axes, feedback, _limits(scaled, -centre / spread))
 
-    def _regress(self, compartment: Compartment, responses: Sequence[Response], ridges: Array) -> list[Compartment]:
-        regression = Ridge(len(compartment.axes), self.reservoir.channels)
-        for response in responses:
-            regression.add(response.rows(max(_ROWS // len(responses), 200)))
-        return [replace(compartment, feedback=regression.solve(ridge * regression.rows).T) for ridge in ridges]
+def _conceptor(energies: Array, axes: Array, size: int, frame: Frame, drive: Embedding | Circle, kind: str) -> Pattern:
+    """R (R + α⁻² I)⁻¹ on the `size` leading axes of the driven states. It blocks the others, to leave them free."""
+    energies = energies[:size]
+    aperture = float(np.sqrt(_WEAKEST / (1 - _WEAKEST) / energies[-1]))
+    return Pattern(axes[:size].copy(), strengths_at(energies, aperture), 0 * energies, frame, drive, kind)
 
-    def _judge(self, attempt: Attempt, steps: int) -> Attempt:
-        """The attempt with its mismatch and its cost, measured on the end of a run."""
-        signal, pattern = attempt.signal, attempt.pattern
-        kept = max(steps // 2, len(signal))
-        output = pattern.run(self.reservoir, attempt.compartment, steps // 2 + kept, self.seed)[-kept:]
-        mismatch = signal.mismatch(output)
-        if not mismatch < _ACCEPTABLE or (pattern.kind in ("waveform", "dynamics") and stalls(output, signal.values)):
-            return replace(attempt, pattern=replace(pattern, cost=np.inf), mismatch=np.inf)
-        shape = signal.shape_distance(output)
-        if pattern.kind in ("waveform", "dynamics"):
-            repeats = shape < _REGULAR and _repeats(output, signal.period)
-            pattern = replace(pattern, kind="waveform" if repeats else "dynamics")
-        cost = mismatch + shape / 3 + _PENALTIES.get(pattern.kind, 0.0)
-        return replace(attempt, pattern=replace(pattern, cost=cost), mismatch=mismatch)
+
+def _hearing(pattern: Pattern, covariance: Array, kind: str = "noise-driven") -> Pattern:
+    """The pattern whose conceptor lets noise of this covariance through from the noise units."""
+    variances, directions = np.linalg.eigh(covariance)
+    axes = np.vstack([pattern.axes, np.pad(directions.T, ((0, 0), (pattern.axes.shape[1] - len(variances), 0)))])
+    strengths = np.r_[pattern.strengths, np.sqrt(np.clip(variances, 0, 1))]
+    return replace(pattern, axes=axes, strengths=strengths, start=np.r_[pattern.start, 0 * variances], kind=kind)
 
 
 @contextmanager
@@ -217,7 +241,7 @@ def _ordered_map(n_jobs: int | None) -> Iterator[Map]:
 
 
 def _cost(attempt: Attempt) -> float:
-    return attempt.pattern.cost + _COST_OF_AN_AXIS * len(attempt.compartment.axes)
+    return attempt.pattern.cost + _COST_OF_AN_AXIS * len(attempt.pattern.axes)
 
 
 def _repeats(output: Array, period: float) -> bool:
@@ -225,28 +249,3 @@ def _repeats(output: Array, period: float) -> bool:
     length = min(int(24 * period), len(output) // 4)
     earlier = output[-length - max(1024, 2 * length) : -length]
     return bool(window_errors(output[-length:].T[None], earlier).min() < _REGULAR**2 * output.var(axis=0).mean())
-
-
-def _limits(scaled: Sequence[Signal], zero: Array) -> Array:
-    """A little beyond the signals' range, or further for a family; but not below `zero` if they never are."""
-    values = np.concatenate([signal.values for signal in scaled])
-    low, high = values.min(axis=0), values.max(axis=0)
-    margin = (high - low) * (0.1 if len(scaled) == 1 else 0.5)
-    floor = np.where(low >= zero, zero + 1e-12 * margin, -np.inf)
-    return np.array([np.maximum(low - margin, floor), high + margin])
-
-
-def within_reach(compartment: Compartment, scaled: Signal) -> bool:
-    """Whether a scaled signal is of the size and level that the compartment was made for."""
-    low, high = compartment.limits
-    inside = np.mean(np.abs(scaled.values - (low + high) / 2) <= 0.51 * (high - low) + 1e-12)
-    return bool(inside > 0.9 and scaled.spread > 0.01 * np.mean(high - low))
-
-
-def _narrowed(compartment: Compartment, size: int) -> Compartment:
-    return replace(compartment, axes=compartment.axes[:size].copy(), feedback=compartment.feedback[:, :size])
-
-
-def _frame(values: Array) -> tuple[Array, Array]:
-    centre, spread = centre_and_spread(values)
-    return centre, np.where(spread > 0, spread, 1.0)

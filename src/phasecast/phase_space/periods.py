@@ -10,6 +10,8 @@ from phasecast.base.arrays import Array, bridged, whole_blocks
 MIN_CYCLES = 5  # of a strict line
 _PROMINENCE = 30  # times the median power nearby; noise reaches that in one frequency of a billion
 _RIVAL = 0.7  # of the strongest line's power
+_SIGNIFICANT, _PLAIN = 4.5, 0.5  # standard errors, and a correlation that counts also among few cycles
+_LEAST_RISE = 0.15  # of the autocorrelation, from a trough to a later peak
 _BANDS_AN_E_FOLD = 50
 _SMOOTHING = 3  # in bands: frequencies within about 6% are alike
 _FEWEST_BAND_CYCLES = 3
@@ -30,6 +32,32 @@ def mean_period(signal: Array) -> float:
     """The reciprocal of the mean frequency, in samples."""
     power = periodogram(bridged(signal), np.hanning(len(signal)))[1:]
     return float(power.sum() / (power @ scipy.fft.rfftfreq(len(signal))[1:])) if power.any() else float(len(signal))
+
+
+def autocorrelation(values: Array) -> Array:
+    """At each lag, of a signal (samples, channels) without gaps, over all channels. It tapers to 0 at the last lag."""
+    size = scipy.fft.next_fast_len(2 * len(values), real=True)
+    covariance = scipy.fft.irfft(periodogram(values.T, np.ones(1), size).sum(axis=0), size)[: len(values)]
+    return covariance / max(covariance[0], 1e-300)
+
+
+def cycle_length(values: Array) -> float | None:
+    """The first lag at which a signal (samples, channels) is about as like itself as at any, after it has been unlike.
+
+    Unlike a spectral peak, this is the interval between heartbeats also where a harmonic is stronger.
+    """
+    for each in (values, np.diff(values, axis=0)):  # a wandering level hides a cycle that the steps show
+        likeness = autocorrelation(each)[: len(each) // 3 + 2]
+        lags = 1 + np.flatnonzero((likeness[1:-1] > likeness[:-2]) & (likeness[1:-1] >= likeness[2:]))
+        troughs = np.minimum.accumulate(likeness)[lags]
+        # Bartlett's standard error of a correlation, were there none from this lag on.
+        chance = _SIGNIFICANT * np.sqrt((2 * np.cumsum(likeness**2)[lags // 2] - 1) / len(each))
+        rises = likeness[lags] - troughs
+        if (rises := rises * (rises > _LEAST_RISE) * (likeness[lags] > np.minimum(chance, _PLAIN))).any():
+            lag = lags[(rises > _RIVAL * rises.max()).argmax()]
+            before, top, after = likeness[lag - 1 : lag + 2]
+            return float(lag + (after - before) / (2 * (2 * top - before - after)))
+    return None
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 
 from phasecast.base.arrays import Array, whole_blocks
-from phasecast.phase_space.periods import find_lines, periodogram, tukey_taper
+from phasecast.phase_space.periods import autocorrelation, find_lines, periodogram, tukey_taper
 
 MAX_SEARCHED = 20_000
 # Days, weeks and years at the usual steps of clocks and calendars. They need less evidence than any other period.
@@ -38,8 +38,7 @@ def find_season(signal: Array) -> int | None:
 def _peaks(values: Array, longest: int) -> list[int]:
     if longest < 2:
         return []
-    power = np.abs(np.fft.rfft(values - values.mean(), 2 * len(values))) ** 2
-    covariance = np.fft.irfft(power)[: longest + 2]
+    covariance = autocorrelation(values[:, None])[: longest + 2]
     lags = 2 + np.flatnonzero((covariance[2:-1] > covariance[1:-2]) & (covariance[2:-1] >= covariance[3:]))
     return lags[np.argsort(-covariance[lags], kind="stable")[:_PEAKS]].tolist()
 

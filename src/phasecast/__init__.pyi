@@ -42,6 +42,10 @@ from .models.protocol import Model as Model
 from .models.protocol import Predictor as Predictor
 from .models.protocol import Profile as Profile
 from .models.recordings import Recordings as Recordings
+from .monitoring import AnomalyDetector as AnomalyDetector
+from .monitoring import Findings as Findings
+from .monitoring import Segmentation as Segmentation
+from .monitoring import segment as segment
 from .phase_space import embed as embed
 from .phase_space import estimate_delay as estimate_delay
 from .phase_space import estimate_dimension as estimate_dimension

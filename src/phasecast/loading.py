@@ -9,7 +9,8 @@ import phasecast.discovery.system
 import phasecast.evolution
 import phasecast.forecast.baselines
 import phasecast.forecast.families
-import phasecast.forecast.networks  # noqa: F401  (each registers the records that it stores)
+import phasecast.forecast.networks
+import phasecast.monitoring  # noqa: F401  (each registers the records that it stores)
 from phasecast.base.errors import ModelFileError
 from phasecast.base.files import PathLike
 from phasecast.base.model_file import Values, build, read_model

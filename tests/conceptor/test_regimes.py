@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from phasecast.conceptor.regimes import RegimeSearch, likeliest_path
+from phasecast.conceptor.regimes import learn_regimes, likeliest_path
 from reference import conceptor as reference
 
 
@@ -12,9 +12,10 @@ def test_the_path_is_the_best_of_all(cost):
         assert_array_equal(likeliest_path(evidence, cost), reference.likeliest_path(evidence, cost))
 
 
-def test_regimes_are_found_without_labels():
+def test_regimes_are_recognised_and_a_brief_one_is_left_out():
     steps = np.arange(3000)
-    truth = steps // 500 % 2
-    values = np.where(truth, np.sin(steps / 1.5), np.sin(steps / 2.5))[:, None]
-    labels = RegimeSearch(values, np.ones(3000, bool), seed=0).find(2)[1]
-    assert np.mean((labels == labels[0]) == (truth[:-1] == 0)) > 0.97
+    truth = np.where(steps < 50, 0, 1 + steps // 500 % 2)
+    values = np.where(truth == 2, np.sin(steps / 1.5), np.sin(steps / 2.5))[:, None]
+    regimes, labels = learn_regimes(values, np.ones(3000, bool), truth, seed=0)
+    assert_array_equal(labels, truth - 1)
+    assert [regimes.current(values[end - 200 : end]) for end in (400, 560, 1060)] == [0, 1, 0]

@@ -39,6 +39,10 @@ class Layout:
             return pd.Series(values, index, name=self.columns[0])
         return pd.DataFrame(values, index, list(self.columns))
 
+    def times(self, count: int) -> pd.Index:
+        """The times of the last `count` samples or, without a timeline, their positions."""
+        return self.timeline.labels(1 - count, count) if self.timeline else pd.RangeIndex(count)
+
     def advanced(self, steps: int) -> Layout:
         """The layout of the same series with `steps` more samples."""
         return replace(self, timeline=self.timeline.advanced(steps)) if self.timeline else self
@@ -99,6 +103,15 @@ def in_time_order(series: pd.Series | pd.DataFrame, name: str) -> pd.Series | pd
     order = slice(None, None, -1 if len(index) and index[0] > index[-1] else 1)
     series = series.iloc[order].set_axis(without_summer_time(index[order]))
     return series if series.index.is_monotonic_increasing else series.sort_index(kind="stable")
+
+
+def in_order(samples: Array, names: tuple[Any, ...], wanted: tuple[Any, ...], channels: int, words: str) -> Array:
+    """Channels are matched by name where both sides have the same names, and by position otherwise."""
+    if samples.shape[1] != channels:
+        raise InputError(f"The number of channels in {words} is {samples.shape[1]}, and it must be {channels}.")
+    if set(names) == set(wanted) and len(set(names)) == channels:
+        return np.ascontiguousarray(samples[:, [names.index(name) for name in wanted]])
+    return samples
 
 
 def check_same_step(layout: Layout, known: Layout, samples: int, name: str) -> None:

@@ -19,6 +19,7 @@ from phasecast.cli.discover import denoise, discover
 from phasecast.cli.forecast import forecast
 from phasecast.cli.integers import refuse_fractions
 from phasecast.cli.memory import memory
+from phasecast.cli.monitoring import anomalies, segment
 from phasecast.cli.reproduce_coevolution import coevolution
 from phasecast.cli.reproduce_conceptors import conceptors
 from phasecast.cli.simulate import simulate
@@ -36,7 +37,7 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-for command in (forecast, backtest, analyze, discover, denoise, simulate):
+for command in (forecast, backtest, analyze, discover, denoise, anomalies, segment, simulate):
     app.command(command)
 app.command(memory)
 reproduce = App(name="reproduce", help="Rerun a paper's tables and figures.")

@@ -10,7 +10,7 @@ from cyclopts import Group, Parameter
 from phasecast.base.checks import check_real
 from phasecast.base.errors import InputError
 from phasecast.cli.inputs import DEFAULT_FILE_OPTIONS, File, FileOptions
-from phasecast.cli.outputs import Flag, Output, check_targets, data_stream, notify
+from phasecast.cli.outputs import Flag, Output, check_targets, notify, write_table
 from phasecast.cli.reports import Report, writing_report
 
 if TYPE_CHECKING:
@@ -130,7 +130,6 @@ def denoise(
         raise InputError("--load searches for nothing, so it cannot be combined with --dt, --hidden, --term or --seed.")
 
     import phasecast as pc
-    from phasecast.tables import write_csv
 
     saved = pc.load(load) if load else None
     if load and not isinstance(saved, pc.DynamicalModel):
@@ -139,8 +138,7 @@ def denoise(
     system = saved or search.discover(signals, inputs)
     table = system.smooth(signals, inputs, hidden=states)
     notify(str(system))
-    with data_stream(output) as stream:
-        write_csv(table.reset_index(names=table.index.name or "time", allow_duplicates=True), stream)
+    write_table(table.reset_index(names=table.index.name or "time", allow_duplicates=True), output)
 
 
 def _with_inputs(reading: FileOptions, exog: list[str]) -> FileOptions:

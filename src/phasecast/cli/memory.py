@@ -9,7 +9,7 @@ from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError
 from phasecast.base.files import locked
 from phasecast.cli.inputs import DEFAULT_FILE_OPTIONS, File, FileOptions
-from phasecast.cli.outputs import Output, check_targets, data_stream, notify
+from phasecast.cli.outputs import Output, check_targets, notify, write_table
 from phasecast.cli.workers import Jobs
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def list_patterns(memory: Path, /, *, output: Output = None) -> None:
     check_targets([output], [memory])
     model = _open(memory)
     notify(f"Patterns: {len(model.names)}. Quota: {model.quota:.0%} of {model.units} units.")
-    _write(model.summary().round(4), output)
+    write_table(model.summary().round(4), output)
 
 
 @memory.command
@@ -107,7 +107,7 @@ def generate(memory: Path, /, *names: str, steps: int, output: Output = None) ->
             weights[known.get(name, name)] = float(weight)
         except ValueError:
             raise InputError(f"The weight in {entry!r} must be a number, as in {name}=0.5.") from None
-    _write(_table(model.generate(weights, steps), "step"), output)
+    write_table(_table(model.generate(weights, steps), "step"), output)
 
 
 @memory.command
@@ -125,7 +125,7 @@ def recall(
     """
     check_count("--steps", steps)
     check_targets([output], [memory, file])
-    _write(_table(_open(memory).recall(reading.read(file), steps), "time"), output)
+    write_table(_table(_open(memory).recall(reading.read(file), steps), "time"), output)
 
 
 @memory.command
@@ -152,7 +152,7 @@ def recognize(
     table["pattern"] = [UNKNOWN if name is None else name for name in table["pattern"]]
     shares = table["pattern"].value_counts(normalize=True)
     notify(f"Found: {', '.join(f'{name!r} {share:.0%}' for name, share in shares.items())}.")
-    _write(table.drop(columns="nearest").round({"novelty": 3}), output)
+    write_table(table.drop(columns="nearest").round({"novelty": 3}), output)
 
 
 def _open(path: Path) -> ConceptorMemory:
@@ -173,10 +173,3 @@ def _table(series: object, time: str) -> pd.DataFrame:
     if frame.columns.tolist() == [0]:
         frame.columns = ["value"]
     return frame.rename_axis(frame.index.name or time).reset_index(allow_duplicates=True)
-
-
-def _write(table: pd.DataFrame, output: Path | None) -> None:
-    from phasecast.tables import write_csv
-
-    with data_stream(output) as stream:
-        write_csv(table, stream)

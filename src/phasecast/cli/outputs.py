@@ -4,12 +4,15 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, BinaryIO
+from typing import TYPE_CHECKING, Annotated, BinaryIO
 
 from cyclopts import Parameter
 
 from phasecast.base.errors import InputError
 from phasecast.base.files import replacing
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Flag = Annotated[bool, Parameter(negative=())]
 Output = Annotated[
@@ -30,6 +33,13 @@ def data_stream(output: Path | None) -> Iterator[BinaryIO]:
     else:
         with replacing(output) as file:
             yield file
+
+
+def write_table(table: pd.DataFrame, output: Path | None) -> None:
+    from phasecast.tables import write_csv
+
+    with data_stream(output) as stream:
+        write_csv(table, stream)
 
 
 def check_targets(targets: Iterable[Path | None], sources: Iterable[str | Path | None] = ()) -> None:

@@ -17,10 +17,10 @@ from phasecast.base.files import PathLike
 from phasecast.base.model_file import storable, write_model
 from phasecast.base.parallel import one_blas_thread
 from phasecast.base.seeds import Seed, as_seed
-from phasecast.base.series import Layout, Series, unpack
+from phasecast.base.series import Layout, Series, in_order, unpack
 from phasecast.conceptor.evidence import Gate, Moments, make_gates, pooled_covariance
 from phasecast.conceptor.features import Encoder
-from phasecast.conceptor.signals import Signal, in_order
+from phasecast.conceptor.signals import Signal
 
 MAX_CHANNELS = 200
 _RHYTHM_LENGTH = 100  # samples at which a rhythm is as well measured as a course

@@ -15,7 +15,7 @@ from phasecast.base.files import PathLike
 from phasecast.base.model_file import storable, write_model
 from phasecast.base.parallel import check_jobs, one_blas_thread
 from phasecast.base.seeds import Seed, as_seed
-from phasecast.base.series import Layout, Series, unpack
+from phasecast.base.series import Layout, Series, in_order, unpack
 from phasecast.base.timeline import Timeline
 from phasecast.conceptor import migration  # noqa: F401  (it registers the records of format 1)
 from phasecast.conceptor.algebra import Conceptor
@@ -25,7 +25,7 @@ from phasecast.conceptor.pattern import KINDS
 from phasecast.conceptor.published import PublishedStore, Recipe
 from phasecast.conceptor.recall import recall
 from phasecast.conceptor.recognition import MIN_WINDOW, Recogniser
-from phasecast.conceptor.signals import LARGEST, Signal, in_order
+from phasecast.conceptor.signals import LARGEST, Signal
 from phasecast.phase_space.network import Threshold
 from phasecast.reservoir import recurrent_weights
 
@@ -274,7 +274,7 @@ class ConceptorMemory(BaseEstimator):
                     novelties = self._novelties(Signal.of(stretch, "the series", 1))
                     index = next(iter(novelties))
                     nearest[row], novelty[row] = names[index], novelties[index]
-        times = layout.timeline.labels(1 - len(samples), len(samples)) if layout.timeline else np.arange(len(samples))
+        times = layout.times(len(samples))
         labels = {"pattern": np.where(novelty <= 1, nearest, np.array(None)), "nearest": nearest}
         columns = {key: pd.Series(values, dtype=object) for key, values in labels.items()}
         return pd.DataFrame({"start": times[starts], "end": times[stops - 1], **columns, "novelty": novelty})

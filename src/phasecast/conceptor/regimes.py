@@ -1,10 +1,9 @@
-"""Finding the regimes of a recording without labels, and telling which one a stretch ends in."""
+"""Telling in which of a recording's regimes a stretch ends."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.cluster import hierarchy
 
 from phasecast.base.arrays import Array, Indices, Mask, spread_evenly
 from phasecast.base.model_file import require_shapes, storable
@@ -19,8 +18,7 @@ _APERTURE = 30.0
 _STATE_WEIGHT = 0.25  # successive states are far from independent
 _MOST_A_STEP, _SWITCH_COST = 4.0, 50.0  # of evidence: a switch needs at least a dozen steps to show
 _RIDGE_A_ROW = 1e-9
-_ROUNDS = 4
-_MAX_WINDOWS, _MAX_ROWS = 400, 5000
+_MAX_ROWS = 5000
 _FEWEST_STEPS = 100
 
 
@@ -63,50 +61,25 @@ class Regimes:
         return likeliest_path(evidence, _SWITCH_COST)
 
 
-class RegimeSearch:
-    """Clusters windows by their conceptors, then refits the regimes and relabels the steps in turn."""
+def learn_regimes(values: Array, usable: Mask, labels: Indices, seed: int) -> tuple[Regimes, Indices]:
+    """How to recognise the regime of each sample; and those labels renumbered, with −1 for a regime that is too brief.
 
-    def __init__(self, values: Array, usable: Mask, seed: int) -> None:
-        """`usable[t]` says whether the step from sample t to the next may be learned."""
-        links, channels = recurrent_weights("random", _PROBE_UNITS, random_state=seed), values.shape[1]
-        self.probe = normal_reservoir(links, channels, 0.7, 0.5 / np.sqrt(channels), 0.5, seed)
-        self.rows, self.usable = _rows(self.probe, values), usable[:-1]
-        times = np.flatnonzero(self.usable)
-        length = int(np.clip(len(times) // 60, 40, 150))
-        starts = spread_evenly(np.arange(0, len(times) - length + 1, length), _MAX_WINDOWS)
-        self.windows = times[starts[:, None] + np.arange(length)]
-
-    @cached_property
-    def _tree(self) -> Array:
-        states = self.rows[self.windows, :_WATCHED_UNITS]
-        energies, axes = np.linalg.eigh(states.mT @ states / states.shape[1])
-        logarithms = axes * np.log1p(_APERTURE**2 * np.maximum(energies, 0))[:, None] @ axes.mT  # −log ¬C
-        return hierarchy.linkage(logarithms.reshape(len(states), -1), "ward")
-
-    def find(self, count: int) -> tuple[Regimes, Indices]:
-        """Up to `count` regimes, and the regime of each step. One that holds too few steps is dropped."""
-        labels = np.zeros(len(self.rows), np.int64)
-        if count == 1 or len(self.windows) < 2:
-            return self._fitted(labels), labels
-        labels[:] = -1
-        labels[self.windows] = hierarchy.fcluster(self._tree, count, "maxclust")[:, None] - 1
-        for _ in range(_ROUNDS):
-            regimes = self._fitted(labels)
-            labels = regimes.label(self.rows, self.usable)
-        return regimes, labels
-
-    def _fitted(self, labels: Indices) -> Regimes:
-        channels, sizes = self.probe.channels, np.bincount(labels[self.usable & (labels >= 0)])
-        moments, readouts, errors = [], [], []
-        for regime in np.flatnonzero(sizes >= min(_FEWEST_STEPS, int(sizes.max()))):
-            rows = self.rows[spread_evenly(np.flatnonzero(self.usable & (labels == regime)), _MAX_ROWS)]
-            readout, misses = _regress(rows, channels)
-            # The steps just after a switch fit no regime, and would blunt the predictor.
-            readout, misses = _regress(rows[misses <= np.quantile(misses, 0.9)], channels)
-            moments.append(Moments.of(rows[:, :_WATCHED_UNITS]))
-            readouts.append(readout)
-            errors.append(np.sqrt(misses.mean()) + 1e-6)
-        return Regimes(self.probe, tuple(moments), np.array(readouts), np.array(errors))
+    `usable[t]` says whether the step from sample t to the next may be learned.
+    """
+    links, channels = recurrent_weights("random", _PROBE_UNITS, random_state=seed), values.shape[1]
+    probe = normal_reservoir(links, channels, 0.7, 0.5 / np.sqrt(channels), 0.5, seed)
+    steps, sizes = _rows(probe, values), np.bincount(labels[:-1][usable[:-1]], minlength=labels.max() + 1)
+    is_kept, moments, readouts, errors = sizes >= min(_FEWEST_STEPS, int(sizes.max())), [], [], []
+    for regime in np.flatnonzero(is_kept):
+        rows = steps[spread_evenly(np.flatnonzero((usable & (labels == regime))[:-1]), _MAX_ROWS)]
+        readout, misses = _regress(rows, channels)
+        # The steps just after a switch fit no regime, and would blunt the predictor.
+        readout, misses = _regress(rows[misses <= np.quantile(misses, 0.9)], channels)
+        moments.append(Moments.of(rows[:, :_WATCHED_UNITS]))
+        readouts.append(readout)
+        errors.append(np.sqrt(misses.mean()) + 1e-6)
+    renumbered = np.where(is_kept, is_kept.cumsum() - 1, -1)[labels]
+    return Regimes(probe, tuple(moments), np.array(readouts), np.array(errors)), renumbered
 
 
 def _regress(rows: Array, channels: int) -> tuple[Array, Array]:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -154,15 +153,6 @@ class Signal:
         shifted = fft.irfft(fft.rfft(tail, axis=0) * np.exp(2j * np.pi * turns), len(tail), axis=1)
         errors = np.min([window_errors(windows, signal).min(axis=1) for signal in shifted], axis=0)
         return float(np.sqrt(errors.mean())) / self.spread
-
-
-def in_order(samples: Array, names: tuple[Any, ...], wanted: tuple[Any, ...], channels: int, words: str) -> Array:
-    """Channels are matched by name where both sides have the same names, and by position otherwise."""
-    if samples.shape[1] != channels:
-        raise InputError(f"The number of channels in {words} is {samples.shape[1]}, and it must be {channels}.")
-    if set(names) == set(wanted) and len(set(names)) == channels:
-        return np.ascontiguousarray(samples[:, [names.index(name) for name in wanted]])
-    return samples
 
 
 def window_errors(windows: Array, signal: Array, emphasis: Array | float = 1.0) -> Array:

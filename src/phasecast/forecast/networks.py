@@ -121,7 +121,7 @@ class ConceptorForecaster(Forecaster):
     units, topology
         The reservoir, as in `ReservoirForecaster`.
     regimes : int or "auto"
-        The most that it may find. "auto" adds regimes for as long as forecasts of validation blocks improve.
+        The most that it may tell apart. It takes them from `segment`; "auto" allows up to 12.
     bounds, random_state, n_jobs
         As in `AutoForecaster`.
 

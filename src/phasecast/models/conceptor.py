@@ -10,11 +10,11 @@ from phasecast.base.arrays import Array, Indices, Mask, spread_evenly
 from phasecast.base.checks import check_count
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.base.parallel import map_threads, one_blas_thread
-from phasecast.base.progress import track
-from phasecast.conceptor.regimes import WASHOUT, Regimes, RegimeSearch
+from phasecast.conceptor.regimes import WASHOUT, Regimes, learn_regimes
 from phasecast.models.protocol import Model, Predictor, Profile
 from phasecast.models.recordings import Recordings, latest, usable_steps
 from phasecast.models.reservoir import EchoStateNetwork, ReadoutTraining, ReservoirPredictor
+from phasecast.phase_space.partition import partition
 from phasecast.reservoir import Reservoir
 
 MAX_REGIMES = 12
@@ -22,9 +22,8 @@ MIN_SAMPLES = 100
 _RIDGES = tuple(10.0 ** np.arange(2, -17, -2.0))  # the largest wins a tie
 _RECENT = 200  # samples that recognition reads
 _BLOCKS = 24  # every fourth is for validation, so that each regime is likely to be tested
-_ORIGINS, _ORIGINS_A_REGIME, _LEADS = 60, 16, 60
-_WORTH_A_REGIME = 0.08  # the fall in the mean log error
-_BEFORE_SWITCH, _AFTER_SWITCH = 10, 30  # steps that are not learned
+_ORIGINS_A_REGIME, _LEADS = 16, 60
+_BEFORE_SWITCH, _AFTER_SWITCH = 20, 40  # steps that are not learned
 _MAX_SAMPLES = 100_000
 
 
@@ -65,19 +64,17 @@ class SwitchingEchoState(Predictor):
 
 
 class _Division:
-    """The readouts for one division into regimes, trained without the validation blocks and scored on them."""
+    """The readouts for one division into regimes, each with the ridge that does best on validation blocks."""
 
     def __init__(self, reservoir: Reservoir, data: Recordings, regimes: Regimes, labels: Indices, n_jobs: int | None):
         self.data, self.regimes, self.n_jobs = data, regimes, n_jobs
         self.is_validation = np.arange(len(data.values)) * _BLOCKS // len(data.values) % 4 == 3
         self.leads = int(np.clip(len(data.values) // (2 * _BLOCKS), 1, _LEADS))
-        labels = np.concatenate([labels[:1], labels])  # of the step that leads to each sample
         size, origin = _BEFORE_SWITCH + _AFTER_SWITCH, (_AFTER_SWITCH - _BEFORE_SWITCH) // 2 - 1
         near_switch = ndimage.maximum_filter1d(np.diff(labels, prepend=labels[0]) != 0, size, origin=origin)
         self.members = [(labels == regime) & ~near_switch for regime in range(len(regimes.moments))]
         self.trainings = [ReadoutTraining(reservoir, data) for _ in self.members]
         self.networks = map_threads(self._tuned, range(len(self.members)), n_jobs)
-        self.error = self._error(self._predictor(), self._origins(self.is_validation, _ORIGINS))
 
     def completed(self) -> SwitchingEchoState:
         """The predictor, once it has learned from the validation blocks too."""
@@ -111,8 +108,6 @@ class _Division:
 
     def _error(self, predictor: Predictor, origins: Indices) -> float:
         """The mean log RMSE, so that a switch that nothing foretold does not drown the rest."""
-        if not len(origins):
-            return 0.0
         forecasts = predictor.forecast(self.data.windows(origins, predictor.context), self.leads)
         errors = np.nan_to_num(forecasts, nan=10.0) - self.data.windows(origins + self.leads, self.leads)
         return float(np.log(np.mean(errors**2, axis=(1, 2)) + 1e-8).mean() / 2)
@@ -144,16 +139,8 @@ class ConceptorNetwork(Model):
         reservoir = EchoStateNetwork(
             self.units, 0.9, 1.0, 0.7, topology=self.topology, random_state=self.seed
         ).reservoir(data)
-        counts = range(1, MAX_REGIMES + 1) if isinstance(self.regimes, str) else [int(self.regimes)]
-        best, best_count = None, 0
-        with one_blas_thread(), track("Finding the regimes", len(counts)) as report:
-            search = RegimeSearch(data.values, usable, self.seed)
-            for count in counts:
-                division = _Division(reservoir, data, *search.find(count), self.n_jobs)
-                if best is None or division.error < best.error - _WORTH_A_REGIME * (count - best_count):
-                    best, best_count = division, count
-                elif count >= max(best_count + 2, 4):
-                    break
-                report(1)
-            assert best is not None
-            return [best.completed()]
+        most = MAX_REGIMES if isinstance(self.regimes, str) else int(self.regimes)
+        with one_blas_thread():
+            labels = partition(data.values, self.seed, most).labels(len(data.values))
+            regimes, labels = learn_regimes(data.values, usable, labels, self.seed)
+            return [_Division(reservoir, data, regimes, labels, self.n_jobs).completed()]

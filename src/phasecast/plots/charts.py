@@ -18,10 +18,10 @@ class Chart:
     draw: Callable[[Axes], None]
 
 
-def as_figure(charts: Sequence[Chart]) -> Figure:
-    """The charts side by side, two to a row."""
-    columns = min(len(charts), 2)
-    figure, grid = panels(-(-len(charts) // columns), columns, size=(5.6, 3.6))
+def as_figure(charts: Sequence[Chart], wide: bool = False) -> Figure:
+    """The charts side by side, two to a row, or `wide` ones under each other."""
+    columns = 1 if wide else min(len(charts), 2)
+    figure, grid = panels(-(-len(charts) // columns), columns, size=(11.2, 2.6) if wide else (5.6, 3.6))
     for chart, axes in zip(charts, grid, strict=False):
         chart.draw(axes)
         axes.set_title(plain(chart.title), loc="left", parse_math=False)

@@ -25,8 +25,10 @@ def _forecast_chart(observed: pd.Series, fan: Fan, channel: int) -> Chart:
     forecast, percentages = fan.forecast.iloc[:, channel], [f"{100 * level:g}%" for level in fan.levels[::-1]]
 
     def draw(axes: Axes) -> None:
-        ahead, dense, few = _axis(forecast.index), len(observed) + len(forecast) > _DENSE, len(forecast) < 15
-        axes.plot(_axis(observed.index), observed, color="#333333", linewidth=0.9, label="observed", rasterized=dense)
+        ahead, dense, few = time_axis(forecast.index), len(observed) + len(forecast) > _DENSE, len(forecast) < 15
+        axes.plot(
+            time_axis(observed.index), observed, color="#333333", linewidth=0.9, label="observed", rasterized=dense
+        )
         axes.plot(ahead, forecast, marker="." if few else "", linewidth=1.4, label="forecast", rasterized=dense)
         for lower, upper in fan.ends[..., channel]:
             band = axes.fill_between(ahead, lower, upper, color=COLOURS[0], alpha=0.16)
@@ -36,7 +38,7 @@ def _forecast_chart(observed: pd.Series, fan: Fan, channel: int) -> Chart:
         paths[0].set_label("paths")
         for path in paths:
             path.set_rasterized(len(paths) * len(ahead) > _DENSE)
-        _label(axes, forecast)
+        label_axes(axes, forecast)
         axes.margins(y=0.15)
         axes.legend(frameon=False, ncols=4, fontsize="small", loc="upper left", borderaxespad=0.1, columnspacing=1)
 
@@ -52,13 +54,13 @@ def series_chart(series: pd.Series, joined: bool = True) -> Chart:
 
     def draw(axes: Axes) -> None:
         style = "-" if joined else "."
-        axes.plot(_axis(shown.index), shown, style, linewidth=0.7, markersize=4, rasterized=len(shown) > _DENSE)
-        _label(axes, shown)
+        axes.plot(time_axis(shown.index), shown, style, linewidth=0.7, markersize=4, rasterized=len(shown) > _DENSE)
+        label_axes(axes, shown)
 
     return Chart("The signal", "All of it." if len(shown) == len(series) else f"Its last {_SHOWN:,} samples.", draw)
 
 
-def _label(axes: Axes, series: pd.Series) -> None:
+def label_axes(axes: Axes, series: pd.Series) -> None:
     axes.set_ylabel(plain(signal_name(series.name)), parse_math=False)
     if isinstance(series.index, pd.DatetimeIndex | pd.PeriodIndex):
         locator = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
@@ -69,7 +71,7 @@ def _label(axes: Axes, series: pd.Series) -> None:
         axes.locator_params("x", nbins=5)
 
 
-def _axis(index: pd.Index) -> np.ndarray:
+def time_axis(index: pd.Index) -> np.ndarray:
     if isinstance(index, pd.PeriodIndex):
         index = index.to_timestamp()
     if isinstance(index, pd.DatetimeIndex):

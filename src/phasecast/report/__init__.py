@@ -1,5 +1,6 @@
-"""One self-contained HTML page for a forecast, a backtest, an analysis or a law."""
+"""One self-contained HTML page for a forecast, a backtest, an analysis, a law, anomalies or segments."""
 
+from phasecast.report.monitoring import anomaly_page, segmentation_page
 from phasecast.report.pages import analysis_page, backtest_page, discovery_page, forecast_page
 
-__all__ = ["analysis_page", "backtest_page", "discovery_page", "forecast_page"]
+__all__ = ["analysis_page", "anomaly_page", "backtest_page", "discovery_page", "forecast_page", "segmentation_page"]

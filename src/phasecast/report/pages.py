@@ -1,29 +1,23 @@
 """What each page says, and in which order: the finding first."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from phasecast.analysis import Analysis, analyze
 from phasecast.base.errors import InputError
-from phasecast.base.series import Series, in_time_order, with_times
+from phasecast.base.series import Series, in_time_order
 from phasecast.discovery.system import DynamicalModel
 from phasecast.forecast.backtesting import Backtest
 from phasecast.forecast.display import fan_of
 from phasecast.forecast.forecaster import Forecaster
 from phasecast.forecast.long_form import Fields, forecast_table
-from phasecast.plots.charts import signal_name
 from phasecast.plots.forecast import MAX_SIGNALS, calibration_chart, error_chart, forecast_charts, series_chart
 from phasecast.plots.system import COURSE
 from phasecast.report.headlines import backtest_headline, forecast_headline
 from phasecast.report.laws import behaviour_section, law_headline
+from phasecast.report.parts import LISTED_ROWS, as_frame, data_section, page_table, page_title
 from phasecast.report.rendering import PageTable, Section, render
-from phasecast.tables import describe_series
-
-_LISTED_ROWS = 200
 
 
 def analysis_page(analysis: Analysis, series: Series, source: str = "") -> str:
@@ -47,13 +41,13 @@ def analysis_page(analysis: Analysis, series: Series, source: str = "") -> str:
     >>> "chaotic" in pc.report.analysis_page(pc.analyze(x), x)
     True
     """
-    frame = _as_frame(series)
+    frame = as_frame(series)
     estimates, evidence = _analysis_sections(analysis, "Estimates", [analysis.footnote])
     even = analysis.dt is not None
     frame = frame if even else in_time_order(frame, "the series")
     chart = series_chart(frame.iloc[:, 0], joined=even)
-    sections = [estimates, evidence, replace(_data_section(frame), charts=[chart], wide=True)]
-    return render(_title("Analysis", frame, source), analysis.finding, [analysis.reason], sections)
+    sections = [estimates, evidence, replace(data_section(frame), charts=[chart], wide=True)]
+    return render(page_title("Analysis", frame, source), analysis.finding, [analysis.reason], sections)
 
 
 def forecast_page(
@@ -87,26 +81,26 @@ def forecast_page(
     >>> "Model: linear" in pc.report.forecast_page(pc.LinearForecaster().fit(y), y, horizon=5)
     True
     """
-    frame = _as_frame(series)
+    frame = as_frame(series)
     fan = fan_of(model, horizon, level, frame, exog)
     forecast = fan.forecast, *fan.outer
     values = forecast_table(dict(zip(Fields().names, forecast, strict=True)))
-    listed = "The forecast's values" if len(values) <= _LISTED_ROWS else f"The first {_LISTED_ROWS} values"
-    table = _table(values.head(_LISTED_ROWS), lambda value: f"{value:.6g}", listed)
+    listed = "The forecast's values" if len(values) <= LISTED_ROWS else f"The first {LISTED_ROWS} values"
+    table = page_table(values.head(LISTED_ROWS), lambda value: f"{value:.6g}", listed)
     charts = forecast_charts(frame, fan)
     sections = [Section("Forecast", _cut_note(frame), [table], charts, wide=True)]
     finding, *details = forecast_headline(frame, *forecast, level)
     if isinstance(model, DynamicalModel):
-        sections += [Section("The equations", model.notes(), equations=model.equations("mathml")), _data_section(frame)]
-        return render(_title("Forecast", frame, source), finding, details, sections)
+        sections += [Section("The equations", model.notes(), equations=model.equations("mathml")), data_section(frame)]
+        return render(page_title("Forecast", frame, source), finding, details, sections)
     details += model.notes(horizon, frame, exog)
     if not model.preprocessing_.is_constant:
         details.append(str(model.trust()))
         if len(errors := model.trust().errors):
             sections.append(Section("How far it holds", charts=[error_chart(errors)], wide=True))
     details.append(f"Model: {model.describe()}.")
-    sections += [*_models_tried(model), *_diagnosis(frame, n_jobs), _data_section(frame)]
-    return render(_title("Forecast", frame, source), finding, details, sections)
+    sections += [*_models_tried(model), *_diagnosis(frame, n_jobs), data_section(frame)]
+    return render(page_title("Forecast", frame, source), finding, details, sections)
 
 
 def backtest_page(
@@ -132,7 +126,7 @@ def backtest_page(
     >>> "of 5 steps were scored" in pc.report.backtest_page(pc.backtest(pc.LinearForecaster(), y, 5), y)
     True
     """
-    frame, horizon, model = _as_frame(series), len(result.errors), result.model
+    frame, horizon, model = as_frame(series), len(result.errors), result.model
     details = [
         str(result.trust),
         f"{result.origins:,} forecasts of {horizon:,} steps were scored. Their {100 * result.level:g}% intervals "
@@ -141,7 +135,7 @@ def backtest_page(
     history, future = frame.iloc[:-horizon], frame.index[-horizon:]
     fan = fan_of(model, horizon, result.level, history, exog)
     charts = forecast_charts(frame, fan._replace(forecast=fan.forecast.set_axis(future)))
-    scores = _table(result.summary.rename_axis("").reset_index(), "{:.3g}".format)
+    scores = page_table(result.summary.rename_axis("").reset_index(), "{:.3g}".format)
     units = (
         "NRMSE, and the pinball loss of the nine deciles, are in standard deviations. Valid steps are those before the "
         "error first passes 0.4 of one."
@@ -152,9 +146,9 @@ def backtest_page(
         Section("How far it holds", [units], [scores], checks),
         *_models_tried(model),
         *_diagnosis(frame, n_jobs),
-        _data_section(frame),
+        data_section(frame),
     ]
-    return render(_title("Backtest", frame, source), backtest_headline(frame, result), details, sections)
+    return render(page_title("Backtest", frame, source), backtest_headline(frame, result), details, sections)
 
 
 def discovery_page(system: DynamicalModel, series: Series | None = None, source: str = "") -> str:
@@ -177,9 +171,9 @@ def discovery_page(system: DynamicalModel, series: Series | None = None, source:
     >>> "A map in 1 variable" in pc.report.discovery_page(pc.discover(pc.systems.logistic(300)))
     True
     """
-    frame = None if series is None or isinstance(series, dict) else _as_frame(series)
-    title = "Equations of a system" if frame is None else _title("Equations", frame, source)
-    data = [] if frame is None else [_data_section(frame)]
+    frame = None if series is None or isinstance(series, dict) else as_frame(series)
+    title = "Equations of a system" if frame is None else page_title("Equations", frame, source)
+    data = [] if frame is None else [data_section(frame)]
     verdict, *notes = system.notes()
     if not system.has_law:
         finding, _, reason = verdict.partition(". ")
@@ -189,7 +183,7 @@ def discovery_page(system: DynamicalModel, series: Series | None = None, source:
     charts = system.charts()
     courses = [chart for chart in charts if chart.title.startswith(COURSE)]
     parameters = system.parameters.rename(columns={"standard_error": "standard error"}).rename_axis("parameter")
-    listed = _table(parameters.reset_index(), "{:.6g}".format, "The parameters")
+    listed = page_table(parameters.reset_index(), "{:.6g}".format, "The parameters")
     sections = [
         Section("The equations", notes, [listed], equations=system.equations("mathml")),
         Section("The record and a simulation", charts=courses, wide=True),
@@ -199,31 +193,8 @@ def discovery_page(system: DynamicalModel, series: Series | None = None, source:
     return render(title, law_headline(system), [verdict], [*sections, *data])
 
 
-def _as_frame(series: Series) -> pd.DataFrame:
-    if isinstance(series, dict):
-        raise InputError("A report shows one recording. Pass one of the series in the dict.")
-    series = with_times(series)
-    frame = pd.DataFrame(series)
-    frame.attrs = getattr(series, "attrs", {})
-    return frame
-
-
-def _title(kind: str, frame: pd.DataFrame, source: str) -> str:
-    """Only the file's name is shown: its folders are the author's own business."""
-    signals = f"{frame.shape[1]} signals" if frame.shape[1] > 3 else ", ".join(map(signal_name, frame.columns))
-    name = "" if source in ("", "-") else f" in {Path(source).name}"
-    return f"{kind} of {'a signal' if signals == 'column 0' else signals}{name}"
-
-
 def _cut_note(frame: pd.DataFrame) -> list[str]:
     return [f"The first {MAX_SIGNALS} of {frame.shape[1]} signals are drawn."] if frame.shape[1] > MAX_SIGNALS else []
-
-
-def _table(frame: pd.DataFrame, number: Callable[[Any], str], folded: str = "") -> PageTable:
-    """The first column labels the rows, and keeps all its digits."""
-    numeric = [i for i, dtype in enumerate(frame.dtypes) if i and dtype.kind in "if"]
-    columns = [cells.map(number) if i in numeric else cells.astype(str) for i, (_, cells) in enumerate(frame.items())]
-    return PageTable(list(map(str, frame.columns)), list(zip(*columns, strict=True)), numeric, folded)
 
 
 def _models_tried(model: Forecaster) -> list[Section]:
@@ -236,7 +207,7 @@ def _models_tried(model: Forecaster) -> list[Section]:
     )
 
     def table(models: pd.DataFrame, folded: str = "") -> PageTable:
-        shown = _table(models, lambda value: f"{value:,.0f}" if value >= 100 else f"{value:.3g}", folded)
+        shown = page_table(models, lambda value: f"{value:,.0f}" if value >= 100 else f"{value:.3g}", folded)
         weights = models["weight"].map("{:.0%}".format)
         return replace(shown, rows=[(*row[:-1], weight) for row, weight in zip(shown.rows, weights, strict=True)])
 
@@ -257,7 +228,3 @@ def _analysis_sections(analysis: Analysis, heading: str, paragraphs: list[str]) 
         Section(heading, paragraphs, [PageTable(["Estimate", "Value", "Note"], analysis.rows())]),
         Section("The evidence", charts=analysis.charts()),
     ]
-
-
-def _data_section(frame: pd.DataFrame) -> Section:
-    return Section("The data", [f"{describe_series(frame)}.", *frame.attrs.get("notes", [])])

@@ -33,7 +33,15 @@ def within(index: pd.Index, start: Any, stop: Any) -> Mask:
     return keep
 
 
-def _bound(index: pd.Index, given: Any, side: str) -> Any:
+def up_to(index: pd.Index, stop: Any, option: str) -> Mask:
+    """Which times lie up to `stop`, which must divide them in two."""
+    keep = np.asarray(index <= _bound(index, stop, "stop", option))
+    if keep.all() or not keep.any():
+        raise InputError(f"--{option} must lie inside the file, whose times run from {index.min()} to {index.max()}.")
+    return keep
+
+
+def _bound(index: pd.Index, given: Any, side: str, option: str = "") -> Any:
     try:
         if isinstance(index, pd.TimedeltaIndex):
             return pd.Timedelta(f"{given}:00" if str(given).count(":") == 1 else given)
@@ -46,7 +54,9 @@ def _bound(index: pd.Index, given: Any, side: str) -> Any:
             moment = pd.Period(str(given)).end_time
         return moment.tz_localize(index.tz) if moment.tz is None or index.tz is None else moment
     except (ValueError, TypeError) as error:
-        raise InputError(f"--{side} must be a time like the file's first, {index.min()}, not {given!r}.") from error
+        raise InputError(
+            f"--{option or side} must be a time like the file's first, {index.min()}, not {given!r}."
+        ) from error
 
 
 def resampled(frame: pd.DataFrame, step: Any) -> pd.DataFrame:

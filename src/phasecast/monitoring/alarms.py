@@ -1,0 +1,46 @@
+"""From scores to alarms: a threshold for a rate of false ones, and the stretches that pass it."""
+
+import numpy as np
+from scipy import ndimage
+
+from phasecast.base.arrays import Array, Indices, Mask
+
+_TAIL = 12  # of the highest peaks, from which the tail is estimated
+_PEAKS_APART = 50  # samples
+_LEAST_THRESHOLD = 0.5  # a window that is 1.6 times further from the normal record than usual, in one view
+_PARTS, _MOST_SUSPECT = 24, 0.3  # of a record that nobody has checked, and the share of it that may be anomalous
+_SUSPECT = 1.8  # times the peak of an ordinary part
+_FLANKS = 0.6  # of the threshold: a stretch lasts while the score stays above this
+
+
+def threshold_for(scores: Array, rate: float) -> float:
+    """The score that normal data passes `rate` times a sample, by an exponential tail on the peaks of its `scores`.
+
+    The tail's scale is uncertain, so this is the predictive quantile, which is further out than that of the best fit.
+    """
+    peaks = np.unique(scores[scores == ndimage.maximum_filter1d(scores, 2 * _PEAKS_APART + 1)])[::-1]
+    count = min(max(_TAIL, round(3 * rate * len(scores))), len(peaks) - 1)
+    if count < 2:
+        return max(2 * float(peaks[0]), _LEAST_THRESHOLD)
+    excess, share = np.sum(peaks[:count] - peaks[count]), min(rate * len(scores) / count, 1.0)
+    return max(float(peaks[count] + excess * (share ** (-1 / count) - 1)), _LEAST_THRESHOLD)
+
+
+def suspects(scores: Array) -> Mask:
+    """The samples of the stretches that stand far above the peaks of most parts of a record."""
+    peaks = [part.max() for part in np.array_split(scores, _PARTS)]
+    marked = np.zeros(len(scores), bool)
+    for start, end, _ in stretches_above(scores, _SUSPECT * float(np.quantile(peaks, 1 - _MOST_SUSPECT))):
+        marked[start : end + 1] = marked.mean() + (end - start) / len(scores) < _MOST_SUSPECT
+    return marked
+
+
+def stretches_above(scores: Array, threshold: float) -> Indices:
+    """A row for each stretch that passes the threshold, the oddest first: its first, last and oddest sample."""
+    scores = np.nan_to_num(scores)
+    edges = np.flatnonzero(np.diff(np.r_[False, scores > _FLANKS * threshold, False])).reshape(-1, 2)
+    is_apart = edges[1:, 0] - edges[:-1, 1] >= _PEAKS_APART
+    starts, stops = (edges[np.r_[True, is_apart], 0], edges[np.r_[is_apart, True], 1]) if len(edges) else edges.T
+    peaks = np.array([start + scores[start:stop].argmax() for start, stop in zip(starts, stops, strict=True)], np.int64)
+    order = np.argsort(-scores[peaks], kind="stable")
+    return np.column_stack([starts, stops - 1, peaks])[order[scores[peaks[order]] > threshold]]

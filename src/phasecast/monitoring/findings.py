@@ -1,0 +1,78 @@
+"""One signal's anomalies, as a result for people."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from phasecast.plots.notebook import html_summary
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PRINTED = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Findings:
+    """What `AnomalyDetector.findings` returns.
+
+    Attributes
+    ----------
+    signal : DataFrame
+        The signal that was searched.
+    scores, stretches : Series, DataFrame
+        As `AnomalyDetector.scores` and `AnomalyDetector.anomalies` give them.
+    threshold, false_alarm_rate : float
+        The score above which a stretch is an anomaly, and the false alarms for each sample that it is set for.
+    normal_samples : int
+        The length of the normal record, or 0 if the signal was compared with itself.
+
+    Examples
+    --------
+    >>> pc.AnomalyDetector().findings(pc.systems.white_noise(600)).finding
+    'No anomaly was found.'
+    """
+
+    signal: pd.DataFrame
+    scores: pd.Series
+    stretches: pd.DataFrame
+    threshold: float
+    false_alarm_rate: float
+    normal_samples: int
+
+    @property
+    def finding(self) -> str:
+        """The result in a sentence."""
+        if not len(self.stretches):
+            return "No anomaly was found."
+        first, count = self.stretches.head(1).astype(str).iloc[0], len(self.stretches)
+        found = "One anomaly was found," if count == 1 else f"{count:,} anomalies were found. The oddest is"
+        return f"{found} from {first['start']} to {first['end']}."
+
+    @property
+    def basis(self) -> str:
+        """What the signal was compared with, and how far the threshold can be trusted."""
+        normal = f"a normal record of {self.normal_samples:,} samples" if self.normal_samples else "the rest of itself"
+        return (
+            f"The signal was compared with {normal}. The threshold, {self.threshold:.2f}, is set for one false alarm "
+            f"in {1 / self.false_alarm_rate:,.0f} samples like those."
+        )
+
+    def plot(self) -> "Figure":  # noqa: UP037
+        """The signal with its anomalies shaded, its score, and the oddest stretch from close by."""
+        from phasecast.plots.charts import as_figure
+        from phasecast.plots.monitoring import anomaly_charts, close_ups
+
+        charts = anomaly_charts(self.signal, self.scores, self.threshold, self.stretches)
+        return as_figure([*charts, *close_ups(self.signal, self.stretches.head(1))], wide=True)
+
+    def _rows(self) -> pd.DataFrame:
+        return self.stretches.head(_PRINTED).round({"score": 2}).fillna({"channel": "several"})
+
+    def __repr__(self) -> str:
+        table = [self._rows().to_string(index=False)] if len(self.stretches) else []
+        return "\n".join([self.finding, *table, self.basis])
+
+    def _repr_html_(self) -> str:
+        return html_summary(self.finding, [self.basis], self.stretches.columns, self._rows().astype(str).to_numpy())

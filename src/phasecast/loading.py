@@ -60,6 +60,8 @@ def _from_format_1(tag: str, arguments: Values, learned: Values) -> Any:
     if not learned:
         return build(tag, arguments)
     fields = {name.removesuffix("_"): value for name, value in learned.items()}
+    if tag == "ConceptorClassifier":  # it had the conceptors of its classes alone
+        fields["examples"] = None
     return build(tag, _forecaster_fields(fields) if tag.endswith("Forecaster") else fields, arguments)
 
 

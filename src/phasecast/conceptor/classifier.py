@@ -1,4 +1,4 @@
-"""Classifying series by the conceptor of each class (after Jaeger 2014, section 3.12)."""
+"""Classifying series by their conceptors at several time scales, or by the conceptor of each class."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import special
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted
@@ -18,36 +19,37 @@ from phasecast.base.model_file import storable, write_model
 from phasecast.base.parallel import one_blas_thread
 from phasecast.base.seeds import Seed, as_seed
 from phasecast.base.series import Layout, Series, in_order, unpack
-from phasecast.conceptor.evidence import Gate, Moments, make_gates, pooled_covariance
+from phasecast.conceptor.classes import ClassConceptors, ClassMoments, joined_moments
+from phasecast.conceptor.examples import Examples
 from phasecast.conceptor.features import Encoder
 from phasecast.conceptor.signals import Signal
 
 MAX_CHANNELS = 200
-_RHYTHM_LENGTH = 100  # samples at which a rhythm is as well measured as a course
-_LEAST_VARIANCE = 1e-6
-_STEP_OPTIONS = 10.0, 0.1  # aperture and sharing: a class has many more steps than series
+_APERTURE, _SHARING = 1.5, 0.7  # where only the other is given
+_CLASS_TEMPERATURE = 4.0  # the classes' conceptors give a likelihood that is far too sure of itself
 
 
-@storable("ConceptorClassifier", "encoder columns moments")
+@storable("ConceptorClassifier", "encoder columns moments examples")
 @dataclass(repr=False, eq=False, kw_only=True)
 class ConceptorClassifier(ClassifierMixin, BaseEstimator):
     """Classifies whole series, which may differ in length and have several channels.
 
-    Each class has a conceptor for whole series and one for single steps. A series goes to the class whose conceptors
-    reject the least of it, allowing for their size. Only each class's moments are kept, so `partial_fit` adds series
-    and classes without the old data.
+    Small layers of units read each series at several time scales. Their conceptors and firing rates, with quantiles of
+    the series' parts, go to a kernel ridge regression. The features of each series are kept, so `partial_fit` adds
+    series and classes without the old data.
 
     Parameters
     ----------
-    aperture : float
-        The aperture, relative to the variation within a class. Raise it for many clean series, and lower it for few.
-    sharing : float
-        From 0 to 1, how much of each class's conceptor is the OR of all classes. It steadies small classes.
+    aperture, sharing : float, optional
+        Giving either selects Jaeger's method instead: a series goes to the class whose own conceptors reject the least
+        of it. That is less accurate, but keeps only each class's moments. The aperture, 1.5 unless given, is relative
+        to the variation within a class. The sharing, from 0 to 1 and 0.7 unless given, is how much of each class's
+        conceptor is the OR of all classes.
     channels_first : bool, optional
         Whether each series is (channels, samples), as in aeon and sktime, and not (samples, channels). It must be
         given where an array would otherwise have more channels than samples.
     random_state : int, Generator or None
-        The seed of the reservoirs.
+        The seed of the units' weights.
 
     Attributes
     ----------
@@ -66,8 +68,8 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
     ['slow']
     """
 
-    aperture: float = 1.5
-    sharing: float = 0.7
+    aperture: float | None = None
+    sharing: float | None = None
     channels_first: bool | None = None
     random_state: Seed = 0
 
@@ -103,7 +105,7 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def classes_(self) -> np.ndarray:
-        return np.array(list(self.moments_))
+        return np.array(self.examples_.classes if self.examples_ else list(self.moments_))
 
     def predict(self, X: Iterable[Series]) -> np.ndarray:
         """Predict the class of each series.
@@ -119,6 +121,21 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
         """
         best = self._evidence(X).argmax(axis=1)
         return self.classes_[best]
+
+    def predict_proba(self, X: Iterable[Series]) -> Array:
+        """Estimate the probability of each of `classes_`. By default it is calibrated on left-out training series.
+
+        Parameters
+        ----------
+        X : list of series, or array
+            As in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (series, classes)
+        """
+        evidence = self._evidence(X)
+        return special.softmax(evidence if self.examples_ else evidence / _CLASS_TEMPERATURE, axis=1)
 
     def decision_function(self, X: Iterable[Series]) -> Array:
         """Compute the evidence for each of `classes_` or, with two classes, for the second over the first.
@@ -137,7 +154,7 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
 
     @one_blas_thread()
     def novelty(self, X: Iterable[Series]) -> Array:
-        """Measure how far each series is from the nearest class: about 1 for a typical member, and more for an outlier.
+        """Measure how far each series is from the known ones: about 1 for a typical member, and more for an outlier.
 
         Parameters
         ----------
@@ -148,8 +165,7 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
         -------
         ndarray of shape (series,)
         """
-        vectors = self._encode(X)[1]
-        return np.stack([gate.rejected(vectors) / gate.typical for gate in self._gates()[0]]).min(axis=0)
+        return self._method().novelty(self._read(X, known=True)[0])
 
     def save(self, path: PathLike) -> None:
         """Write the classifier for `phasecast.load`.
@@ -165,38 +181,54 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
     def _learn(self, X: Iterable[Series], y: Any, afresh: bool) -> Self:
         self._options()
         series, columns = self._read(X, known=not afresh)
-        labels, moments = np.asarray(y), {} if afresh else dict(self.moments_)
+        labels, known = np.asarray(y), [] if afresh else self.classes_.tolist()
         if labels.shape != (len(series),) or pd.isna(labels).any():
             raise InputError(
                 f"There are {len(series)} series, and each needs one label. The labels are {labels.shape}."
             )
         try:
-            classes = unique_labels(labels.tolist(), *([list(moments)] if moments else [])).tolist()
+            classes = unique_labels(labels.tolist(), *([known] if known else [])).tolist()
         except (TypeError, ValueError) as error:
             raise InputError(f"Labels must be all text or all whole numbers: {error}") from error
+        encoder, moments, examples = (None, {}, None) if afresh else (self.encoder_, self.moments_, self.examples_)
         with one_blas_thread():
-            encoder = Encoder.suited_to(series, as_seed(self.random_state)) if afresh else self.encoder_
-            vectors = np.array([encoder.encode(samples) for samples in series])
-            for label in classes:
-                if (members := labels == label).any():
-                    steps = np.concatenate([encoder.steps(series[index]) for index in np.flatnonzero(members)])
-                    whole, step = Moments.of(vectors[members]), Moments.of(steps)
-                    old = moments.get(label)
-                    moments[label] = (old[0].joined(whole), old[1].joined(step)) if old else (whole, step)
-        self.encoder_: Encoder = encoder
+            if afresh and self.aperture is None and self.sharing is None:
+                examples = Examples.suited_to(series, as_seed(self.random_state))
+            if examples:
+                examples = examples.joined(series, labels.tolist(), classes)
+            else:
+                encoder = encoder or Encoder.suited_to(series, as_seed(self.random_state))
+                moments = joined_moments(moments, encoder, series, labels, classes)
+        self.encoder_: Encoder | None = encoder
+        self.moments_: ClassMoments = moments
+        self.examples_: Examples | None = examples
         self.columns_: tuple[Any, ...] = columns
-        self.moments_: dict[Any, tuple[Moments, Moments]] = {label: moments[label] for label in classes}
         return self
 
     def _options(self) -> tuple[float, float]:
-        aperture = check_real("aperture", self.aperture, at_least=1e-3, at_most=1e3)
-        return aperture, check_real("sharing", self.sharing, at_least=0, at_most=1)
+        aperture = check_real(
+            "aperture", _APERTURE if self.aperture is None else self.aperture, at_least=1e-3, at_most=1e3
+        )
+        return aperture, check_real(
+            "sharing", _SHARING if self.sharing is None else self.sharing, at_least=0, at_most=1
+        )
+
+    def _method(self) -> Examples | ClassConceptors:
+        """The classes' conceptors are made on first use, since a new class changes what all classes share."""
+        check_is_fitted(self)
+        if self.examples_:
+            return self.examples_
+        made, options = getattr(self, "_made", None), self._options()
+        if made is None or made.moments is not self.moments_ or (made.aperture, made.sharing) != options:
+            assert self.encoder_
+            self._made = ClassConceptors(self.encoder_, self.moments_, *options)
+        return self._made
 
     def _read(self, X: Iterable[Series], known: bool) -> tuple[list[Array], tuple[Any, ...]]:
         """Each series' samples, without the gaps that pad its ends, and the channels' names."""
         if isinstance(X, Mapping | str) or not isinstance(X, Iterable):
             raise InputError(f"X must be a list of series, not a {type(X).__name__}.")
-        channels, columns = (self.encoder_.course.channels, self.columns_) if known else (0, ())
+        channels, columns = (self._method().channels, self.columns_) if known else (0, ())
         items, series = list(X.to_numpy() if isinstance(X, pd.DataFrame) else X), []
         if self.channels_first is None and not known:
             _check_orientation(items)
@@ -218,31 +250,7 @@ class ConceptorClassifier(ClassifierMixin, BaseEstimator):
 
     @one_blas_thread()
     def _evidence(self, X: Iterable[Series]) -> Array:
-        series, vectors = self._encode(X)
-        steps, lengths = np.concatenate([self.encoder_.steps(x) for x in series]), np.array([len(x) for x in series])
-        whole_gates, step_gates = self._gates()
-        of_steps = [np.add.reduceat(gate.evidence(steps), lengths.cumsum() - lengths) / lengths for gate in step_gates]
-        return np.column_stack([gate.evidence(vectors) for gate in whole_gates]) + np.column_stack(of_steps)
-
-    def _encode(self, X: Iterable[Series]) -> tuple[list[Array], Array]:
-        check_is_fitted(self)
-        series = self._read(X, known=True)[0]
-        return series, np.array([self.encoder_.encode(samples) for samples in series])
-
-    def _gates(self) -> tuple[list[Gate], list[Gate]]:
-        """The gates for whole series and for steps, made on first use: a new class changes what all classes share."""
-        options = self._options()
-        moments, known_options, gates = getattr(self, "_made", (None, None, ([], [])))
-        if moments is self.moments_ and known_options == options:
-            return gates
-        wholes, steps = zip(*self.moments_.values(), strict=True)
-        variances, split = np.maximum(np.diag(pooled_covariance(wholes)), _LEAST_VARIANCE), self.encoder_.course_size
-        variances[:split] = variances[:split].mean()
-        variances[split:] = variances[split:].mean() * max((_RHYTHM_LENGTH / self.encoder_.length) ** 3, 0.1)
-        step_variances = np.full(len(steps[0].mean), max(np.diag(pooled_covariance(steps)).mean(), _LEAST_VARIANCE))
-        gates = make_gates(wholes, variances, *options), make_gates(steps, step_variances, *_STEP_OPTIONS)
-        self._made = self.moments_, options, gates
-        return gates
+        return self._method().evidence(self._read(X, known=True)[0])
 
 
 def _check_orientation(items: list[Series]) -> None:

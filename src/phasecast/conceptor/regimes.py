@@ -18,6 +18,7 @@ _APERTURE = 30.0
 _STATE_WEIGHT = 0.25  # successive states are far from independent
 _MOST_A_STEP, _SWITCH_COST = 4.0, 50.0  # of evidence: a switch needs at least a dozen steps to show
 _RIDGE_A_ROW = 1e-9
+_ROUNDS = 3
 _MAX_ROWS = 5000
 _FEWEST_STEPS = 100
 
@@ -62,24 +63,30 @@ class Regimes:
 
 
 def learn_regimes(values: Array, usable: Mask, labels: Indices, seed: int) -> tuple[Regimes, Indices]:
-    """How to recognise the regime of each sample; and those labels renumbered, with −1 for a regime that is too brief.
+    """How to recognise the regimes that `labels` gives each sample, and the labels as these then place their borders.
 
-    `usable[t]` says whether the step from sample t to the next may be learned.
+    `usable[t]` says whether the step from sample t to the next may be learned. A regime that is too brief is dropped.
     """
     links, channels = recurrent_weights("random", _PROBE_UNITS, random_state=seed), values.shape[1]
     probe = normal_reservoir(links, channels, 0.7, 0.5 / np.sqrt(channels), 0.5, seed)
-    steps, sizes = _rows(probe, values), np.bincount(labels[:-1][usable[:-1]], minlength=labels.max() + 1)
-    is_kept, moments, readouts, errors = sizes >= min(_FEWEST_STEPS, int(sizes.max())), [], [], []
-    for regime in np.flatnonzero(is_kept):
-        rows = steps[spread_evenly(np.flatnonzero((usable & (labels == regime))[:-1]), _MAX_ROWS)]
-        readout, misses = _regress(rows, channels)
+    rows, usable, labels = _rows(probe, values), usable[:-1], labels[1:]
+    for _ in range(_ROUNDS if labels.any() else 1):
+        regimes = _fitted(probe, rows, np.where(usable, labels, -1))
+        labels = regimes.label(rows, usable)
+    return regimes, np.r_[labels[0], labels]
+
+
+def _fitted(probe: Reservoir, steps: Array, labels: Indices) -> Regimes:
+    sizes, moments, readouts, errors = np.bincount(labels[labels >= 0]), [], [], []
+    for regime in np.flatnonzero(sizes >= min(_FEWEST_STEPS, int(sizes.max()))):
+        rows = steps[spread_evenly(np.flatnonzero(labels == regime), _MAX_ROWS)]
+        readout, misses = _regress(rows, probe.channels)
         # The steps just after a switch fit no regime, and would blunt the predictor.
-        readout, misses = _regress(rows[misses <= np.quantile(misses, 0.9)], channels)
+        readout, misses = _regress(rows[misses <= np.quantile(misses, 0.9)], probe.channels)
         moments.append(Moments.of(rows[:, :_WATCHED_UNITS]))
         readouts.append(readout)
         errors.append(np.sqrt(misses.mean()) + 1e-6)
-    renumbered = np.where(is_kept, is_kept.cumsum() - 1, -1)[labels]
-    return Regimes(probe, tuple(moments), np.array(readouts), np.array(errors)), renumbered
+    return Regimes(probe, tuple(moments), np.array(readouts), np.array(errors))
 
 
 def _regress(rows: Array, channels: int) -> tuple[Array, Array]:

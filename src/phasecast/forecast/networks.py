@@ -121,7 +121,8 @@ class ConceptorForecaster(Forecaster):
     units, topology
         The reservoir, as in `ReservoirForecaster`.
     regimes : int or "auto"
-        The most that it may tell apart. It takes them from `segment`; "auto" allows up to 12.
+        The most that it may tell apart. "auto" allows up to 12. It takes them from `segment`, and joins two only where
+        that clearly improves forecasts of validation blocks.
     bounds, random_state, n_jobs
         As in `AutoForecaster`.
 

@@ -22,8 +22,9 @@ MIN_SAMPLES = 100
 _RIDGES = tuple(10.0 ** np.arange(2, -17, -2.0))  # the largest wins a tie
 _RECENT = 200  # samples that recognition reads
 _BLOCKS = 24  # every fourth is for validation, so that each regime is likely to be tested
-_ORIGINS_A_REGIME, _LEADS = 16, 60
-_BEFORE_SWITCH, _AFTER_SWITCH = 20, 40  # steps that are not learned
+_ORIGINS, _ORIGINS_A_REGIME, _LEADS = 60, 16, 60
+_WORTH_JOINING = 0.1  # two regimes: the fall in the mean log error
+_BEFORE_SWITCH, _AFTER_SWITCH = 10, 30  # steps that are not learned
 _MAX_SAMPLES = 100_000
 
 
@@ -64,7 +65,7 @@ class SwitchingEchoState(Predictor):
 
 
 class _Division:
-    """The readouts for one division into regimes, each with the ridge that does best on validation blocks."""
+    """The readouts for one division into regimes, trained without the validation blocks and scored on them."""
 
     def __init__(self, reservoir: Reservoir, data: Recordings, regimes: Regimes, labels: Indices, n_jobs: int | None):
         self.data, self.regimes, self.n_jobs = data, regimes, n_jobs
@@ -75,6 +76,7 @@ class _Division:
         self.members = [(labels == regime) & ~near_switch for regime in range(len(regimes.moments))]
         self.trainings = [ReadoutTraining(reservoir, data) for _ in self.members]
         self.networks = map_threads(self._tuned, range(len(self.members)), n_jobs)
+        self.error = self._error(self._predictor(), self._origins(self.is_validation, _ORIGINS))
 
     def completed(self) -> SwitchingEchoState:
         """The predictor, once it has learned from the validation blocks too."""
@@ -108,6 +110,8 @@ class _Division:
 
     def _error(self, predictor: Predictor, origins: Indices) -> float:
         """The mean log RMSE, so that a switch that nothing foretold does not drown the rest."""
+        if not len(origins):
+            return 0.0
         forecasts = predictor.forecast(self.data.windows(origins, predictor.context), self.leads)
         errors = np.nan_to_num(forecasts, nan=10.0) - self.data.windows(origins + self.leads, self.leads)
         return float(np.log(np.mean(errors**2, axis=(1, 2)) + 1e-8).mean() / 2)
@@ -139,8 +143,16 @@ class ConceptorNetwork(Model):
         reservoir = EchoStateNetwork(
             self.units, 0.9, 1.0, 0.7, topology=self.topology, random_state=self.seed
         ).reservoir(data)
-        most = MAX_REGIMES if isinstance(self.regimes, str) else int(self.regimes)
-        with one_blas_thread():
+
+        def divided(most: int) -> _Division:
             labels = partition(data.values, self.seed, most).labels(len(data.values))
-            regimes, labels = learn_regimes(data.values, usable, labels, self.seed)
-            return [_Division(reservoir, data, regimes, labels, self.n_jobs).completed()]
+            return _Division(reservoir, data, *learn_regimes(data.values, usable, labels, self.seed), self.n_jobs)
+
+        with one_blas_thread():
+            best = divided(MAX_REGIMES if isinstance(self.regimes, str) else int(self.regimes))
+            # A long stay in one part of an attractor can pass for a regime, and its readout then knows too little.
+            while (
+                len(best.members) > 2 and (fewer := divided(len(best.members) - 1)).error < best.error - _WORTH_JOINING
+            ):
+                best = fewer
+            return [best.completed()]

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from phasecast.base.arrays import Array, Indices, bridged, spread_evenly
@@ -102,7 +103,7 @@ class Normal:
         )
         return self._combined(distances, len(values), first)
 
-    def _combined(self, distances: Sequence[Array], length: int, first: int = 0) -> Scores:
+    def _combined(self, distances: Sequence[NDArray[np.floating]], length: int, first: int = 0) -> Scores:
         """The root of the sum of the views' squared evidence."""
         total, most, leading = np.zeros(length - first), np.zeros(length - first), np.zeros(length - first, np.int64)
         for index, (view, found) in enumerate(zip(self.views, distances, strict=True)):
@@ -137,7 +138,7 @@ def _plans(record: Array) -> Iterator[tuple[str, int, int]]:
         yield from (("joint", scale, 0) for scale in scales)
 
 
-def _evidence(distances: Array, usual: float, tolerated: float) -> Array:
+def _evidence(distances: NDArray[np.floating], usual: float, tolerated: float) -> Array:
     """The log of each distance against the usual one, with the range that mild noise explains squeezed together."""
     excess, explained = np.log(np.nan_to_num(distances / usual, nan=0.1)), np.log(tolerated / usual)
     if explained <= _NOISE_EVIDENCE:

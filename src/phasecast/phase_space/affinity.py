@@ -91,7 +91,7 @@ class RandomFeatures:
     def at(self, times: Indices) -> Array:
         parts = zip(self.scales, self.projections, strict=True)
         angles = np.hstack([np.tensordot(scale.around(times, _FEATURE_TAPS), weights, 2) for scale, weights in parts])
-        return np.cos((angles + self.phases).astype(np.float32))  # type: ignore[return-value]
+        return np.cos((angles + self.phases).astype(np.float32))
 
     def of_blocks(self, block: int) -> tuple[Array, Array]:
         """Each block's mean features, whitened by how they differ from one pair of blocks to the next; and that map."""

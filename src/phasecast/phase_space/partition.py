@@ -14,14 +14,16 @@ from phasecast.phase_space.periods import cycle_length
 
 MIN_SAMPLES = 60
 _BLOCKS, _MOST_BLOCKS = 250, 1200
-_BLOCK = 6, 30  # samples: the fewest, and the most until there are too many blocks
+_BLOCK = 6, 24  # samples: the fewest, and the most until there are too many blocks
 _OVERLAP = 20  # samples within which blocks are alike merely by being near
 _CYCLE_A_UNIT = 200  # a slower signal is read in longer steps
 _MEMORY, _FEWEST_MEMORY_BLOCKS = 64, 2  # samples over which a block's evidence is taken to depend on its neighbours'
 _POOLED_SHARE = 0.45  # of the separation, as an exponent
 # The separation that every border needs, and what the borders together need beyond that: a lone one, and several.
 # A stationary signal has rare episodes, which make two borders that just pass.
-_SEPARATE, _LONE_EXCESS, _JOINT_EXCESS = 5.3, 1.2, 13.0
+_SEPARATE, _LONE_EXCESS, _JOINT_EXCESS = 5.3, 1.2, 10.0
+_FAINT, _FAINT_SHARE = 4.0, 0.2  # among many clear borders, so many may be only this clear
+_DROPPED_SHARE = 0.25  # of a partition's edges: with more unclear ones, the rest have been picked from noise
 _SAME_REGIME = 0.45  # the share of their recurrences that two segments of one regime may lack between them
 _ABRUPT = 0.5  # the share of the contrast between two segments that shows right at their border
 _LONGEST_BRIDGE = 8  # longer gaps are cut out
@@ -101,13 +103,21 @@ class _Blocks:
         def separation(first: int, border: int, stop: int) -> float:
             return self.separation(np.arange(first, border), np.arange(border, stop))
 
-        for edges in best_partitions(self.affinity, max(count // (shortest + 2), 1), shortest)[:0:-1]:
-            triples = list(zip(edges, edges[1:], edges[2:], strict=False))
-            if all(separation(*triple) > _SEPARATE for triple in sorted(triples, key=np.ptp)):
-                found = np.array([separation(*triple) for triple in triples])
-                if (found - _SEPARATE).sum() > (_LONE_EXCESS if len(found) == 1 else _JOINT_EXCESS):
+        def cleared(edges: list[int]) -> tuple[list[int], Array]:
+            """The edges without the unclear borders, of which the least clear goes first."""
+            while True:
+                found = np.array([separation(*triple) for triple in zip(edges, edges[1:], edges[2:], strict=False)])
+                if not len(found) or (found.min() > _FAINT and np.mean(found < _SEPARATE) <= _FAINT_SHARE):
                     return edges, found
-        return np.array([0, count]), np.zeros(0)
+                del edges[found.argmin() + 1]
+
+        finest = [0, count], np.zeros(0)
+        for best in best_partitions(self.affinity, max(count // (shortest + 2), 1), shortest)[1:]:
+            edges, found = cleared(best.tolist())
+            is_evident = (found - _SEPARATE).sum() > (_LONE_EXCESS if len(found) == 1 else _JOINT_EXCESS)
+            if is_evident and len(edges) > len(finest[0]) and len(best) - len(edges) <= _DROPPED_SHARE * len(best):
+                finest = edges, found
+        return np.array(finest[0]), finest[1]
 
     def _by_side(self, matrix: Array, left: Indices, right: Indices) -> tuple[Array, Array, Array]:
         """A matrix on two sets of blocks, which of its pairs count, and for each block a 1 in the column of its set."""

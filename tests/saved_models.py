@@ -44,10 +44,10 @@ def fitted_models():
     yield "map", pc.discover(np.array(list(accumulate(range(150), lambda x, _: x * np.exp(3 * (1 - x)), initial=0.3))))
     yield "memory", pc.ConceptorMemory(160).fit(WAVES | {scale: np.sin(10 * STEPS / scale) for scale in (15, 16, 17)})
     yield "published-memory", pc.ConceptorMemory.as_published(40).fit(WAVES)
-    yield (
-        "classifier",
-        pc.ConceptorClassifier().fit([wave[k : k + 40] for wave in WAVES.values() for k in range(4)], list("aaaabbbb")),
-    )
+    takes = [wave[k : k + 40] for wave in WAVES.values() for k in range(4)]
+    yield "classifier", pc.ConceptorClassifier().fit(takes, list("aaaabbbb"))
+    yield "class-conceptors", pc.ConceptorClassifier(sharing=0.5).fit(takes, list("aaaabbbb"))
+    yield "detector", pc.AnomalyDetector().fit(dated)
     yield "regressor", pc.CoevolvedRegressor(evaluations=3000).fit(ROWS[:, :3], ROWS[:, 3])
 
 
@@ -63,6 +63,8 @@ def output(model):
     elif isinstance(model, pc.ConceptorClassifier):
         samples = [wave[100:140] for wave in WAVES.values()]
         parts = [model.decision_function(samples), model.novelty(samples)]
+    elif isinstance(model, pc.AnomalyDetector):
+        parts = [model.scores(cycle(100) ** 2)[::10], [model.threshold_]]
     else:
         parts = [model.predict(ROWS[:5, :3])]
     return np.concatenate([np.ravel(part) for part in parts]).tolist()

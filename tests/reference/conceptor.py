@@ -4,6 +4,8 @@ from itertools import product
 
 import numpy as np
 
+from phasecast import Conceptor
+
 
 def run_loop(reservoir, conceptor, loaded, state, steps, noise=None):
     """The output of the closed loop. A row of `noise` is added to the last units at each step."""
@@ -54,3 +56,33 @@ def likeliest_path(evidence, switch_cost):
     paths = np.array(list(product(range(evidence.shape[1]), repeat=len(evidence))))
     totals = evidence[np.arange(len(evidence)), paths].sum(axis=1) - switch_cost * (np.diff(paths) != 0).sum(axis=1)
     return paths[totals.argmax()]
+
+
+def layer_features(samples, plan, sources, weights, levels, aperture=10.0):
+    """One layer's conceptor, as the factors of I + aperture² R = L D Lᵀ, and its rates and extremes."""
+    (stride, delay, of_steps), last = plan, len(samples) - 1
+    width, margin = max(stride * delay // 2, 1), 4 * delay
+    firsts = np.maximum(np.arange(0, len(samples), stride) - width // 2, 0)
+    if of_steps:
+        means = np.pad(
+            (samples[np.minimum(firsts + width, last)] - samples[firsts]) / width, ((margin, margin), (0, 0))
+        )
+    else:
+        means = np.pad(
+            [samples[first : first + width].mean(axis=0) for first in firsts], ((margin, margin), (0, 0)), "edge"
+        )
+    windows = np.lib.stride_tricks.sliding_window_view(means, 8 * delay + 1, axis=0)[..., ::delay]
+    inputs = np.einsum("turk,urk->ut", windows[:, sources], weights)
+    above = inputs[:, None] > levels[..., None]
+    rates = np.stack([above.mean(axis=2), np.sqrt(np.diff(above).sum(axis=2) / len(firsts))], axis=2)
+    drive = inputs - levels[:, :1]
+    states = np.vstack([np.ones(len(firsts)), drive / np.sqrt(1 + drive**2)])
+    negation = np.eye(len(states)) - Conceptor.from_states(states.T, aperture).matrix
+    factor = np.linalg.cholesky(np.linalg.inv(negation))
+    entries = factor / factor.diagonal()
+    np.fill_diagonal(entries, np.log(factor.diagonal()))
+    return (
+        entries.T[np.triu_indices(len(states))][1:],
+        rates.ravel(),
+        np.ravel([inputs.min(axis=1), inputs.max(axis=1)], "F"),
+    )

@@ -1,5 +1,7 @@
 """Plain twins of the phase-space kernels."""
 
+from itertools import combinations, pairwise
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial.distance import pdist
@@ -16,3 +18,13 @@ def cc_spread(signal, lag):
     dealt = [signal[start::lag][: len(signal) // lag] for start in range(lag)]
     dependence = [np.mean([share(each, m) - share(each, 1) ** m for each in dealt], axis=0) for m in range(2, 6)]
     return np.ptp(dependence, axis=1).mean()
+
+
+def best_partition(affinity, count, shortest):
+    """By trying every set of edges."""
+
+    def gain(edges):
+        return sum(affinity[a:b, a:b].sum() / (b - a) for a, b in pairwise(edges))
+
+    every = ([0, *inner, len(affinity)] for inner in combinations(range(1, len(affinity)), count - 1))
+    return max((edges for edges in every if np.diff(edges).min() >= shortest), key=gain)

@@ -29,7 +29,7 @@ _MAX_STRETCH = 1.3  # of the amplitude, to make up for peaks that the last harmo
 
 
 @dataclass(frozen=True, eq=False)
-class Cycle:
+class FourierCycle:
     """A Fourier series, with a row of complex `terms` for each harmonic from the mean on."""
 
     terms: Array
@@ -48,7 +48,7 @@ class Cycle:
     def __call__(self, times: Array) -> Array:
         return (_waves(times, self.period, self.harmonics) @ self.terms).real
 
-    def trimmed(self, share: float) -> Cycle:
+    def trimmed(self, share: float) -> FourierCycle:
         """Without the highest harmonics that hold this share of the power."""
         beyond = (np.abs(self.terms[:0:-1]) ** 2).sum(axis=1).cumsum()
         return replace(self, terms=self.terms[: 1 + max(int((beyond > share * beyond[-1]).sum()), 1)])
@@ -61,7 +61,7 @@ class Cycle:
         return float(-np.angle(leading) / (2 * np.pi) * self.period)
 
 
-def exact_cycle(signal: Signal, harmonics: int) -> Cycle | None:
+def exact_cycle(signal: Signal, harmonics: int) -> FourierCycle | None:
     """The waveform of a signal that repeats but for white noise, with its time counted from the last sample."""
     most, noise = len(signal) / 2.5, np.sqrt(np.mean(signal.noise**2)) / signal.spread
     tolerance = float(np.hypot(_EXACT, _NOISE_MARGIN * min(noise, _MOST_NOISE)))
@@ -72,7 +72,7 @@ def exact_cycle(signal: Signal, harmonics: int) -> Cycle | None:
     return None
 
 
-def _fitted_cycle(signal: Signal, guess: int, harmonics: int, tolerance: float) -> tuple[Cycle, float]:
+def _fitted_cycle(signal: Signal, guess: int, harmonics: int, tolerance: float) -> tuple[FourierCycle, float]:
     """The Fourier series nearest to the end of the signal whose period is about `guess`, and its NRMSE."""
     recent = signal.last(max(_FITTED_CYCLES * guess, _FITTED_SAMPLES))
     kept = np.flatnonzero(recent.observed)
@@ -80,7 +80,7 @@ def _fitted_cycle(signal: Signal, guess: int, harmonics: int, tolerance: float) 
         kept = np.random.default_rng(0).choice(kept, _FITTED_SAMPLES, replace=False)
     times, values = (kept - (len(recent) - 1)).astype(np.float64), recent.values[kept]
 
-    def fit(period: float) -> tuple[Cycle, float]:
+    def fit(period: float) -> tuple[FourierCycle, float]:
         count = min(harmonics, max(int(period // 2) if period % 1 == 0 else guess, 1), len(kept) // 5)
         waves = _waves(times, period, count)
         design = np.hstack([waves.real, waves.imag[:, 1:]])
@@ -88,7 +88,7 @@ def _fitted_cycle(signal: Signal, guess: int, harmonics: int, tolerance: float) 
         penalty = 1e-9 * len(kept) * np.r_[: count + 1, 1 : count + 1] ** 2.0
         weights = np.linalg.solve(design.T @ design + np.diag(penalty), design.T @ values)
         terms = weights[: count + 1] - 1j * np.pad(weights[count + 1 :], ((1, 0), (0, 0)))
-        return Cycle(terms, period), float(np.sqrt(np.mean((design @ weights - values) ** 2))) / signal.spread
+        return FourierCycle(terms, period), float(np.sqrt(np.mean((design @ weights - values) ** 2))) / signal.spread
 
     whole, error = fit(float(guess))
     if error < 1e-5:
@@ -113,7 +113,7 @@ def _sharpest_period(values: Array, guess: int) -> float:
     return float(size / frequencies[np.interp(places, np.arange(len(power)), power, right=0).sum(axis=1).argmax()])
 
 
-def typical_cycles(signal: Signal, harmonics: int) -> list[Cycle]:
+def typical_cycles(signal: Signal, harmonics: int) -> list[FourierCycle]:
     """Stretches that end much as they begin and that, repeated, have most nearly the signal's spectrum and peaks.
 
     They are the best two, and the best of a single cycle.
@@ -138,7 +138,7 @@ def typical_cycles(signal: Signal, harmonics: int) -> list[Cycle]:
             borders = (np.arange(len(terms)) + 0.5) * len(values) / length
             bands = np.diff([np.interp(borders, np.arange(power.shape[1]), channel) for channel in power]).T
             matched = np.vstack([values.mean(axis=0), np.sqrt(2 * bands) * np.exp(1j * np.angle(terms[1:]))])
-            cycles += [Cycle(each, length).trimmed(_NEGLIGIBLE[1]) for each in (terms, matched)]
+            cycles += [FourierCycle(each, length).trimmed(_NEGLIGIBLE[1]) for each in (terms, matched)]
     if signal.noise.mean() > _AUDIBLE * signal.spread:
         cycles += [replace(cycle, noise=signal.noise) for cycle in cycles[1::2]]
     noise = np.random.default_rng(0).standard_normal((min(len(signal), max(_JUDGED, edges[-1])), values.shape[1]))
@@ -148,7 +148,7 @@ def typical_cycles(signal: Signal, harmonics: int) -> list[Cycle]:
     return list(dict.fromkeys([*ranked[:2], *singles[:1]]))
 
 
-def _judged(cycle: Cycle, signal: Signal, noise: Array) -> tuple[Cycle, float]:
+def _judged(cycle: FourierCycle, signal: Signal, noise: Array) -> tuple[FourierCycle, float]:
     """The cycle at the size and level that give it the signal's typical peaks, and its cost."""
     repeated, added = (
         np.resize(cycle(np.arange(cycle.period)), noise.shape),

@@ -8,7 +8,7 @@ from phasecast.base.arrays import Array, Indices, spread_evenly
 from phasecast.base.checks import check_count, check_real
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.conceptor.algebra import principal_axes
-from phasecast.conceptor.network import Network
+from phasecast.conceptor.network import LoadedNetwork
 from phasecast.phase_space.embedding import delay_windows
 
 _TAPS = 24
@@ -18,7 +18,7 @@ _OFFSET = 0.3  # for a circle, of its radius: with a larger one, the network has
 
 @storable("phase-space drive", "inputs projection delay constant")
 @dataclass(frozen=True, eq=False)
-class Embedding:
+class WindowDrive:
     """Feeds some `inputs` of a network with a projection of the signal's delay vector, plus a constant."""
 
     inputs: Indices
@@ -32,14 +32,14 @@ class Embedding:
         require_shapes("a drive", projection=(self.projection, shape), constant=(self.constant, shape[2:]))
 
     @classmethod
-    def of_samples(cls, network: Network, gain: float) -> Embedding:
+    def of_samples(cls, network: LoadedNetwork, gain: float) -> WindowDrive:
         """Each channel on its own input. The reservoir's memory has to complete the state."""
         channels = network.channels
         projection = gain * np.eye(channels, channels + 1)[None]
         return cls(np.r_[:channels, len(network.feedback) - 1], projection, 1, np.r_[np.zeros(channels), _OFFSET])
 
     @classmethod
-    def of_windows(cls, network: Network, values: Array, span: float, count: int, gain: float) -> Embedding:
+    def of_windows(cls, network: LoadedNetwork, values: Array, span: float, count: int, gain: float) -> WindowDrive:
         """The `count` leading principal components of the last `span` samples, the weaker ones raised half way."""
         delay = int(np.ceil(span / _TAPS))
         dimension = max(round(span / delay), 2)
@@ -64,7 +64,7 @@ class Embedding:
 
 @storable("cycle drive", "inputs period radius is_locked")
 @dataclass(frozen=True, eq=False)
-class Circle:
+class CircleDrive:
     """The phase space of a cycle: the circle that the first harmonic of a window of one period goes round."""
 
     inputs: Indices
@@ -77,7 +77,7 @@ class Circle:
         require_shapes("a drive", inputs=(self.inputs, (3,)))
 
     @classmethod
-    def on(cls, network: Network, period: float, radius: float, is_locked: bool) -> Circle:
+    def on(cls, network: LoadedNetwork, period: float, radius: float, is_locked: bool) -> CircleDrive:
         return cls(
             np.array([network.channels, network.channels + 1, len(network.feedback) - 1]),
             float(period),

@@ -8,9 +8,9 @@ import numpy as np
 
 from phasecast.base.arrays import Array
 from phasecast.conceptor.algebra import principal_axes, strengths_at
-from phasecast.conceptor.drives import Embedding
+from phasecast.conceptor.drives import WindowDrive
 from phasecast.conceptor.loop import Loop
-from phasecast.conceptor.network import Network
+from phasecast.conceptor.network import LoadedNetwork
 from phasecast.conceptor.pattern import WASHOUT, Family, Frame, Pattern
 from phasecast.conceptor.signals import Signal
 from phasecast.conceptor.training import ROWS, driven_axes, learnable_times, next_step_rows, output_errors, regress
@@ -32,7 +32,7 @@ _STEADYING_RIDGE = 1e-9
 _WATCHED_STEPS = 3000
 
 
-class Continuation(NamedTuple):
+class CuedRun(NamedTuple):
     """The first steps after a cue, the NRMSE between the last of them and the cue, and the loop that goes on."""
 
     distance: float
@@ -60,7 +60,7 @@ def similar_groups(signals: Iterable[Signal]) -> list[list[Signal]]:
     return groups
 
 
-def load_family(network: Network, signals: Sequence[Signal], seed: int) -> tuple[Network, Family] | None:
+def load_family(network: LoadedNetwork, signals: Sequence[Signal], seed: int) -> tuple[LoadedNetwork, Family] | None:
     """The network with one regression for all signals, if that recalls most of them."""
     size = min(_AXES_A_PATTERN * len(signals), _MAX_AXES, network.units // 2, network.free)
     if size < 2 or len(signals) < _SMALLEST_FAMILY:
@@ -69,7 +69,7 @@ def load_family(network: Network, signals: Sequence[Signal], seed: int) -> tuple
     frame = Frame.of(np.concatenate([signal.values for signal in signals]), margin=0.5)
     scaled = [frame.scale(signal) for signal in signals]
     span = min(float(np.median([signal.period for signal in signals])) / 2, WASHOUT)
-    drive = Embedding.of_windows(network, np.concatenate([each.values for each in scaled]), span, _COMPONENTS, _GAIN)
+    drive = WindowDrive.of_windows(network, np.concatenate([each.values for each in scaled]), span, _COMPONENTS, _GAIN)
     family = Family(driven_axes(network, drive, scaled)[1][:size].copy(), frame, drive)
     rows = [
         next_step_rows(family.follow(network.unloaded, each), drive, each, max(ROWS // len(scaled), 200))
@@ -90,7 +90,7 @@ def load_family(network: Network, signals: Sequence[Signal], seed: int) -> tuple
     return (loaded, family) if 2 * recalled > _SMALLEST_FAMILY else None
 
 
-def member(network: Network, family: Family, signal: Signal) -> Pattern | None:
+def member(network: LoadedNetwork, family: Family, signal: Signal) -> Pattern | None:
     """A conceptor on the family's axes under which the waveform is still there after a long run.
 
     The neighbouring waveforms are nearly as stable, and the aperture decides which way the network drifts.
@@ -122,7 +122,7 @@ def member(network: Network, family: Family, signal: Signal) -> Pattern | None:
     return best
 
 
-def adapted(network: Network, family: Family, scaled: Signal, steps: int = 0) -> Continuation | None:
+def adapted(network: LoadedNetwork, family: Family, scaled: Signal, steps: int = 0) -> CuedRun | None:
     """How the network goes on from a cue, with a conceptor that is learned from it and tested for `steps`."""
     times = learnable_times(scaled, family.drive)[-_MAX_STEADYING_STEPS:]
     if not len(times):
@@ -135,14 +135,14 @@ def adapted(network: Network, family: Family, scaled: Signal, steps: int = 0) ->
         path = states @ kept.T
         loop = _steadied(network, family, kept @ family.axes, path[times], path[times + 1], perturbation)
         output = family.frame.clip(loop.start(path[-1]).run(int(np.clip(steps, _WATCHED_STEPS, _STEADY_STEPS))))
-        tried.append(Continuation(scaled.shape_distance(output), output, loop, family.frame))
+        tried.append(CuedRun(scaled.shape_distance(output), output, loop, family.frame))
         if tried[-1].distance < HELD:
             break
     return min(tried, key=lambda continuation: continuation.distance)
 
 
 def _steadied(
-    network: Network, family: Family, axes: Array, states: Array, following: Array, perturbation: float
+    network: LoadedNetwork, family: Family, axes: Array, states: Array, following: Array, perturbation: float
 ) -> Loop:
     """The loop whose conceptor, with the range `axes`, holds it on the path from each of `states` to its `following`.
 

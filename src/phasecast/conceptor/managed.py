@@ -15,7 +15,7 @@ from phasecast.conceptor.algebra import Conceptor
 from phasecast.conceptor.attractor import Attractor
 from phasecast.conceptor.cueing import aligned
 from phasecast.conceptor.families import load_family, member, similar_groups
-from phasecast.conceptor.network import Network
+from phasecast.conceptor.network import LoadedNetwork
 from phasecast.conceptor.pattern import Family, Frame, Pattern
 from phasecast.conceptor.signals import Signal
 from phasecast.conceptor.storing import ROOMY, StorageSearch
@@ -31,7 +31,7 @@ _SETTLING, _WATCHED = 500, 1000  # steps of a morph
 class ManagedStore:
     """Never changes: loading gives a new store, so a refusal leaves the memory as it was."""
 
-    network: Network
+    network: LoadedNetwork
     seed: int
     patterns: tuple[Pattern, ...] = ()
     families: tuple[Family, ...] = ()

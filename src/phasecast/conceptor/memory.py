@@ -20,7 +20,7 @@ from phasecast.base.timeline import Timeline
 from phasecast.conceptor import migration  # noqa: F401  (it registers the records of format 1)
 from phasecast.conceptor.algebra import Conceptor
 from phasecast.conceptor.managed import ManagedStore
-from phasecast.conceptor.network import Network
+from phasecast.conceptor.network import LoadedNetwork
 from phasecast.conceptor.pattern import KINDS
 from phasecast.conceptor.published import PublishedStore, Recipe
 from phasecast.conceptor.recall import recall
@@ -358,7 +358,7 @@ class ConceptorMemory(BaseEstimator):
         )
         recogniser = Recogniser.empty(channels, seed)
         if self.recipe is None:
-            return ManagedStore(Network.empty(links.scaled(_SPECTRAL_RADIUS), channels, seed), seed), recogniser
+            return ManagedStore(LoadedNetwork.empty(links.scaled(_SPECTRAL_RADIUS), channels, seed), seed), recogniser
         if not isinstance(self.recipe, Recipe):
             raise InputError(f"recipe must be None or a Recipe, not {self.recipe!r}. Use ConceptorMemory.as_published.")
         return PublishedStore.empty(links, channels, self.recipe, seed), recogniser

@@ -12,10 +12,10 @@ import numpy as np
 
 from phasecast.base.arrays import Array
 from phasecast.base.model_file import require_shapes, storable
-from phasecast.conceptor.drives import Embedding
+from phasecast.conceptor.drives import WindowDrive
 from phasecast.conceptor.families import load_family
 from phasecast.conceptor.managed import ManagedStore
-from phasecast.conceptor.network import Network
+from phasecast.conceptor.network import LoadedNetwork
 from phasecast.conceptor.pattern import Frame, Pattern
 from phasecast.conceptor.signals import Signal
 from phasecast.reservoir import Reservoir
@@ -66,9 +66,9 @@ class CompartmentStore:
             reservoir.channels,
             [len(old.axes) + len(old.noise) * bool(old.noise.any()) for old in patterns],
         )
-        fresh = Network.empty(reservoir.links, channels, seed).reservoir.inputs[:, : reservoir.units]
+        fresh = LoadedNetwork.empty(reservoir.links, channels, seed).reservoir.inputs[:, : reservoir.units]
         store = ManagedStore(
-            Network.around(Reservoir(reservoir.links, fresh, reservoir.bias), channels, sum(sizes)), seed
+            LoadedNetwork.around(Reservoir(reservoir.links, fresh, reservoir.bias), channels, sum(sizes)), seed
         )
         for old, first in zip(patterns, reservoir.units + np.cumsum([0, *sizes]), strict=False):
             store = _with_block(store, reservoir, compartments[old.compartment], old, first)
@@ -109,7 +109,7 @@ def _with_block(
     def scaled_by(scale: Array) -> ManagedStore:
         readout, claimed = network.readout + prediction / scale[:, None], np.vstack([network.claimed, block])
         frame = Frame(home.centre, home.spread * scale, home.limits / scale)
-        drive = Embedding(signal_inputs, np.diag(scale)[None], 1, np.zeros(channels))
+        drive = WindowDrive(signal_inputs, np.diag(scale)[None], 1, np.zeros(channels))
         start = _TINY * np.pad(old.start, (0, len(kicks)))
         pattern = Pattern(axes, np.ones(size), start, frame, drive, old.kind, (np.nan, np.nan, old.cost))
         loaded = replace(network, feedback=feedback, readout=readout, claimed=claimed)

@@ -18,7 +18,7 @@ _LEAST_ANGLE = 1e-7  # between new axes and the claimed ones; below it, rounding
 
 @storable("conceptor network", "reservoir feedback readout limits claimed")
 @dataclass(frozen=True, eq=False)
-class Network:
+class LoadedNetwork:
     """A reservoir, the loaded weights D that predict its inputs, and a readout. All patterns share them.
 
     The last unit for each channel is a source of white noise, which only some conceptors let through. `claimed` has
@@ -42,14 +42,14 @@ class Network:
         )
 
     @classmethod
-    def empty(cls, links: Links, channels: int, seed: int) -> Network:
+    def empty(cls, links: Links, channels: int, seed: int) -> LoadedNetwork:
         """A network with no pattern, whose units are those of `links` and the noise units."""
         inputs = stream(seed, "inputs").standard_normal((channels + PHASE_INPUTS, links.units))
         bias = _BIAS_SCALE * stream(seed, "bias").standard_normal(links.units)
         return cls.around(Reservoir(links, inputs, bias), channels)
 
     @classmethod
-    def around(cls, reservoir: Reservoir, channels: int, spare: int = 0) -> Network:
+    def around(cls, reservoir: Reservoir, channels: int, spare: int = 0) -> LoadedNetwork:
         """An unloaded network of this reservoir's units, `spare` ones without links, and the noise units."""
         links, added = reservoir.links, (0, spare + channels)
         links = replace(links, starts=np.pad(links.starts, added, mode="edge"))
@@ -79,7 +79,7 @@ class Network:
         return LoadedWeights(self.feedback, self.readout, self.limits)
 
     @property
-    def unloaded(self) -> Network:
+    def unloaded(self) -> LoadedNetwork:
         """The network with no weights D, as new axes will find it but for their own."""
         return replace(self, feedback=np.zeros_like(self.feedback))
 
@@ -87,7 +87,7 @@ class Network:
         """The network with the conceptor axesᵀ reads in its loop."""
         return Loop(self.reservoir, axes, self.weights.on(axes), reads=reads, given=given)
 
-    def with_inputs(self, weights: Array, limits: Array | None = None) -> Network:
+    def with_inputs(self, weights: Array, limits: Array | None = None) -> LoadedNetwork:
         """The network with more inputs, which nothing predicts yet."""
         limits = np.tile([[-np.inf], [np.inf]], len(weights)) if limits is None else limits
         return replace(
@@ -97,12 +97,12 @@ class Network:
             limits=np.hstack([self.limits, limits]),
         )
 
-    def with_offset(self, seed: int) -> Network:
+    def with_offset(self, seed: int) -> LoadedNetwork:
         """The network with one more random input. A new pattern holds it constant, which sets its states apart."""
         weights = stream(seed, f"offset {self.reservoir.channels}").standard_normal((1, self.units))
         return self.with_inputs(weights * (self.reservoir.bias != 0))
 
-    def loaded(self, axes: Array, inputs: Indices, wanted: Array) -> Network | None:
+    def loaded(self, axes: Array, inputs: Indices, wanted: Array) -> LoadedNetwork | None:
         """The network whose weights on `axes` are `wanted`: a row for each of `inputs`, and then for each channel.
 
         This is Jaeger's incremental loading. The increment reads only what NOT of the claimed space lets through, so

@@ -8,9 +8,9 @@ import numpy as np
 from phasecast.base.arrays import Array, centre_and_spread
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.base.seeds import stream
-from phasecast.conceptor.drives import Circle, Embedding
+from phasecast.conceptor.drives import CircleDrive, WindowDrive
 from phasecast.conceptor.loop import Loop
-from phasecast.conceptor.network import Network
+from phasecast.conceptor.network import LoadedNetwork
 from phasecast.conceptor.signals import Signal
 
 KINDS = {
@@ -76,7 +76,7 @@ class Pattern:
     strengths: Array
     start: Array
     frame: Frame
-    drive: Embedding | Circle
+    drive: WindowDrive | CircleDrive
     kind: str
     errors: tuple[float, float, float] = (np.nan,) * 3
 
@@ -92,14 +92,14 @@ class Pattern:
     def reads(self) -> Array:
         return self.strengths[:, None] * self.axes
 
-    def loop(self, network: Network) -> Loop:
+    def loop(self, network: LoadedNetwork) -> Loop:
         return network.loop(self.axes, self.reads).start(self.start)
 
-    def driven(self, network: Network) -> Loop:
+    def driven(self, network: LoadedNetwork) -> Loop:
         """The loop that takes the inputs of `drive`."""
         return network.loop(self.axes, self.reads, self.drive.inputs).start(self.start)
 
-    def run(self, network: Network, steps: int, seed: int) -> Array:
+    def run(self, network: LoadedNetwork, steps: int, seed: int) -> Array:
         """`steps` standardised samples from `start` on. A longer run begins with a shorter one."""
         return self.frame.clip(self.loop(network).run(steps, stream(seed, "kicks")))
 
@@ -111,8 +111,8 @@ class Family:
 
     axes: Array
     frame: Frame
-    drive: Embedding
+    drive: WindowDrive
 
-    def follow(self, network: Network, scaled: Signal) -> Array:
+    def follow(self, network: LoadedNetwork, scaled: Signal) -> Array:
         """The states, on `axes`, that a scaled signal drives."""
         return network.loop(self.axes, self.axes, self.drive.inputs).follow(self.drive(scaled.values))

@@ -15,10 +15,10 @@ from phasecast.base.parallel import check_jobs
 from phasecast.conceptor.algebra import principal_axes, strengths_at
 from phasecast.conceptor.attractor import speed_period, stalls
 from phasecast.conceptor.cueing import aligned
-from phasecast.conceptor.cycles import MAX_HARMONICS, Cycle, exact_cycle, typical_cycles
-from phasecast.conceptor.drives import Circle, Embedding
+from phasecast.conceptor.cycles import MAX_HARMONICS, FourierCycle, exact_cycle, typical_cycles
+from phasecast.conceptor.drives import CircleDrive, WindowDrive
 from phasecast.conceptor.families import HELD
-from phasecast.conceptor.network import NOISE_GAIN, Network
+from phasecast.conceptor.network import NOISE_GAIN, LoadedNetwork
 from phasecast.conceptor.pattern import WASHOUT, Frame, Pattern
 from phasecast.conceptor.signals import Signal, window_errors
 from phasecast.conceptor.training import (
@@ -60,7 +60,7 @@ Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 class Attempt(NamedTuple):
     """One way to store a pattern, and how far what it generates is from the pattern in spectrum and levels."""
 
-    network: Network
+    network: LoadedNetwork
     pattern: Pattern
     mismatch: float = np.inf
 
@@ -69,7 +69,7 @@ class Attempt(NamedTuple):
 class StorageSearch:
     """Tries ways to store patterns in one network, and judges each by letting the network run."""
 
-    network: Network
+    network: LoadedNetwork
     seed: int
 
     def serves(self, pattern: Pattern, signal: Signal) -> Pattern | None:
@@ -126,10 +126,10 @@ class StorageSearch:
         if is_rhythmic := not scaled.scatter:
             yield from cycling()
         period = min(speed_period(scaled.values), len(scaled) / 8)
-        drives = [(Embedding.of_samples(network, gain / np.sqrt(network.channels)), gain) for gain in _SAMPLE_GAINS]
+        drives = [(WindowDrive.of_samples(network, gain / np.sqrt(network.channels)), gain) for gain in _SAMPLE_GAINS]
         for span, count, gain in _WINDOW_DRIVES:
-            drives.append((Embedding.of_windows(network, scaled.values, span * period, count, gain), gain))
-        drives.append((Embedding.of_samples(network, NOISE_GAIN), NOISE_GAIN))
+            drives.append((WindowDrive.of_windows(network, scaled.values, span * period, count, gain), gain))
+        drives.append((WindowDrive.of_samples(network, NOISE_GAIN), NOISE_GAIN))
         jobs = [partial(self._predicting, *drive) for drive in drives]
         is_predictable = False
         for attempts in each(lambda job: judged(job(scaled, frame)), jobs):
@@ -138,10 +138,10 @@ class StorageSearch:
         if is_predictable and not is_rhythmic:
             yield from cycling()
 
-    def _cycling(self, cycle: Cycle, frame: Frame, kind: str) -> Iterator[Attempt]:
+    def _cycling(self, cycle: FourierCycle, frame: Frame, kind: str) -> Iterator[Attempt]:
         """Drives the reservoir round the cycle's phase space, and loads it to go on by itself."""
         network = self.network
-        drive = Circle.on(
+        drive = CircleDrive.on(
             network, cycle.period, max(_RADIUS_A_HARMONIC * cycle.harmonics, _LEAST_RADIUS), cycle.is_on_grid
         )
         # Several runs between the samples, so that the network knows every phase. The last one ends at time 0.
@@ -163,7 +163,7 @@ class StorageSearch:
             pattern = replace(pattern, start=loop.state.copy())
             yield Attempt(loaded, pattern if cycle.noise is None else _hearing(pattern, np.diag(cycle.noise**2), kind))
 
-    def _predicting(self, drive: Embedding, gain: float, scaled: Signal, frame: Frame) -> Iterator[Attempt]:
+    def _predicting(self, drive: WindowDrive, gain: float, scaled: Signal, frame: Frame) -> Iterator[Attempt]:
         """Drives the reservoir with the signal's own phase space, and loads it to predict that."""
         network, is_noisy, recent = self.network, gain == NOISE_GAIN, scaled.fullest(_LEARNED)
         energies, axes = driven_axes(network, drive, [scaled])
@@ -199,12 +199,12 @@ class StorageSearch:
         if not mismatch < _ACCEPTABLE or (pattern.kind == "dynamics" and stalls(output, scaled.values)):
             return Attempt(network, replace(pattern, errors=(np.inf,) * 3))
         shape, kind = scaled.shape_distance(output), pattern.kind
-        penalty, is_circling = _PENALTIES.get(kind, 0.0), isinstance(pattern.drive, Circle)
+        penalty, is_circling = _PENALTIES.get(kind, 0.0), isinstance(pattern.drive, CircleDrive)
         if kind != "noise-driven" and (is_circling or _repeats(output, scaled.period)):
             kind = "waveform" if shape < _REGULAR else "cycle" if is_circling else "dynamics"
             # Patterns on a circle morph into each other, so a cycle of the network's own must be the more exact.
             penalty = _PENALTIES["cycle"] * (kind != "waveform") + (0.0 if is_circling else 3 * min(shape, _GOOD))
-        if isinstance(pattern.drive, Circle) and pattern.drive.period > 1.5 * scaled.cycle_length:
+        if isinstance(pattern.drive, CircleDrive) and pattern.drive.period > 1.5 * scaled.cycle_length:
             penalty += _COST_OF_SEVERAL
         misplaced, peaks = scaled.spectral_distance(output), scaled.peak_error(output)
         excess = max(misplaced - _MOST_MISPLACED, 0) + max(peaks - _WORST_PEAKS, 0)
@@ -214,7 +214,9 @@ class StorageSearch:
         return Attempt(network, replace(pattern, kind=kind, errors=(misplaced, peaks, cost)), mismatch)
 
 
-def _conceptor(energies: Array, axes: Array, size: int, frame: Frame, drive: Embedding | Circle, kind: str) -> Pattern:
+def _conceptor(
+    energies: Array, axes: Array, size: int, frame: Frame, drive: WindowDrive | CircleDrive, kind: str
+) -> Pattern:
     """R (R + α⁻² I)⁻¹ on the `size` leading axes of the driven states. It blocks the others, to leave them free."""
     energies = energies[:size]
     aperture = float(np.sqrt(_WEAKEST / (1 - _WEAKEST) / energies[-1]))

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from phasecast.base.arrays import Array, Indices
 from phasecast.conceptor.algebra import principal_axes
-from phasecast.conceptor.drives import Circle, Embedding
-from phasecast.conceptor.network import Network
+from phasecast.conceptor.drives import CircleDrive, WindowDrive
+from phasecast.conceptor.network import LoadedNetwork
 from phasecast.conceptor.pattern import WASHOUT
 from phasecast.conceptor.signals import Signal
 from phasecast.numerics import Ridge
@@ -19,12 +19,12 @@ AXIS_ROWS = 400  # from which principal axes are found
 _RIDGE = 1e-12  # for each row, against states of a drive with gain 1
 
 
-def open_states(network: Network, drive: Embedding | Circle, inputs: Array) -> Array:
+def open_states(network: LoadedNetwork, drive: WindowDrive | CircleDrive, inputs: Array) -> Array:
     """The states of the reservoir without a conceptor."""
     return replace(network.reservoir, inputs=network.reservoir.inputs[drive.inputs]).drive(inputs)
 
 
-def driven_axes(network: Network, drive: Embedding, scaled: Sequence[Signal]) -> tuple[Array, Array]:
+def driven_axes(network: LoadedNetwork, drive: WindowDrive, scaled: Sequence[Signal]) -> tuple[Array, Array]:
     """The energies and the principal axes of the states that these signals drive."""
     rows = []
     for signal in (each.fullest(ROWS) for each in scaled):
@@ -34,7 +34,7 @@ def driven_axes(network: Network, drive: Embedding, scaled: Sequence[Signal]) ->
     return principal_axes(np.concatenate(rows))
 
 
-def learnable_times(signal: Signal, drive: Embedding) -> Indices:
+def learnable_times(signal: Signal, drive: WindowDrive) -> Indices:
     return signal.settled(min(WASHOUT + drive.span, 2 * len(signal) // 5))
 
 
@@ -43,7 +43,7 @@ def sample[Number: np.generic](rows: NDArray[Number], count: int) -> NDArray[Num
     return rows if len(rows) <= count else rows[np.random.default_rng(0).choice(len(rows), count, replace=False)]
 
 
-def next_step_rows(states: Array, drive: Embedding, scaled: Signal, count: int = ROWS) -> Array:
+def next_step_rows(states: Array, drive: WindowDrive, scaled: Signal, count: int = ROWS) -> Array:
     """Up to `count` states, each with the inputs and the sample that follow it."""
     times = sample(learnable_times(scaled, drive), count)
     return np.column_stack([states[times], drive(scaled.values)[times + 1], scaled.values[times + 1]])

@@ -7,9 +7,10 @@ from phasecast.base.arrays import Array, Indices, Mask
 
 _TAIL = 12  # of the highest peaks, from which the tail is estimated
 _PEAKS_APART = 50  # samples
-_LEAST_THRESHOLD = 0.5  # a window that is 1.6 times further from the normal record than usual, in one view
+_LEAST_THRESHOLD = 0.5  # a window that is 1.6 times further from the normal record than usual, in one lens
 _PARTS, _MOST_SUSPECT = 24, 0.3  # of a record that nobody has checked, and the share of it that may be anomalous
 _SUSPECT = 1.8  # times the peak of an ordinary part
+_SKIRT = 600  # samples
 _FLANKS = 0.6  # of the threshold: a stretch lasts while the score stays above this
 
 
@@ -28,19 +29,28 @@ def threshold_for(scores: Array, rate: float) -> float:
 
 def suspects(scores: Array) -> Mask:
     """The samples of the stretches that stand far above the peaks of most parts of a record."""
-    peaks = [part.max() for part in np.array_split(scores, _PARTS)]
-    marked = np.zeros(len(scores), bool)
-    for start, end, _ in stretches_above(scores, _SUSPECT * float(np.quantile(peaks, 1 - _MOST_SUSPECT))):
-        marked[start : end + 1] = marked.mean() + (end - start) / len(scores) < _MOST_SUSPECT
+    peaks, marked = [part.max() for part in np.array_split(scores, _PARTS)], np.zeros(len(scores), bool)
+    for start, stop in _spans(scores, _SUSPECT * float(np.quantile(peaks, 1 - _MOST_SUSPECT))):
+        marked[start:stop] = marked.mean() + (stop - start) / len(scores) < _MOST_SUSPECT
     return marked
 
 
 def stretches_above(scores: Array, threshold: float) -> Indices:
     """A row for each stretch that passes the threshold, the oddest first: its first, last and oddest sample."""
-    scores = np.nan_to_num(scores)
+    return np.array([_core(scores, *span) for span in _spans(scores, threshold)], np.int64).reshape(-1, 3)
+
+
+def _spans(scores: Array, threshold: float) -> list[tuple[int, int]]:
+    """Where the scores rise to each peak above the threshold and fall again, the highest first."""
     edges = np.flatnonzero(np.diff(np.r_[False, scores > _FLANKS * threshold, False])).reshape(-1, 2)
     is_apart = edges[1:, 0] - edges[:-1, 1] >= _PEAKS_APART
     starts, stops = (edges[np.r_[True, is_apart], 0], edges[np.r_[is_apart, True], 1]) if len(edges) else edges.T
-    peaks = np.array([start + scores[start:stop].argmax() for start, stop in zip(starts, stops, strict=True)], np.int64)
-    order = np.argsort(-scores[peaks], kind="stable")
-    return np.column_stack([starts, stops - 1, peaks])[order[scores[peaks[order]] > threshold]]
+    peaks = {(start, stop): scores[start:stop].max() for start, stop in zip(starts, stops, strict=True)}
+    return sorted((span for span, peak in peaks.items() if peak > threshold), key=lambda span: -peaks[span])
+
+
+def _core(scores: Array, start: int, stop: int) -> tuple[int, int, int]:
+    """A stretch without the skirts that long windows give a strong anomaly, and its peak."""
+    peak = start + int(scores[start:stop].argmax())
+    high = start + np.flatnonzero(scores[start:stop] >= scores[peak] / 2)
+    return high[0] if high[0] - start < _SKIRT else start, high[-1] if stop - high[-1] < _SKIRT else stop - 1, peak

@@ -18,8 +18,8 @@ from phasecast.base.seeds import Seed, as_seed
 from phasecast.base.series import Layout, Series, check_same_step, in_order, unpack
 from phasecast.monitoring.alarms import stretches_above, suspects, threshold_for
 from phasecast.monitoring.findings import Findings
+from phasecast.monitoring.lenses import ASPECTS
 from phasecast.monitoring.scoring import Normal, Scores
-from phasecast.monitoring.views import ASPECTS
 
 MIN_SAMPLES = 100
 MAX_CHANNELS = 50
@@ -98,7 +98,7 @@ class AnomalyDetector(BaseEstimator):
             The signal, with the normal record's channels and step. If the detector is not fitted, or was fitted to
             this very signal, each stretch is compared with the rest, and no normal record is needed.
         history : series, optional
-            What came just before `y` in a stream. Then no anomaly is lost on the border between two pieces.
+            What came just before `y` in a stream. The windows across the border are then scored too.
 
         Returns
         -------
@@ -150,16 +150,20 @@ class AnomalyDetector(BaseEstimator):
                     else values[:0]
                 )
                 past = past[max(len(past) // normal.context - 1, 0) * normal.context :]
+                if len(past) + len(values) <= (
+                    span := min(lens.span for lens in normal.lenses if lens.kind != "joint") + 1
+                ):
+                    raise InputError(f"A score needs over {span} samples. Pass what came before as the history.")
                 scores = normal.scores(np.concatenate([past, values]), self.n_jobs, len(past))
         times, names = layout.times(len(samples)), list(self.layout_.columns or range(samples.shape[1]))
         total = np.where(np.isnan(samples).all(axis=1), np.nan, scores.total)
         starts, ends, peaks = stretches_above(scores.total, threshold).T
-        views = [normal.views[index] for index in scores.leading[peaks]]
+        lenses = [normal.lenses[index] for index in scores.leading[peaks]]
         stretches = {"start": times[starts], "end": times[ends], "peak": times[peaks], "score": scores.total[peaks]}
         stretches["channel"] = pd.Series(
-            [None if view.kind == "joint" else names[view.channel] for view in views], dtype=object
+            [None if lens.kind == "joint" else names[lens.channel] for lens in lenses], dtype=object
         )
-        stretches["aspect"] = pd.Series([ASPECTS[view.kind] for view in views], dtype=str)
+        stretches["aspect"] = pd.Series([ASPECTS[lens.kind] for lens in lenses], dtype=str)
         signal, compared = pd.DataFrame(samples, times, names), len(normal.record) * (normal is self.normal_)
         return Findings(
             signal,

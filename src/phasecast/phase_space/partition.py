@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from phasecast.base.arrays import Array, Indices, bridged, centre_and_spread, run_lengths, spread_evenly
 from phasecast.numerics import kernel
@@ -64,11 +65,12 @@ def partition(samples: Array, seed: int, most_regimes: int | None = None) -> Par
     means, whitening = features.of_blocks(block)
     blocks = _Blocks(affinities(links, means, band), links, band, max(_MEMORY * unit // block, _FEWEST_MEMORY_BLOCKS))
     edges, separations = blocks.best_edges()
-    regimes = blocks.regimes(edges, most_regimes)
+    centres = np.array([means[first:stop].mean(axis=0) for first, stop in pairwise(edges)])
+    regimes = blocks.regimes(edges, centres, most_regimes)
     if len(regimes) > regimes.max() + 1 and blocks.abruptness(edges) < _ABRUPT:
         return unchanged  # a signal that glides to and fro, as in beats, does not switch
     borders = np.flatnonzero(np.diff(regimes))
-    contrasts = -np.diff([means[first:stop].mean(axis=0) for first, stop in pairwise(edges)], axis=0)
+    contrasts = -np.diff(centres, axis=0)
     points = [
         _refined(features, whitening @ contrasts[border], block * edges[border : border + 3], block)
         for border in borders
@@ -160,28 +162,25 @@ class _Blocks:
         pooled_error = 2 * inflation * np.sqrt(energy / is_far.sum()) * (1 / sizes).sum()
         return float(contrast / error ** (1 - _POOLED_SHARE) / pooled_error**_POOLED_SHARE)
 
-    def regimes(self, edges: Indices, most: int | None) -> Indices:
-        """Joins the segments that recur in each other, the most alike first, and then others down to `most` regimes."""
+    def regimes(self, edges: Indices, centres: Array, most: int | None) -> Indices:
+        """Joins the segments that recur in each other, and then, down to `most` regimes, those with like features."""
         count = len(edges) - 1
         is_far = 1.0 * (np.abs(np.subtract.outer(*[np.arange(len(self.links))] * 2)) > self.band)
         members = np.repeat(np.eye(count), np.diff(edges), axis=0)
         rates = members.T @ (self.links * is_far) @ members / np.maximum(members.T @ is_far @ members, 1)
         lacking = 1 - rates / (np.add.outer(*[rates.diagonal()] * 2) / 2 + 1e-12)
-        regimes = np.arange(count)
+        regimes, distances = np.arange(count), scipy.spatial.distance.cdist(centres, centres)
         while len(names := np.unique(regimes)) > 1:
-            is_forced = most is not None and len(names) > most
             groups = 1.0 * (regimes[:, None] == names)
-            apart = groups.T @ lacking @ groups / np.outer(*[groups.sum(axis=0)] * 2) + np.tril(
-                np.full((len(names),) * 2, np.inf)
-            )
+            groups /= groups.sum(axis=0)
             # Two segments with a clear border between them are not one regime.
-            borders = groups[1:].T @ groups[:-1]
-            allowed = np.where(borders + borders.T > 0, np.inf, apart)
-            if allowed.min() > _SAME_REGIME and not is_forced:
-                break
-            first, second = np.unravel_index(
-                (allowed if allowed.min() <= _SAME_REGIME else apart).argmin(), apart.shape
-            )
+            borders, same = groups[1:].T @ groups[:-1], np.diag(np.full(len(names), np.inf))
+            apart = np.where(borders + borders.T > 0, np.inf, groups.T @ lacking @ groups + same)
+            if apart.min() > _SAME_REGIME:
+                if most is None or len(names) <= most:
+                    break
+                apart = groups.T @ distances @ groups + same
+            first, second = sorted(divmod(int(apart.argmin()), len(names)))
             regimes[regimes == names[second]] = names[first]
         return np.unique(regimes, return_inverse=True)[1]
 

@@ -1,18 +1,19 @@
-"""Ways to look at a window of a signal, and how far a window is from all normal ones in each."""
+"""Lenses: ways to look at a window of a signal, in each of which it is more or less far from all normal ones."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import ndimage
 
-from phasecast.base.arrays import Array, Indices
+from phasecast.base.arrays import Array, Indices, bridged, complete_rows
 from phasecast.base.checks import check_choice, check_count
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.numerics import Ridge
 from phasecast.phase_space.embedding import delay_windows
 from phasecast.phase_space.neighbours import nearest_apart
 
-# What each kind of view compares, in the words that a result uses for it.
+# What each kind of lens compares, in the words that a result uses for it.
 ASPECTS = {
     "values": "level or size",
     "shape": "shape",
@@ -26,6 +27,7 @@ DIMENSION = 12
 _JOINT_TAPS = 2
 _LIBRARY = 2500, 4000  # a third of the normal windows are kept, within these limits: more would only cost time
 _BLOCK = 1 << 14  # windows at a time
+_BRIDGED = 3  # the longest gap that is interpolated
 _REACH = 8  # samples on each side from which a linear model interpolates one
 _LEAST_DISTANCE = 1e-3  # of the spread: no measurement repeats more exactly
 _JOINT_FLOOR = 1e-3  # the variance that whitening takes each direction to have at least
@@ -38,25 +40,35 @@ class Traces:
         self.values, self._means = values, dict[tuple[bool, int], Array]()
         self.has_gaps = bool(np.isnan(values).any())
 
+    @cached_property
+    def complete(self) -> Traces:
+        """Without the rows that lack a channel, so that all means are over the same samples."""
+        return Traces(np.where(complete_rows(self.values)[:, None], self.values, np.nan)) if self.has_gaps else self
+
     def __len__(self) -> int:
         return len(self.values)
 
     def means(self, scale: int, of_activity: bool = False) -> Array:
-        """The mean of the `scale` samples, or of their absolute steps, up to each. NaN where half are missing."""
+        """The mean of the `scale` samples, or of their absolute steps, up to each. NaN where gaps would distort it."""
         if scale == 1 and not of_activity:
             return self.values
         if (of_activity, scale) not in self._means:
-            values = np.abs(np.diff(self.values, axis=0, prepend=self.values[:1])) if of_activity else self.values
-            present, options = ~np.isnan(values), {"axis": 0, "origin": (scale - 1) // 2, "mode": "constant"}
-            share = ndimage.uniform_filter1d(present.astype(float), scale, **options)
-            total = ndimage.uniform_filter1d(np.where(present, values, 0), scale, **options)
-            self._means[of_activity, scale] = total / np.where(share > 0.499, share, np.nan)
+            values = bridged(self.values) if self.has_gaps else self.values
+            values = np.abs(np.diff(values, axis=0, prepend=values[:1])) if of_activity else values
+            moving = partial(ndimage.uniform_filter1d, size=scale, axis=0, origin=(scale - 1) // 2, mode="nearest")
+            means = moving(values)
+            if self.has_gaps:
+                # A long gap spoils any mean that it touches, and brief ones a mean of which they are over a quarter.
+                missing = np.isnan(self.values)
+                lasting = ndimage.binary_opening(missing, np.ones((_BRIDGED + 1, 1), bool))
+                means[moving(missing + float(scale) * lasting) > 0.26] = np.nan
+            self._means[of_activity, scale] = means
         return self._means[of_activity, scale]
 
 
-@storable("view", "kind scale channel transform library crowding")
+@storable("lens", "kind scale channel transform library crowding")
 @dataclass(frozen=True, eq=False)
-class View:
+class Lens:
     """Delay vectors of means over `scale` samples, and the normal ones among them.
 
     `library` holds the times at which those end. A distance counts against the `crowding` there, which is how far that
@@ -73,7 +85,7 @@ class View:
     def __post_init__(self) -> None:
         check_choice("kind", self.kind, ASPECTS)
         check_count("scale", self.scale)
-        require_shapes("a view", crowding=(self.crowding, self.library.shape))
+        require_shapes("a lens", crowding=(self.crowding, self.library.shape))
 
     @property
     def is_linear(self) -> bool:
@@ -99,37 +111,37 @@ class View:
     @classmethod
     def learned(
         cls, kind: str, scale: int, channel: int, normal: Traces, apart: int, rng: np.random.Generator
-    ) -> tuple[View, Array] | None:
-        """The view and the record's own `distances`, or None if the record has too few whole windows."""
-        view = cls(kind, scale, channel, np.ones((1, 1)), np.empty(0, np.int64), np.empty(0))
-        ends = np.arange(view.span, len(normal), max(scale // 4, 1) if not view.is_linear else 1)
+    ) -> tuple[Lens, Array] | None:
+        """The lens and the record's own `distances`, or None if the record has too few whole windows."""
+        lens = cls(kind, scale, channel, np.ones((1, 1)), np.empty(0, np.int64), np.empty(0))
+        ends = np.arange(lens.span, len(normal), max(scale // 4, 1) if not lens.is_linear else 1)
         count = int(np.clip(len(normal) // 3, *_LIBRARY))
         # At random, since an even stride could fall in step with the period.
         ends = rng.choice(ends, min(len(ends), count * (20 if normal.has_gaps else 1)), replace=False)
-        vectors = view._windows(normal, ends)
+        vectors = lens._windows(normal, ends)
         kept = np.flatnonzero(~np.isnan(vectors.sum(axis=1)))[:count]
         kept = kept[np.argsort(ends[kept])]
         ends, vectors = ends[kept], vectors[kept]
-        if len(ends) < (4 if view.is_linear else 1) * vectors.shape[1] or np.ptp(ends) < 2 * max(view.span, apart):
+        if len(ends) < (4 if lens.is_linear else 1) * vectors.shape[1] or np.ptp(ends) < 2 * max(lens.span, apart):
             return None
-        if view.is_linear:
+        if lens.is_linear:
             rows = np.column_stack([np.delete(vectors, _REACH, axis=1), np.ones(len(ends)), vectors[:, _REACH]])
             weights = Ridge(vectors.shape[1], 1).add(rows).solve(_LEAST_DISTANCE**2 * len(rows))
-            view = replace(view, transform=np.insert(weights, _REACH, -1, axis=0))
-            return view, view.distances(normal, normal)
+            lens = replace(lens, transform=np.insert(weights, _REACH, -1, axis=0))
+            return lens, lens.distances(normal, normal)
         if kind == "joint":
             variances, axes = np.linalg.eigh(np.cov(vectors.T))
-            view = replace(view, transform=axes / np.sqrt(np.maximum(variances, 0) + _JOINT_FLOOR))
+            lens = replace(lens, transform=axes / np.sqrt(np.maximum(variances, 0) + _JOINT_FLOOR))
         elif kind != "values":
-            view = replace(
-                view, transform=np.median(view._centred(vectors).std(axis=1)).reshape(1, 1) + _LEAST_DISTANCE
+            lens = replace(
+                lens, transform=np.median(lens._centred(vectors).std(axis=1)).reshape(1, 1) + _LEAST_DISTANCE
             )
-        view, scored = replace(view, library=ends, crowding=np.ones(len(ends))), view.ends(len(normal))
-        rows, own = view._nearest(normal, normal, scored, apart)
+        lens, scored = replace(lens, library=ends, crowding=np.ones(len(ends))), lens.ends(len(normal))
+        rows, own = lens._nearest(normal, normal, scored, apart)
         if not (known := ~np.isnan(own)).any():
             return None
         crowding = np.interp(ends, scored[known], own[known]) + np.median(own[known])
-        return replace(view, crowding=crowding), own / crowding[rows]
+        return replace(lens, crowding=crowding), own / crowding[rows]
 
     def distances(self, normal: Traces, traces: Traces, apart: int = 0, ends: Indices | None = None) -> Array:
         """For each of the `ends`, how unlike the normal record its window is; NaN where it has gaps.
@@ -156,7 +168,7 @@ class View:
 
     def _windows(self, traces: Traces, ends: Indices) -> Array:
         scale = 1 if self.is_linear else self.scale
-        means = traces.means(scale, self.kind == "activity")
+        means = (traces.complete if self.kind == "joint" else traces).means(scale, self.kind == "activity")
         means = means if self.kind == "joint" else means[:, self.channel, None]
         return delay_windows(means, ends, self.taps, scale).reshape(len(ends), self.taps * means.shape[1])
 

@@ -1,0 +1,81 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.signal import lfilter
+
+import phasecast as pc
+from phasecast.phase_space.partition import best_partitions
+from reference.phase_space import best_partition
+
+STEPS = np.arange(2400)
+NOISE = pc.systems.white_noise(2400)
+REGIMES = np.array([0, 1, 0, 2, 1]).repeat([500, 400, 600, 450, 450])
+BORDERS = [500, 900, 1500, 1950]
+
+
+@pytest.mark.parametrize(
+    "sources",
+    [
+        [NOISE, NOISE + 3, NOISE - 3],
+        [NOISE, 3 * NOISE, NOISE / 4],
+        [np.sin(STEPS / scale) + 0.2 * NOISE for scale in (2, 3, 5)],
+        [pc.systems.henon(2400)[:, 0], pc.systems.rossler(2400, dt=0.4)[:, 0] / 7, 3 * pc.systems.logistic(2400) - 1.7],
+    ],
+    ids=["level", "variance", "period", "dynamics"],
+)
+def test_borders_are_found_and_regimes_recur(sources):
+    found = pc.segment(np.choose(REGIMES, sources))
+    assert_allclose(found.change_points, BORDERS, atol=25)
+    assert found.segments["regime"].tolist() == [0, 1, 0, 2, 1]
+    assert np.mean(found.labels == REGIMES) > 0.98
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        NOISE,
+        np.random.default_rng(0).standard_t(3, 2400),
+        lfilter([1], [1, -0.95], NOISE),
+        np.sin(STEPS / 60) + 0.1 * NOISE,
+        np.sin(STEPS / 6) + np.sin(STEPS / 6.7),
+        pc.systems.lorenz(2400, dt=0.04)[:, 0],
+        pc.systems.mackey_glass(2400),
+        np.ones(100),
+    ],
+    ids=["white", "heavy tails", "red", "slow", "beats", "Lorenz", "Mackey-Glass", "constant"],
+)
+def test_a_stationary_signal_is_one_segment(y):
+    found = pc.segment(y)
+    assert (len(found.change_points), set(found.labels)) == (0, {0})
+
+
+def test_one_channel_of_several_changes_across_gaps_and_times_are_kept():
+    frame = pd.DataFrame(
+        np.random.default_rng(0).standard_normal((1200, 4)), pd.date_range("2020", periods=1200, freq="h")
+    )
+    frame.iloc[800:, 2] += 2.5
+    frame[3], frame.iloc[200:300], frame.iloc[::41, 0] = 7.0, np.nan, np.nan
+    found = pc.segment(frame)
+    assert_allclose(found.change_points, [800], atol=10)
+    assert found.segments["start"].tolist() == frame.index[[0, *found.change_points]].tolist()
+    assert "changes once" in str(found)
+    assert "changes once" in found._repr_html_()
+    assert len(found.plot().axes) == 3
+
+
+def test_the_most_alike_regimes_are_joined_on_request():
+    y = NOISE + np.array([0, 5, 6.5])[REGIMES]
+    assert_array_equal(pc.segment(y, regimes=2).segments["regime"], [0, 1, 0, 1])
+    assert not pc.segment(y, regimes=1).labels.any()
+
+
+def test_the_partitions_are_the_best_of_all():
+    half = np.random.default_rng(0).standard_normal((13, 13))
+    for count, edges in enumerate(best_partitions(half + half.T, 4, 2), 1):
+        assert edges.tolist() == best_partition(half + half.T, count, 2)
+
+
+def test_too_short_a_series_is_refused():
+    with pytest.raises(pc.InputError, match="minimum is 60"):
+        pc.segment(np.r_[NOISE[:50], np.full(50, np.nan)])

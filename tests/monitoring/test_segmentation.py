@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
 
 import phasecast as pc
-from phasecast.phase_space.partition import best_partitions
+from phasecast.phase_space.blocks import best_partitions
 from reference.phase_space import best_partition
 
 STEPS = np.arange(2400)
@@ -48,6 +48,24 @@ def test_borders_are_found_and_regimes_recur(sources):
 def test_a_stationary_signal_is_one_segment(y):
     found = pc.segment(y)
     assert (len(found.change_points), set(found.labels)) == (0, {0})
+
+
+@pytest.mark.parametrize("change", [lambda y: y + 2.5, lambda y: 5 * y], ids=["level", "spread"])
+def test_a_plain_change_shows_in_a_hundred_samples(change):
+    assert_allclose(pc.segment(np.r_[NOISE[:40], change(NOISE[40:100])]).change_points, [40], atol=3)
+
+
+def test_a_drift_is_named_and_not_cut_into_steps_but_a_jump_in_it_is_found():
+    steady, jumping = (pc.segment(STEPS / 300 + NOISE + jump * (STEPS >= 1500)) for jump in (0, 8))
+    assert steady.finding == "The signal drifts, and no abrupt change was found."
+    assert_allclose(jumping.change_points, [1500], atol=10)
+
+
+def test_long_stays_on_one_wing_are_no_regimes_of_the_lorenz_system(monkeypatch):
+    y = pc.systems.lorenz(3000, dt=0.02, random_state=1)[:, 0]
+    assert not len(pc.segment(y).change_points)
+    monkeypatch.setattr("phasecast.phase_space.partition.obeys_one_law", lambda *_: False)
+    assert len(pc.segment(y).change_points)
 
 
 def test_one_channel_of_several_changes_across_gaps_and_times_are_kept():

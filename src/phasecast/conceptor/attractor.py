@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from phasecast.base.arrays import Array, Indices, run_lengths
 from phasecast.conceptor.loop import Loop
+from phasecast.phase_space.periods import speed_period
 
 _KNOWN_STEPS = 8000  # well within the run by which a pattern is accepted
 _PERIODS_A_WINDOW = 10  # fewer would take an ordinary lull for the end
@@ -75,12 +76,6 @@ def stalls(output: Array, original: Array) -> bool:
     window = min(_window(output), len(original))
     lull, natural = (_sliding_activity(each, window)[1][:, 0].min() for each in (output, original))
     return bool(lull < _DEEPEST_LULL * natural)
-
-
-def speed_period(values: Array) -> float:
-    """The period of a sine with the same amplitude and speed. A chaotic spectrum may have no peak to give one."""
-    amplitude, speed = _activity(values.T)
-    return float(2 * np.pi * amplitude / speed) if speed else 0.0
 
 
 def _window(outputs: Array) -> int:

@@ -13,7 +13,7 @@ import numpy as np
 from phasecast.base.arrays import Array
 from phasecast.base.parallel import check_jobs
 from phasecast.conceptor.algebra import principal_axes, strengths_at
-from phasecast.conceptor.attractor import speed_period, stalls
+from phasecast.conceptor.attractor import stalls
 from phasecast.conceptor.cueing import aligned
 from phasecast.conceptor.cycles import MAX_HARMONICS, FourierCycle, exact_cycle, typical_cycles
 from phasecast.conceptor.drives import CircleDrive, WindowDrive
@@ -30,6 +30,7 @@ from phasecast.conceptor.training import (
     regress,
     sample,
 )
+from phasecast.phase_space.periods import speed_period
 
 ROOMY = 2 * MAX_HARMONICS + 7  # with fewer free dimensions, a poor likeness may be for want of room
 _REGULAR = 0.15  # the shape distance below which a waveform counts as repeated

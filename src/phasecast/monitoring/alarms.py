@@ -10,7 +10,7 @@ _PEAKS_APART = 50  # samples
 _LEAST_THRESHOLD = 0.5  # a window that is 1.6 times further from the normal record than usual, in one lens
 _PARTS, _MOST_SUSPECT = 24, 0.3  # of a record that nobody has checked, and the share of it that may be anomalous
 _SUSPECT = 1.8  # times the peak of an ordinary part
-_SKIRT = 600  # samples
+_SKIRT = 1000  # samples
 _FLANKS = 0.6  # of the threshold: a stretch lasts while the score stays above this
 
 

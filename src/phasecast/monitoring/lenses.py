@@ -21,6 +21,7 @@ ASPECTS = {
     "activity": "rhythm",
     "rough": "roughness",
     "smooth": "smoothness",
+    "spike": "roughness",
     "joint": "relation between channels",
 }
 DIMENSION = 12
@@ -89,7 +90,7 @@ class Lens:
 
     @property
     def is_linear(self) -> bool:
-        return self.kind in ("rough", "smooth")
+        return self.kind in ("rough", "smooth", "spike")
 
     @property
     def taps(self) -> int:
@@ -190,6 +191,11 @@ class Lens:
         values, errors = traces.values[:, self.channel], np.full((len(traces), 1), np.nan)
         if len(values) >= self.taps:
             errors[2 * _REACH :, 0] = np.correlate(values, self.transform[:-1, 0]) + self.transform[-1]
+        if self.kind == "spike":  # the largest error, which counts the more for having no other lens beside it
+            largest = ndimage.maximum_filter1d(
+                np.nan_to_num(np.abs(errors[:, 0]), nan=-1), self.scale, origin=(self.scale - 1) // 2
+            )
+            return np.where(largest < 0, np.nan, largest + _LEAST_DISTANCE) ** 2
         size = np.sqrt(np.abs(Traces(errors**2).means(self.scale)[:, 0])) + _LEAST_DISTANCE
         # Errors have a longer tail than distances, which the root evens out.
         return np.sqrt(size) if self.kind == "rough" else 1 / size

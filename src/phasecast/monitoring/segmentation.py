@@ -36,6 +36,8 @@ class Segmentation:
         from the segment before, in standard errors.
     signal : DataFrame
         The recording.
+    drifts : bool
+        Whether the signal also changes gradually, so far that a segment's end is unlike its start.
 
     Examples
     --------
@@ -47,14 +49,16 @@ class Segmentation:
     labels: Indices
     segments: pd.DataFrame
     signal: pd.DataFrame
+    drifts: bool
 
     @property
     def finding(self) -> str:
         """The result in a sentence."""
         count, regimes = len(self.change_points), self.labels.max() + 1
         if not count:
-            return "No change was found."
-        return f"The signal changes {'once' if count == 1 else f'{count} times'}, between {regimes} regimes."
+            return "The signal drifts, and no abrupt change was found." if self.drifts else "No change was found."
+        times = "once" if count == 1 else f"{count} times"
+        return f"The signal {'drifts, and ' * self.drifts}changes {times}, between {regimes} regimes."
 
     def plot(self) -> "Figure":  # noqa: UP037
         """The first signals, coloured by regime."""
@@ -109,4 +113,4 @@ def segment(y: Series, random_state: Seed = 0, *, regimes: int | None = None) ->
     segments = {"start": times[edges[:-1]], "end": times[edges[1:] - 1], "samples": np.diff(edges)}
     segments |= {"regime": found.regimes, "separation": np.r_[np.nan, found.separations]}
     signal = pd.DataFrame(samples, times, list(layout.columns) or None)
-    return Segmentation(found.change_points, found.labels(len(samples)), pd.DataFrame(segments), signal)
+    return Segmentation(found.change_points, found.labels(len(samples)), pd.DataFrame(segments), signal, found.drifts)

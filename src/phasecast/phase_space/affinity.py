@@ -1,9 +1,11 @@
 """How alike the blocks of a recording are: a recurrence plot of blocks, and the mean features of their states."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from scipy import ndimage
 
 from phasecast.base.arrays import Array, Indices, spread_evenly
@@ -18,7 +20,6 @@ _QUERIES_A_BLOCK, _LIBRARY, _NEIGHBOURS = 6, 1500, 2
 _FEATURE_TAPS, _FEATURES, _FREQUENCY = 8, 32, 1.5  # the frequency is in radians for each standard deviation
 _SAMPLES_A_BLOCK = 64  # from which its mean features are taken
 _SHRINKAGE = 0.2  # of the features' local scatter
-_FEATURE_WEIGHT = 0.5  # against the recurrences
 
 
 class Scale(NamedTuple):
@@ -93,26 +94,34 @@ class RandomFeatures:
         angles = np.hstack([np.tensordot(scale.around(times, _FEATURE_TAPS), weights, 2) for scale, weights in parts])
         return np.cos((angles + self.phases).astype(np.float32))
 
-    def of_blocks(self, block: int) -> tuple[Array, Array]:
-        """Each block's mean features, whitened by how they differ from one pair of blocks to the next; and that map."""
-        offsets, count = spread_evenly(np.arange(block), _SAMPLES_A_BLOCK), len(self.scales[0].means) // block
-        times = block * np.arange(count)[:, None] + offsets
-        means = self.at(times.ravel()).reshape(*times.shape, -1).mean(axis=1, dtype=np.float64)
-        pairs = means[1:] + means[:-1]
-        steps = pairs[2:] - pairs[:-2]
-        spreads = steps.std(axis=0) + 1e-6
-        variances, axes = np.linalg.eigh((steps / spreads).T @ (steps / spreads) / len(steps))
-        whitening = axes / np.sqrt(variances + _SHRINKAGE) / spreads[:, None]
-        return (means - means.mean(axis=0)) @ whitening, whitening
+
+def marginals(values: Array) -> Array:
+    """For each sample and channel, the ranks of its level, of its distance from the median, and of its step."""
+    kinds = values, np.abs(values - np.median(values, axis=0)), np.abs(np.gradient(values, axis=0))
+    return scipy.stats.rankdata(np.hstack(kinds), axis=0) / len(values)
 
 
-def affinities(links: Array, features: Array, band: int) -> Array:
-    """Both kinds of likeness in one matrix. It is about 0 for unrelated blocks, and 0 for those within `band`."""
-    is_far = np.abs(np.subtract.outer(*[np.arange(len(links))] * 2)) > band
-    total = np.zeros_like(links)
-    for weight, likeness in ((1.0, links), (_FEATURE_WEIGHT, features @ features.T)):
-        for _ in range(2):  # a block that is like all others says nothing of regimes
-            means = (likeness * is_far).sum(axis=1) / is_far.sum(axis=1)
-            likeness = likeness - means[:, None] - means + means.mean()
-        total += weight * likeness * is_far / ((likeness * is_far).std() + 1e-9)
-    return total
+def block_features(features: Callable[[Indices], Array], count: int, block: int) -> tuple[Array, Array]:
+    """Each block's mean features, whitened by how they differ from one pair of blocks to the next; and that map."""
+    times = block * np.arange(count)[:, None] + spread_evenly(np.arange(block), _SAMPLES_A_BLOCK)
+    means = features(times.ravel()).reshape(*times.shape, -1).mean(axis=1, dtype=np.float64)
+    pairs = means[1:] + means[:-1]
+    steps = pairs[2:] - pairs[:-2]
+    spreads = steps.std(axis=0) + 1e-6
+    variances, axes = np.linalg.eigh((steps / spreads).T @ (steps / spreads) / len(steps))
+    whitening = axes / np.sqrt(variances + _SHRINKAGE) / spreads[:, None]
+    return (means - means.mean(axis=0)) @ whitening, whitening
+
+
+def far_pairs(places: Indices, band: int) -> Array:
+    """1 for each pair of blocks that are more than `band` apart, and else 0."""
+    return 1.0 * (np.abs(places[:, None] - places) > band)
+
+
+def affinities(likeness: Array, band: int) -> Array:
+    """A likeness of blocks, standardised to be about 0 for unrelated ones. It is 0 for those within `band`."""
+    is_far = far_pairs(np.arange(len(likeness)), band)
+    for _ in range(2):  # a block that is like all others says nothing of regimes
+        means = (likeness * is_far).sum(axis=1) / is_far.sum(axis=1)
+        likeness = likeness - means[:, None] - means + means.mean()
+    return likeness * is_far / ((likeness * is_far).std() + 1e-9)

@@ -34,6 +34,12 @@ def mean_period(signal: Array) -> float:
     return float(power.sum() / (power @ scipy.fft.rfftfreq(len(signal))[1:])) if power.any() else float(len(signal))
 
 
+def speed_period(values: Array) -> float:
+    """The period of a sine with the amplitude and speed of a signal (samples, channels), which may have no peak."""
+    speed = np.diff(values, axis=0).var(axis=0).mean()
+    return float(2 * np.pi * np.sqrt(values.var(axis=0).mean() / speed)) if speed else 0.0
+
+
 def autocorrelation(values: Array) -> Array:
     """At each lag, of a signal (samples, channels) without gaps, over all channels. It tapers to 0 at the last lag."""
     size = scipy.fft.next_fast_len(2 * len(values), real=True)

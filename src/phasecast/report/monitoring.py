@@ -80,5 +80,7 @@ def segmentation_page(segmentation: Segmentation, series: Series, source: str = 
         Section("The segments", [words] * (len(listed) > 1), [table]),
         data_section(frame),
     ]
-    details = ["Segments share a regime if their states recur in each other. A slow drift may be cut into steps."]
+    details = [
+        "Segments share a regime if their states recur in each other. A level that wanders may be cut into steps."
+    ]
     return render(page_title("Segments", frame, source), segmentation.finding, details * (len(listed) > 1), sections)

@@ -1,0 +1,182 @@
+"""The best partitions of a recording's blocks, and the tests that say which of their borders are real."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import scipy
+
+from phasecast.base.arrays import Array, Indices
+from phasecast.numerics import kernel
+from phasecast.phase_space.affinity import far_pairs
+
+_POOLED_SHARE = 0.45  # of the separation, as an exponent
+# The separation that every border needs, and what the borders together need beyond that: a lone one, and several.
+# A stationary signal has rare episodes, which make two borders that just pass.
+_SEPARATE, _LONE_EXCESS, _JOINT_EXCESS = 5.3, 1.2, 10.0
+_FAINT, _FAINT_SHARE = 4.0, 0.2  # among many clear borders, so many may be only this clear
+_DROPPED_SHARE = 0.25  # of a partition's edges: with more unclear ones, the rest have been picked from noise
+_BIAS = 4  # times the first-order bias of an autocorrelation, since the borders were chosen to lower it
+_PLAIN_EXCESS = 0.4  # for each border in levels and spreads, which have few ways to differ by chance
+_PLAIN_SEGMENTS = 12  # the most of those: a briefer stay at one level is an episode
+_SAME_REGIME = 0.45  # the share of their recurrences that two segments of one regime may lack between them
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """A recording's blocks. Those within `band` are not compared, and evidence is correlated over `memory` blocks."""
+
+    affinity: Array
+    links: Array
+    features: Array
+    band: int
+    memory: int
+    is_plain: bool = False  # whether the features are only levels and spreads, whose memory is estimated too
+
+    def best_edges(self) -> tuple[Indices, Array]:
+        """The finest of the best partitions whose borders are all clear, and their separations."""
+        count = len(self.affinity)
+        shortest = max(2 * self.band + 2, count // _PLAIN_SEGMENTS * self.is_plain)
+
+        @cache
+        def separation(first: int, border: int, stop: int) -> float:
+            return self.separation(np.arange(first, border), np.arange(border, stop))
+
+        def cleared(edges: list[int]) -> tuple[list[int], Array]:
+            """The edges without the unclear borders, of which the least clear goes first."""
+            while True:
+                found = np.array([separation(*triple) for triple in zip(edges, edges[1:], edges[2:], strict=False)])
+                if not len(found) or (found.min() > _FAINT and np.mean(found < _SEPARATE) <= _FAINT_SHARE):
+                    return edges, found
+                del edges[found.argmin() + 1]
+
+        finest = [0, count], np.zeros(0)
+        for best in best_partitions(self.affinity, max(count // (shortest + 2), 1), shortest)[1:]:
+            edges, found = cleared(best.tolist())
+            needed = _PLAIN_EXCESS * len(found) if self.is_plain else _LONE_EXCESS if len(found) == 1 else _JOINT_EXCESS
+            is_evident = (found - _SEPARATE).sum() > needed
+            if is_evident and len(edges) > len(finest[0]) and len(best) - len(edges) <= _DROPPED_SHARE * len(best):
+                finest = edges, found
+        return np.array(finest[0]), finest[1]
+
+    def _by_side(self, matrix: Array, left: Indices, right: Indices) -> tuple[Array, Array, Array]:
+        """A matrix on two sets of blocks, which of its pairs count, and for each block a 1 in the column of its set."""
+        both = np.r_[left, right]
+        is_far = far_pairs(both, self.band)
+        return matrix[both][:, both] * is_far, is_far, np.repeat(np.eye(2), [len(left), len(right)], axis=0)
+
+    def _preferences(self, left: Indices, right: Indices) -> list[Array]:
+        """For the blocks of each set, how much more they are like the left one than like the right."""
+        affinity, is_far, sides = self._by_side(self.affinity, left, right)
+        return np.split(affinity @ sides / np.maximum(is_far @ sides, 1) @ [1, -1], [len(left)])
+
+    def abruptness(self, edges: Indices) -> float:
+        shares = []
+        for first, border, stop in zip(edges, edges[1:], edges[2:], strict=False):
+            left, right = self._preferences(np.arange(first, border), np.arange(border, stop))
+            near = max(min(len(left), len(right)) // 5, 1)
+            shares.append((left[-near:].mean() - right[:near].mean()) / (left.mean() - right.mean()))
+        return float(np.mean(shares))
+
+    def sharpness(self, edges: Indices) -> Array:
+        """For each border, the contrast between the half segments beside it, over that within the two segments.
+
+        It is about 1 in a steady drift, where any other place would serve as well for a border.
+        """
+        halves = np.split(np.arange(edges[-1]), np.sort(np.r_[edges[1:-1], (edges[1:] + edges[:-1]) // 2]))
+        members = np.repeat(np.eye(len(halves)), [len(half) for half in halves], axis=0)
+        centres = members.T @ self.features / members.sum(axis=0)[:, None]
+        contrasts = (np.diff(centres, axis=0) ** 2).sum(axis=1)
+        return contrasts[1::2] / ((contrasts[:-1:2] + contrasts[2::2]) / 2 + 1e-12)
+
+    def separation(self, left: Indices, right: Indices) -> float:
+        """By how many standard errors two sets of blocks are more like themselves than like each other.
+
+        One estimate of the error is from each block's preference for a side, and one is pooled from all pairs.
+        """
+        affinity, is_far, sides = self._by_side(self.affinity, left, right)
+        sums, counts = affinity @ sides, is_far @ sides
+        preferences = self._preferences(left, right)
+        width, sizes = max(len(sides) // 25, self.memory), sides.sum(axis=0)
+        variances = np.array([_long_run_variance(each, width) for each in preferences])
+        if self.is_plain:
+            variances = np.maximum(variances, _autoregressive_variance(preferences))
+        error = np.sqrt((np.maximum(variances, variances @ sizes / sizes.sum()) / sizes).sum() + 1e-12)
+        contrast = max(preferences[0].mean() - preferences[1].mean(), 0.0)
+
+        residuals = affinity - sides @ (sides.T @ sums / np.maximum(sides.T @ counts, 1)) @ sides.T * is_far
+        energy, inflation = np.vdot(residuals, residuals) + 1e-9, 1.0
+        for lag in range(1, min(len(sides) // 6, 25)):
+            if (correlation := np.vdot(residuals[lag:], residuals[:-lag]) / energy) < 0.02:
+                break
+            inflation += 2 * correlation
+        pooled_error = 2 * inflation * np.sqrt(energy / is_far.sum()) * (1 / sizes).sum()
+        return float(contrast / error ** (1 - _POOLED_SHARE) / pooled_error**_POOLED_SHARE)
+
+    def regimes(self, edges: Indices, centres: Array, most: int | None) -> Indices:
+        """Joins the segments that recur in each other, and then, down to `most` regimes, those with like features."""
+        count = len(edges) - 1
+        is_far = far_pairs(np.arange(len(self.links)), self.band)
+        members = np.repeat(np.eye(count), np.diff(edges), axis=0)
+        rates = members.T @ (self.links * is_far) @ members / np.maximum(members.T @ is_far @ members, 1)
+        lacking = 1 - rates / (np.add.outer(*[rates.diagonal()] * 2) / 2 + 1e-12)
+        regimes, distances = np.arange(count), scipy.spatial.distance.cdist(centres, centres)
+        while len(names := np.unique(regimes)) > 1:
+            groups = 1.0 * (regimes[:, None] == names)
+            groups /= groups.sum(axis=0)
+            # Two segments with a clear border between them are not one regime.
+            borders, same = groups[1:].T @ groups[:-1], np.diag(np.full(len(names), np.inf))
+            apart = np.where(borders + borders.T > 0, np.inf, groups.T @ lacking @ groups + same)
+            if apart.min() > _SAME_REGIME:
+                if most is None or len(names) <= most:
+                    break
+                apart = groups.T @ distances @ groups + same
+            first, second = sorted(divmod(int(apart.argmin()), len(names)))
+            regimes[regimes == names[second]] = names[first]
+        return np.unique(regimes, return_inverse=True)[1]
+
+
+def _long_run_variance(values: Array, width: int) -> float:
+    """The variance of a sum of correlated values, for each value, from the sums of `width` in a row."""
+    width = max(min(width, len(values) // 3), 1)
+    sums = np.convolve(values - values.mean(), np.ones(width))
+    return float(sums @ sums) / width / max(len(values) - width, 1)
+
+
+def _autoregressive_variance(parts: list[Array]) -> float:
+    """The same, were all parts one autoregression about their own means. A fit to few values understates its memory."""
+    centred = [part - part.mean() for part in parts]
+    count, energy = sum(map(len, parts)), sum(part @ part for part in centred) + 1e-12
+    correlation = sum(part[1:] @ part[:-1] for part in centred) / energy
+    correlation = min(correlation + _BIAS * (1 + 3 * max(correlation, 0)) / count, 0.98)
+    return float(energy / count * (1 + correlation) / (1 - correlation))
+
+
+def best_partitions(affinity: Array, most: int, shortest: int) -> list[Indices]:
+    """For 1 to `most` segments, the edges that maximise the sum over segments of their affinity over their length."""
+    sums, places = np.pad(affinity.cumsum(axis=0).cumsum(axis=1), (1, 0)), np.arange(len(affinity) + 1)
+    gains = (np.add.outer(*[sums.diagonal()] * 2) - 2 * sums) / np.maximum(np.abs(places[:, None] - places), 1)
+    starts = np.zeros((most, len(places)), np.int64)
+    _last_starts(gains, shortest, starts)
+    found = []
+    for count in range(most):
+        edges = [len(affinity)]
+        for row in starts[count::-1]:
+            edges.append(int(row[edges[-1]]))
+        found.append(np.array(edges[::-1]))
+    return found
+
+
+@kernel
+def _last_starts(gains: Array, shortest: int, starts: Indices) -> None:
+    """starts[k, j] becomes the start of the last segment in the best partition of the first j blocks into k + 1."""
+    best = gains[0].copy()
+    for stop in range(min(shortest, len(best))):
+        best[stop] = -np.inf
+    for count in range(1, len(starts)):
+        for stop in range(len(best) - 1, -1, -1):
+            top = -np.inf
+            for start in range(count * shortest, stop - shortest + 1):
+                if best[start] + gains[stop, start] > top:
+                    top, starts[count, stop] = best[start] + gains[stop, start], start
+            best[stop] = top

@@ -1,7 +1,7 @@
 """The figures in docs/conceptors.md and docs/reproduce-conceptors.md. Run it from a checkout.
 
 recall: the default memory on the paper's task. speed: the published recall beside the dense NumPy loop.
-measured: one memory for the oscillating series in --data, one column a file. classify: the .ts data sets in --data.
+measured: two memories for the oscillating series in --data, one column a file. vowels: errors on the .ts files there.
 cores: the wall time of storing a chaotic pattern on one core and on two.
 """
 
@@ -22,8 +22,6 @@ from sklearn.preprocessing import StandardScaler
 
 import phasecast as pc
 from phasecast.base.parallel import map_threads, one_blas_thread
-from phasecast.conceptor.compartment import follow
-from phasecast.conceptor.loop import Loop
 from phasecast.conceptor.signals import Signal
 from phasecast.experiments.conceptor_metrics import PERIOD, draw_mixtures
 
@@ -32,21 +30,14 @@ from reference.conceptor import published_recall
 
 FREE_STEPS, MEASURED_STEPS, CUE, LOADED = 10_000, 500, 130, 600
 OSCILLATING = "santafe_laser ecg_mitbih100 tide_hourly speech_vowel chua_circuit geyser_temp electricity_demand santafe_b_breath sunspots_monthly measles_biweekly"  # noqa: E501
-CLASSIFIED = "JapaneseVowels", "BasicMotions", "GunPoint", "ItalyPowerDemand", "ArrowHead", "OSULeaf"
 
 
 def without_conceptor(memory, cue, steps):
     """The same network from the same state, with C = I."""
-    reservoir, compartment = memory.store_.reservoir, memory.store_.compartments[0]
-    (response,) = follow(reservoir, compartment, [compartment.scale(Signal.of(cue[:, None], "the cue", CUE))])
-    everything = np.eye(reservoir.units)
-    loop = Loop(
-        replace(reservoir, leak=compartment.leak),
-        everything,
-        compartment.feedback_on(everything),
-        limits=compartment.limits,
-    )
-    return compartment.restore(loop.start(response.states[-1] @ compartment.axes).run(steps))[:, 0]
+    network, family = memory.store_.network, memory.store_.families[0]
+    state = family.follow(network, family.frame.scale(Signal.of(cue[:, None], "the cue", CUE)))[-1] @ family.axes
+    everything = np.eye(network.units)
+    return family.frame.restore(network.loop(everything, everything).start(state).run(steps))[:, 0]
 
 
 def recall_trial(period, count, seed):
@@ -131,26 +122,32 @@ def cores(_):
 
 def measured(options):
     series = {name: pc.read_series(options.data / f"{name}.csv").to_numpy() for name in OSCILLATING.split()}
-    memory, rows = pc.ConceptorMemory(random_state=options.seed), []
-    for name, samples in series.items():
-        quota, learned = memory.quota, samples[: 2 * len(samples) // 3]
-        seconds, _ = timed(partial(memory.add, name, learned), 1)
-        rows.append(
-            {"name": name, "kind": memory.summary()["kind"].iloc[-1], "quota": memory.quota - quota, "cpu_s": seconds}
-        )
-    for row, (name, samples) in zip(rows, series.items(), strict=True):
-        learned, unseen = np.split(samples, [2 * len(samples) // 3])
-        signal, generated = Signal.of(learned, name, 1), memory.generate(name, 16_000)
-        others = [signal.spectral_distance(memory.generate(other, 16_000)) for other in series if other != name]
-        linear = pc.LinearForecaster().fit(learned).predict(16_000)
-        row |= {"spectrum": signal.spectral_distance(generated), "nearest_other": min(others)}
-        row["linear"] = (
-            signal.spectral_distance(linear) if linear[-len(learned) :].std() > 0.01 * learned.std() else np.nan
-        )
-        row["recognised"] = (memory.regimes(unseen, 300)["pattern"] == name).mean()
+    rows, rng = [], np.random.default_rng(0)
+    for names in (list(series)[:5], list(series)[5:]):
+        parts = {name: np.split(series[name], [2 * len(series[name]) // 3]) for name in names}
+        memory = pc.ConceptorMemory(random_state=options.seed)
+        seconds, _ = timed(partial(memory.fit, {name: learned for name, (learned, _) in parts.items()}), 1)
+        print(f"Five patterns took {seconds:.1f} s, to a quota of {memory.quota:.2f}.")
+        outputs, opened = {name: memory.generate(name, 16_000) for name in names}, pc.Conceptor(np.eye(memory.units))
+        for row, (name, (learned, unseen)) in zip(memory.summary().to_dict("records"), parts.items(), strict=True):
+            signal, linear = Signal.of(learned, name, 1), pc.LinearForecaster().fit(learned).predict(16_000)
+            row |= {
+                "misplaced": signal.spectral_distance(outputs[name]),
+                "peak_error": signal.peak_error(outputs[name]),
+            }
+            row["C = I"] = signal.spectral_distance(memory.generate(opened, 16_000))
+            row["nearest_other"] = min(signal.spectral_distance(outputs[other]) for other in names if other != name)
+            row["linear"] = (
+                signal.spectral_distance(linear) if linear[-len(learned) :].std() > 0.01 * learned.std() else np.nan
+            )
+            for noise in (0, 0.3):
+                cues = unseen + noise * learned.std() * rng.standard_normal(unseen.shape)
+                row[f"recognised at {noise}"] = (memory.regimes(cues, 300)["pattern"] == name).mean()
+            rows.append(row)
     print(
-        pd.DataFrame(rows).to_string(index=False, na_rep="dies out", float_format="{:.2f}".format),
-        f"\nQuota {memory.quota:.2f}",
+        pd.DataFrame(rows)
+        .drop(columns="fidelity")
+        .to_string(index=False, na_rep="dies out", float_format="{:.2f}".format)
     )
 
 
@@ -167,35 +164,30 @@ def resampled(series, length):
     ]
 
 
-def classify(options):
-    for name in CLASSIFIED:
-        (train, labels), (test, truth) = (
-            read_ts(options.data / name / f"{name}_{part}.ts") for part in ("TRAIN", "TEST")
+def vowels(options):
+    (train, labels), (test, truth) = (read_ts(options.data / f"JapaneseVowels_{part}.ts") for part in ("TRAIN", "TEST"))
+    for method, settings in {"default": {}, "class conceptors": {"aperture": 1.5}}.items():
+        models = (pc.ConceptorClassifier(random_state=100 + seed, **settings) for seed in range(options.seeds))
+        print(f"{method}: {np.mean([(model.fit(train, labels).predict(test) != truth).sum() for model in models]):.2f}")
+    length = int(np.median([len(x) for x in train]))
+    linear = make_pipeline(StandardScaler(), RidgeClassifierCV(np.logspace(-2, 4, 13)))
+    for name, model in {"linear": linear, "naive": DummyClassifier()}.items():
+        print(
+            f"{name}: {(model.fit(resampled(train, length), labels).predict(resampled(test, length)) != truth).sum()}"
         )
-        start, seeds = time.process_time(), range(100, 100 + options.seeds)
-        ours = [
-            (pc.ConceptorClassifier(random_state=seed).fit(train, labels).predict(test) != truth).sum()
-            for seed in seeds
-        ]
-        seconds, length = (time.process_time() - start) / len(seeds), int(np.median([len(x) for x in train]))
-        linear, naive = (
-            (model.fit(resampled(train, length), labels).predict(resampled(test, length)) != truth).sum()
-            for model in (make_pipeline(StandardScaler(), RidgeClassifierCV(np.logspace(-2, 4, 13))), DummyClassifier())
-        )
-        print(f"{name}: {np.mean(ours):.2f} errors in {len(truth)} ({seconds:.2f} s); linear {linear}; naive {naive}")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (recall, speed, cores, measured, classify)}
+    parts = {part.__name__: part for part in (recall, speed, cores, measured, vowels)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
-    parser.add_argument("--data", type=Path, help="the folder of data that measured and classify read")
+    parser.add_argument("--data", type=Path, help="the folder of data that measured and vowels read")
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0, help="of the memory in measured")
     parser.add_argument("--periods", type=float, nargs="+", default=[PERIOD])
     parser.add_argument("--jobs", type=int, default=-1)
     arguments = parser.parse_args()
-    if arguments.part in ("measured", "classify") and not arguments.data:
+    if arguments.part in ("measured", "vowels") and not arguments.data:
         parser.error(f"{arguments.part} needs --data")
     with one_blas_thread():
         parts[arguments.part](arguments)

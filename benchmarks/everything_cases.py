@@ -290,6 +290,16 @@ def classifier(timed, data):
     timed("ConceptorClassifier.partial_fit", lambda: model.partial_fit(series[:1], labels[:1]))
 
 
+@case("monitoring")
+def monitoring(timed, data):
+    normal, later = np.array_split(data.values, 2)
+    model = timed("AnomalyDetector.fit", lambda: pc.AnomalyDetector().fit(normal))
+    timed("AnomalyDetector.scores", lambda: model.scores(later))
+    timed("AnomalyDetector.scores, a piece of a stream", lambda: model.scores(later[-100:], history=later[:-100]))
+    timed("AnomalyDetector.scores, with no normal record", lambda: pc.AnomalyDetector().scores(data.values))
+    timed("segment", lambda: pc.segment(data.values))
+
+
 def command(timed, step, *arguments):
     """Run a command in this process."""
 
@@ -330,6 +340,12 @@ def memory_commands(timed, data):
     command(timed, "memory generate", "memory.pcm", "flow", "--steps", data.samples)
     command(timed, "memory recall", "memory.pcm", *data.file, "--steps", HORIZON)
     command(timed, "memory recognize", "memory.pcm", *data.file, "--window", CUE)
+
+
+@case("monitoring-commands", most_channels=1)
+def monitoring_commands(timed, data):
+    command(timed, "anomalies", *data.file, "--jobs", 1)
+    command(timed, "segment", *data.file)
 
 
 @case("simulate-command", most_channels=1)

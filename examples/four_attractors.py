@@ -32,7 +32,7 @@ for column, (name, original) in enumerate(attractors.items()):
     # The published method holds an attractor only within a narrow range of apertures, which depends on the reservoir.
     runs = {aperture: published.generate(name, SAMPLES, aperture=aperture) for aperture in APERTURES}
     best = min(APERTURES, key=lambda aperture: mismatch(runs[aperture]))
-    rows = {name: original, "default, 200 units": default.generate(name, SAMPLES), f"published, α = {best}": runs[best]}
+    rows = {name: original, "default": default.generate(name, SAMPLES), f"published, α = {best}": runs[best]}
     for axes, (title, points) in zip(grid[column::4], rows.items(), strict=True):
         axes.plot(*points.T, ".", markersize=1)
         axes.set_title(title, size="medium")

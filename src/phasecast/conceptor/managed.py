@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -107,8 +108,13 @@ class ManagedStore:
         if pattern.kind != "dynamics":
             return pattern.frame.restore(replace(pattern, start=start).run(self.network, steps, self.seed))
         loop = pattern.loop(self.network)
-        attractor = Attractor.traced_by(loop, pattern.frame.limits)
-        return pattern.frame.restore(attractor.run(loop.start(start), steps))
+        if pattern not in self._attractors:
+            self._attractors[pattern] = Attractor.traced_by(loop, pattern.frame.limits)
+        return pattern.frame.restore(self._attractors[pattern].run(loop.start(start), steps))
+
+    @cached_property
+    def _attractors(self) -> dict[Pattern, Attractor]:
+        return {}
 
     def gated(self, axes: Array, reads: Array, start: Array, steps: int) -> Array:
         """The standardised output under the conceptor axesᵀ reads."""

@@ -113,14 +113,14 @@ def block_features(features: Callable[[Indices], Array], count: int, block: int)
     return (means - means.mean(axis=0)) @ whitening, whitening
 
 
-def far_pairs(places: Indices, band: int) -> Array:
+def far_pairs(count: int, band: int) -> Array:
     """1 for each pair of blocks that are more than `band` apart, and else 0."""
-    return 1.0 * (np.abs(places[:, None] - places) > band)
+    return 1.0 * (np.abs(np.arange(count)[:, None] - np.arange(count)) > band)
 
 
 def affinities(likeness: Array, band: int) -> Array:
     """A likeness of blocks, standardised to be about 0 for unrelated ones. It is 0 for those within `band`."""
-    is_far = far_pairs(np.arange(len(likeness)), band)
+    is_far = far_pairs(len(likeness), band)
     for _ in range(2):  # a block that is like all others says nothing of regimes
         means = (likeness * is_far).sum(axis=1) / is_far.sum(axis=1)
         likeness = likeness - means[:, None] - means + means.mean()

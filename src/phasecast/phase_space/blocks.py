@@ -1,7 +1,7 @@
 """The best partitions of a recording's blocks, and the tests that say which of their borders are real."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 import scipy
@@ -10,14 +10,14 @@ from phasecast.base.arrays import Array, Indices
 from phasecast.numerics import kernel
 from phasecast.phase_space.affinity import far_pairs
 
-_POOLED_SHARE = 0.45  # of the separation, as an exponent
+_POOLED_SHARE, _PLAIN_POOLED_SHARE = 0.7, 0.45  # of the pooled error in a separation, as an exponent
 # The separation that every border needs, and what the borders together need beyond that: a lone one, and several.
 # A stationary signal has rare episodes, which make two borders that just pass.
-_SEPARATE, _LONE_EXCESS, _JOINT_EXCESS = 5.3, 1.2, 10.0
+_SEPARATE, _LONE_EXCESS, _JOINT_EXCESS = 5.0, 1.3, 10.0
 _FAINT, _FAINT_SHARE = 4.0, 0.2  # among many clear borders, so many may be only this clear
 _DROPPED_SHARE = 0.25  # of a partition's edges: with more unclear ones, the rest have been picked from noise
 _BIAS = 4  # times the first-order bias of an autocorrelation, since the borders were chosen to lower it
-_PLAIN_EXCESS = 0.4  # for each border in levels and spreads, which have few ways to differ by chance
+_PLAIN_EXCESS = 0.7  # for each border in levels and spreads, which have few ways to differ by chance
 _PLAIN_SEGMENTS = 12  # the most of those: a briefer stay at one level is an episode
 _SAME_REGIME = 0.45  # the share of their recurrences that two segments of one regime may lack between them
 
@@ -38,42 +38,50 @@ class Blocks:
         count = len(self.affinity)
         shortest = max(2 * self.band + 2, count // _PLAIN_SEGMENTS * self.is_plain)
 
-        @cache
-        def separation(first: int, border: int, stop: int) -> float:
-            return self.separation(np.arange(first, border), np.arange(border, stop))
+        separation = cache(self.separation)
 
-        def cleared(edges: list[int]) -> tuple[list[int], Array]:
-            """The edges without the unclear borders, of which the least clear goes first."""
-            while True:
+        def cleared(edges: list[int]) -> tuple[list[int], Array] | None:
+            """The edges without the unclear borders, of which the least clear goes first; None if many are."""
+            for _ in range(int(_DROPPED_SHARE * len(edges)) + 1):
                 found = np.array([separation(*triple) for triple in zip(edges, edges[1:], edges[2:], strict=False)])
-                if not len(found) or (found.min() > _FAINT and np.mean(found < _SEPARATE) <= _FAINT_SHARE):
+                if found.min() > _FAINT and np.mean(found < _SEPARATE) <= _FAINT_SHARE:
                     return edges, found
                 del edges[found.argmin() + 1]
+            return None
 
-        finest = [0, count], np.zeros(0)
-        for best in best_partitions(self.affinity, max(count // (shortest + 2), 1), shortest)[1:]:
-            edges, found = cleared(best.tolist())
-            needed = _PLAIN_EXCESS * len(found) if self.is_plain else _LONE_EXCESS if len(found) == 1 else _JOINT_EXCESS
-            is_evident = (found - _SEPARATE).sum() > needed
-            if is_evident and len(edges) > len(finest[0]) and len(best) - len(edges) <= _DROPPED_SHARE * len(best):
-                finest = edges, found
+        partitions = best_partitions(self.affinity, max(count // (shortest + 2), 1), shortest)
+        finest, borders = ([0, count], np.zeros(0)), 1
+        while borders < len(partitions):
+            result = cleared(partitions[borders].tolist())
+            if result and len(result[0]) > len(finest[0]) and self._are_evident(result[1]):
+                finest = result
+            borders += 1 if result else max(int(_DROPPED_SHARE * borders), 1)  # a later one can drop those skipped
         return np.array(finest[0]), finest[1]
 
-    def _by_side(self, matrix: Array, left: Indices, right: Indices) -> tuple[Array, Array, Array]:
-        """A matrix on two sets of blocks, which of its pairs count, and for each block a 1 in the column of its set."""
-        both = np.r_[left, right]
-        is_far = far_pairs(both, self.band)
-        return matrix[both][:, both] * is_far, is_far, np.repeat(np.eye(2), [len(left), len(right)], axis=0)
+    def _are_evident(self, separations: Array) -> bool:
+        count = len(separations)
+        needed = _PLAIN_EXCESS * count if self.is_plain else _LONE_EXCESS if count == 1 else _JOINT_EXCESS
+        return bool((separations - _SEPARATE).sum() > needed)
 
-    def _preferences(self, left: Indices, right: Indices) -> list[Array]:
-        """For the blocks of each set, how much more they are like the left one than like the right."""
-        affinity, is_far, sides = self._by_side(self.affinity, left, right)
-        return np.split(affinity @ sides / np.maximum(is_far @ sides, 1) @ [1, -1], [len(left)])
+    def _between(self, first: int, border: int, stop: int) -> tuple[Array, Array, Array]:
+        """The affinities of two segments, which of their pairs count, and each block's side as a row of 1 and 0."""
+        both, sides = np.s_[first:stop, first:stop], np.repeat(np.eye(2), [border - first, stop - border], axis=0)
+        return self.affinity[both], self._is_far[both], sides
+
+    @cached_property
+    def _is_far(self) -> Array:
+        return far_pairs(len(self.affinity), self.band)
+
+    def _preferences(self, first: int, border: int, stop: int) -> list[Array]:
+        """For the blocks of each segment, how much more they are like the first one than like the second."""
+        affinity, is_far, sides = self._between(first, border, stop)
+        return np.split(affinity @ sides / np.maximum(is_far @ sides, 1) @ [1, -1], [border - first])
 
     def abruptness(self, edges: Indices) -> float:
+        """The mean share of the contrast between two segments that shows right at their border."""
         shares = []
         for first, border, stop in zip(edges, edges[1:], edges[2:], strict=False):
-            left, right = self._preferences(np.arange(first, border), np.arange(border, stop))
+            left, right = self._preferences(first, border, stop)
             near = max(min(len(left), len(right)) // 5, 1)
             shares.append((left[-near:].mean() - right[:near].mean()) / (left.mean() - right.mean()))
         return float(np.mean(shares))
@@ -89,14 +97,14 @@ class Blocks:
         contrasts = (np.diff(centres, axis=0) ** 2).sum(axis=1)
         return contrasts[1::2] / ((contrasts[:-1:2] + contrasts[2::2]) / 2 + 1e-12)
 
-    def separation(self, left: Indices, right: Indices) -> float:
-        """By how many standard errors two sets of blocks are more like themselves than like each other.
+    def separation(self, first: int, border: int, stop: int) -> float:
+        """By how many standard errors two adjacent segments are more like themselves than like each other.
 
         One estimate of the error is from each block's preference for a side, and one is pooled from all pairs.
         """
-        affinity, is_far, sides = self._by_side(self.affinity, left, right)
+        affinity, is_far, sides = self._between(first, border, stop)
         sums, counts = affinity @ sides, is_far @ sides
-        preferences = self._preferences(left, right)
+        preferences = self._preferences(first, border, stop)
         width, sizes = max(len(sides) // 25, self.memory), sides.sum(axis=0)
         variances = np.array([_long_run_variance(each, width) for each in preferences])
         if self.is_plain:
@@ -111,12 +119,13 @@ class Blocks:
                 break
             inflation += 2 * correlation
         pooled_error = 2 * inflation * np.sqrt(energy / is_far.sum()) * (1 / sizes).sum()
-        return float(contrast / error ** (1 - _POOLED_SHARE) / pooled_error**_POOLED_SHARE)
+        share = _PLAIN_POOLED_SHARE if self.is_plain else _POOLED_SHARE
+        return float(contrast / error ** (1 - share) / pooled_error**share)
 
     def regimes(self, edges: Indices, centres: Array, most: int | None) -> Indices:
         """Joins the segments that recur in each other, and then, down to `most` regimes, those with like features."""
         count = len(edges) - 1
-        is_far = far_pairs(np.arange(len(self.links)), self.band)
+        is_far = self._is_far
         members = np.repeat(np.eye(count), np.diff(edges), axis=0)
         rates = members.T @ (self.links * is_far) @ members / np.maximum(members.T @ is_far @ members, 1)
         lacking = 1 - rates / (np.add.outer(*[rates.diagonal()] * 2) / 2 + 1e-12)

@@ -33,7 +33,7 @@ def test_every_source_of_the_normal_finds_the_anomaly(cli, file, tmp_path):
         assert found.channel == f"'{NAME}"
     assert pd.read_csv(scores)["time"].iloc[[0, -1]].tolist() == ["2020-02-01 00:00:00", str(TIMES[-1])]
     page = (tmp_path / "page.html").read_text("utf-8")
-    assert "One anomaly was found" in page
+    assert "One anomaly is listed" in page
     assert "<b>" not in page
 
 

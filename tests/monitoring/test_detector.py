@@ -83,6 +83,13 @@ def test_stretches_are_joined_and_ranked():
     assert stretches_above(scores, 1.0).tolist() == [[300, 300, 300], [11, 40, 11]]
 
 
+def test_the_oddest_stretches_are_listed_on_request(detector):
+    found = detector.findings(changed(lambda y: y + 8), top=3)
+    assert (found.stretches["score"] > found.threshold).tolist() == [True, False, False]
+    assert found.stretches["score"].is_monotonic_decreasing
+    assert found.finding.startswith("One anomaly")
+
+
 def test_no_normal_record_is_needed():
     y = changed(lambda y: 90 + (y - 90) / 2)
     found = pc.AnomalyDetector().findings(y)
@@ -116,6 +123,12 @@ def test_channels_go_by_name_and_a_broken_relation_is_found():
     assert len(detector.findings(y).plot().axes) == 4
 
 
+def test_an_outlier_in_noise_is_found():
+    normal, y = pc.systems.white_noise(3000).reshape(2, -1)
+    y[700] += 10
+    assert pc.AnomalyDetector().fit(normal).anomalies(y)["peak"].tolist() == [pytest.approx(700, abs=10)]
+
+
 def test_a_gap_is_no_anomaly(detector):
     y = pulse(2500, 6)
     y[500:700], y[1500:1502], y[2000::50] = np.nan, np.nan, np.nan
@@ -142,6 +155,7 @@ def test_threads_and_pickles_agree(detector):
         (lambda d: d.fit(np.ones((200, 51))), "channels"),
         (lambda d: d.fit(np.where(np.arange(600) % 4, np.nan, pulse(600, 0))), "Gaps break"),
         (lambda d: d.scores(np.ones((200, 2))), "channels in the signal"),
+        (lambda d: d.scores(np.full(200, np.nan)), "missing"),
         (lambda d: d.scores(np.ones(5)), "history"),
         (lambda d: clone(d).set_params(false_alarm_rate=0.5).fit(pulse(200, 0)), "false_alarm_rate"),
     ],

@@ -5,8 +5,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
 
 import phasecast as pc
-from phasecast.phase_space.blocks import best_partitions
-from reference.phase_space import best_partition
+from phasecast.phase_space.affinity import affinities
+from phasecast.phase_space.blocks import Blocks, best_partitions
+from reference.phase_space import best_partition, compare_segments
 
 STEPS = np.arange(2400)
 NOISE = pc.systems.white_noise(2400)
@@ -42,8 +43,9 @@ def test_borders_are_found_and_regimes_recur(sources):
         pc.systems.lorenz(2400, dt=0.04)[:, 0],
         pc.systems.mackey_glass(2400),
         np.ones(100),
+        np.sin(STEPS / 5) + 0.1 * NOISE + 1e6 * (STEPS == 900),
     ],
-    ids=["white", "heavy tails", "red", "slow", "beats", "Lorenz", "Mackey-Glass", "constant"],
+    ids=["white", "heavy tails", "red", "slow", "beats", "Lorenz", "Mackey-Glass", "constant", "outlier"],
 )
 def test_a_stationary_signal_is_one_segment(y):
     found = pc.segment(y)
@@ -92,6 +94,14 @@ def test_the_partitions_are_the_best_of_all():
     half = np.random.default_rng(0).standard_normal((13, 13))
     for count, edges in enumerate(best_partitions(half + half.T, 4, 2), 1):
         assert edges.tolist() == best_partition(half + half.T, count, 2)
+
+
+def test_two_segments_are_compared_as_their_definition_says():
+    features = lfilter([1], [1, -0.5], NOISE[:240].reshape(4, -1)).T
+    affinity = affinities(features @ features.T, 2)
+    preferences, error = Blocks(affinity, affinity, features, 2, 2)._contrasts(5, 25, 57)
+    expected = compare_segments(affinity[5:57, 5:57], 20, 2)
+    assert_allclose(np.r_[*preferences, error], np.r_[expected])
 
 
 def test_too_short_a_series_is_refused():

@@ -28,3 +28,17 @@ def best_partition(affinity, count, shortest):
 
     every = ([0, *inner, len(affinity)] for inner in combinations(range(1, len(affinity)), count - 1))
     return max((edges for edges in every if np.diff(edges).min() >= shortest), key=gain)
+
+
+def compare_segments(affinity, border, band):
+    """Each block's preference for the first of two segments, and the pooled error of their contrast."""
+    size = len(affinity)
+    is_far, sides = np.abs(np.subtract.outer(*[np.arange(size)] * 2)) > band, np.eye(2)[1 * (np.arange(size) >= border)]
+    sums, counts = affinity @ sides, is_far @ sides
+    residuals = affinity - sides @ (sides.T @ sums / (sides.T @ counts)) @ sides.T * is_far
+    correlations = np.array([np.vdot(residuals[lag:], residuals[:-lag]) for lag in range(1, size // 6)]) / np.sum(
+        residuals**2
+    )
+    inflation = 1 + 2 * correlations @ np.cumprod(correlations >= 0.02)
+    error = 2 * inflation * np.sqrt(np.sum(residuals**2) / is_far.sum()) * (1 / sides.sum(axis=0)).sum()
+    return sums / counts @ [1, -1], error

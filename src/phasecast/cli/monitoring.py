@@ -21,6 +21,7 @@ def anomalies(
     normal_until: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     load: Path | None = None,
     false_alarm_rate: float | None = None,
+    top: int | None = None,
     output: Output = None,
     scores: Path | None = None,
     report: Report = None,
@@ -45,6 +46,8 @@ def anomalies(
         A detector that --save has written, in place of a normal record.
     false_alarm_rate
         The false alarms to expect for each sample: 0.00001 unless given.
+    top
+        List so many of the oddest stretches, whether they pass the threshold or not.
     scores
         Also write each sample's score to this file.
     save
@@ -78,7 +81,7 @@ def anomalies(
         detector.fit(replace(reading, start=None, stop=None).read(normal, all_columns=True))
     elif save and not load:
         detector.fit(frame)
-    findings = detector.findings(frame, history)
+    findings = detector.findings(frame, history, top=top)
     notify(f"{findings.finding} {findings.basis}")
     with writing_report(report, lambda: pc.report.anomaly_page(findings, frame, file)):
         if save:

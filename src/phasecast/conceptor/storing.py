@@ -38,9 +38,9 @@ _GOOD = 0.06  # a cost that ends the search
 _CLOSE = 0.25  # a cost below which the signal is not mistaken for another
 _ACCEPTABLE = 0.55  # the largest mismatch of a stored pattern
 _MOST_MISPLACED, _WORST_PEAKS = 0.2, 0.07  # what lies beyond these counts several times
-_PENALTIES = {"cycle": 0.15, "noise-driven": 0.17}  # the signal's own dynamics are worth more than a likeness
+_PENALTIES = {"cycle": 0.15, "noise-driven": 0.27}  # the signal's own dynamics are worth more than a likeness
 _COST_OF_SEVERAL = 0.1  # cycles in a stretch: a single one is the more typical, and morphs
-_COST_OF_AN_AXIS = 0.001
+_COST_OF_AN_AXIS = 0.0007
 _MAX_ERROR = 0.7  # of one-step predictions: beyond it, over half of the variance is noise
 _WEAKEST = 0.99  # a conceptor's aperture gives the last axis that it claims this strength
 _SIZES = (16, 30, 55, 85)
@@ -92,7 +92,7 @@ class StorageSearch:
         harmonics = min(MAX_HARMONICS, max((free - 2) // 2, 1))
         if cycle := exact_cycle(scaled, harmonics):
             for network, pattern, _ in search._cycling(cycle, frame, "waveform"):
-                output = pattern.run(network, _TRIAL_STEPS, self.seed)
+                output = pattern.run(network, _judged_steps(scaled, _TRIAL_STEPS), self.seed)
                 # A slow slip of the phase is no fault, so the run's end is judged by its spectrum.
                 error = float(np.std(output[:_EARLY_STEPS] - cycle(np.arange(1.0, _EARLY_STEPS + 1))))
                 if error < _GOOD and scaled.spectral_distance(output) < _CLOSE:
@@ -194,7 +194,7 @@ class StorageSearch:
     def _judge(self, attempt: Attempt, scaled: Signal, steps: int) -> Attempt:
         """The attempt with its mismatch and its errors, measured on the end of a run."""
         network, pattern, _ = attempt
-        kept = max(steps, min(round(_CYCLES_JUDGED * scaled.cycle_length), len(scaled)))
+        kept = _judged_steps(scaled, steps)
         output = pattern.run(network, kept + kept // 2, self.seed)[-kept:]
         mismatch = scaled.mismatch(output)
         if not mismatch < _ACCEPTABLE or (pattern.kind == "dynamics" and stalls(output, scaled.values)):
@@ -208,11 +208,14 @@ class StorageSearch:
         if isinstance(pattern.drive, CircleDrive) and pattern.drive.period > 1.5 * scaled.cycle_length:
             penalty += _COST_OF_SEVERAL
         misplaced, peaks = scaled.spectral_distance(output), scaled.peak_error(output)
-        excess = max(misplaced - _MOST_MISPLACED, 0) + max(peaks - _WORST_PEAKS, 0)
         # Without a rhythm, a likeness that is fitted to the spectrum copies the accidents of this record.
-        excess = 2 * scaled.scatter * (penalty > 0) if scaled.scatter else 3 * excess
-        cost = mismatch + shape / 3 + excess + penalty
+        excess = 2 * scaled.scatter * (penalty > 0) if scaled.scatter else 3 * max(misplaced - _MOST_MISPLACED, 0)
+        cost = mismatch + shape / 3 + excess + 3 * max(peaks - _WORST_PEAKS, 0) + penalty
         return Attempt(network, replace(pattern, kind=kind, errors=(misplaced, peaks, cost)), mismatch)
+
+
+def _judged_steps(signal: Signal, steps: int) -> int:
+    return max(steps, min(round(_CYCLES_JUDGED * signal.cycle_length), len(signal)))
 
 
 def _conceptor(

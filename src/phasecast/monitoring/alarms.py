@@ -40,6 +40,18 @@ def stretches_above(scores: Array, threshold: float) -> Indices:
     return np.array([_core(scores, *span) for span in _spans(scores, threshold)], np.int64).reshape(-1, 3)
 
 
+def oddest(scores: Array, threshold: float, count: int) -> Indices:
+    """Like `stretches_above`, cut or filled up to `count` rows with the highest stretches below the threshold."""
+    found, left = list(stretches_above(scores, threshold)[:count]), scores.copy()
+    for start, stop in _spans(scores, threshold):
+        left[start:stop] = 0
+    while len(found) < count and left.any():
+        start, stop = _spans(left, left.max() * (1 - 1e-9))[0]
+        found.append(np.array(_core(left, start, stop)))
+        left[max(start - _PEAKS_APART, 0) : stop + _PEAKS_APART] = 0
+    return np.array(found, np.int64).reshape(-1, 3)
+
+
 def _spans(scores: Array, threshold: float) -> list[tuple[int, int]]:
     """Where the scores rise to each peak above the threshold and fall again, the highest first."""
     edges = np.flatnonzero(np.diff(np.r_[False, scores > _FLANKS * threshold, False])).reshape(-1, 2)

@@ -16,7 +16,7 @@ from phasecast.base.model_file import require_shapes, storable, write_model
 from phasecast.base.parallel import one_blas_thread
 from phasecast.base.seeds import Seed, as_seed
 from phasecast.base.series import Layout, Series, check_same_step, in_order, unpack
-from phasecast.monitoring.alarms import stretches_above, suspects, threshold_for
+from phasecast.monitoring.alarms import oddest, stretches_above, suspects, threshold_for
 from phasecast.monitoring.findings import Findings
 from phasecast.monitoring.lenses import ASPECTS
 from phasecast.monitoring.scoring import Normal, Scores
@@ -108,13 +108,15 @@ class AnomalyDetector(BaseEstimator):
         findings = self.findings(y, history)
         return findings.scores if isinstance(y, pd.Series | pd.DataFrame) else findings.scores.to_numpy(copy=True)
 
-    def anomalies(self, y: Series, history: Series | None = None) -> pd.DataFrame:
+    def anomalies(self, y: Series, history: Series | None = None, *, top: int | None = None) -> pd.DataFrame:
         """List the stretches whose score passes the threshold, the oddest first.
 
         Parameters
         ----------
         y, history
             As in `scores`.
+        top : int, optional
+            List up to so many of the oddest stretches instead, whether they pass the threshold or not.
 
         Returns
         -------
@@ -122,23 +124,25 @@ class AnomalyDetector(BaseEstimator):
             `start`, `end` (the last sample) and `peak`, as times or else as positions; the peak's `score`; and the
             `channel` and the `aspect`, such as "shape", that are the oddest there.
         """
-        return self.findings(y, history).stretches
+        return self.findings(y, history, top=top).stretches
 
-    def findings(self, y: Series, history: Series | None = None) -> Findings:
+    def findings(self, y: Series, history: Series | None = None, *, top: int | None = None) -> Findings:
         """Compute the scores and the anomalies at once, as a result that prints and plots.
 
         Parameters
         ----------
-        y, history
-            As in `scores`.
+        y, history, top
+            As in `anomalies`.
 
         Returns
         -------
         Findings
         """
         if not hasattr(self, "normal_"):
-            return type(self)(**self.get_params()).fit(y).findings(y, history)
+            return type(self)(**self.get_params()).fit(y).findings(y, history, top=top)
         samples, layout = self._read(y, "the signal")
+        if np.isnan(samples).all():
+            raise InputError("All samples of the signal are missing.")
         values, normal, threshold = self._scaled(samples), self.normal_, self.threshold_
         with one_blas_thread():
             if history is None and np.array_equal(values, normal.record, equal_nan=True):
@@ -157,7 +161,12 @@ class AnomalyDetector(BaseEstimator):
                 scores = normal.scores(np.concatenate([past, values]), self.n_jobs, len(past))
         times, names = layout.times(len(samples)), list(self.layout_.columns or range(samples.shape[1]))
         total = np.where(np.isnan(samples).all(axis=1), np.nan, scores.total)
-        starts, ends, peaks = stretches_above(scores.total, threshold).T
+        found = (
+            stretches_above(scores.total, threshold)
+            if top is None
+            else oddest(scores.total, threshold, check_count("top", top))
+        )
+        starts, ends, peaks = found.T
         lenses = [normal.lenses[index] for index in scores.leading[peaks]]
         stretches = {"start": times[starts], "end": times[ends], "peak": times[peaks], "score": scores.total[peaks]}
         stretches["channel"] = pd.Series(

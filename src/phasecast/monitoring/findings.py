@@ -44,10 +44,10 @@ class Findings:
     @property
     def finding(self) -> str:
         """The result in a sentence."""
-        if not len(self.stretches):
+        if not (count := int((self.stretches["score"] > self.threshold).sum())):
             return "No anomaly was found."
-        first, count = self.stretches.head(1).astype(str).iloc[0], len(self.stretches)
-        found = "One anomaly was found," if count == 1 else f"{count:,} anomalies were found. The oddest is"
+        first = self.stretches.head(1).astype(str).iloc[0]
+        found = "One anomaly is listed," if count == 1 else f"{count:,} anomalies are listed. The oddest is"
         return f"{found} from {first['start']} to {first['end']}."
 
     @property
@@ -55,7 +55,8 @@ class Findings:
         """What the signal was compared with, and how far the threshold can be trusted."""
         normal = f"a normal record of {self.normal_samples:,} samples" if self.normal_samples else "the rest of itself"
         return (
-            f"The signal was compared with {normal}. The threshold, {self.threshold:.2f}, is set for one false alarm "
+            f"The highest score is {self.scores.max():.2f}. The signal was compared with {normal}. "
+            f"The threshold, {self.threshold:.2f}, is set for one false alarm "
             f"in {1 / self.false_alarm_rate:,.0f} samples like those."
         )
 

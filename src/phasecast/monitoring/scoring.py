@@ -20,6 +20,7 @@ MILD_NOISE = 0.12  # of the spread: a tenth, with a margin
 _NOISE_EVIDENCE, _NOISE_PEAKS = 0.4, 0.13  # the most that mild noise usually adds in one lens, and what its peaks add
 _NOISY_WINDOWS, _NOISY, _NOISE_MARGIN = 200, 0.9, 1.5  # a quantile of few windows, and from there to the usual one
 _LASTING = 360  # samples, over half of which make noise lasting; a shorter burst is an event
+_RARER_SPIKES = 10  # times: many normal signals have a few sharp events
 _USUAL = 0.99  # the share of normal windows in which a lens has no evidence
 _LONGEST_SCALE = 64  # unless the signal's cycle is longer than its span
 _LINEAR_LENSES = ("rough", 4), ("rough", 16), ("rough", 64), ("smooth", 16), ("smooth", 64), ("spike", 16)
@@ -86,7 +87,10 @@ class Normal:
                 return None
             # The same few windows with noise and without show how much it adds.
             some = spread_evenly(np.arange(len(ends)), _NOISY_WINDOWS)
-            level, in_noise = np.quantile(own[known], usual), lens.distances(traces, noisy, apart, ends[some])
+            level, in_noise = (
+                np.quantile(own[known], 1 - (1 - usual) / (_RARER_SPIKES if lens.kind == "spike" else 1)),
+                lens.distances(traces, noisy, apart, ends[some]),
+            )
             added = np.quantile(in_noise, _NOISY) ** 2 - np.quantile(own[known][some], _NOISY) ** 2
             return lens, own.astype(np.float32), level, np.sqrt(level**2 + _NOISE_MARGIN * max(added, 0))
 

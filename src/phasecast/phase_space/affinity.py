@@ -16,9 +16,9 @@ from phasecast.phase_space.neighbours import nearest_apart
 _SCALES = (1, 2, 4, 8)
 _WINDOWS_A_RECORD = 8  # a scale is left out unless so many of its windows fit
 _NEIGHBOUR_TAPS, _MOST_COORDINATES = 12, 96
-_QUERIES_A_BLOCK, _LIBRARY, _NEIGHBOURS = 6, 1500, 2
+_QUERIES_A_BLOCK, _LIBRARY, _NEIGHBOURS = 5, 800, 3
 _FEATURE_TAPS, _FEATURES, _FREQUENCY = 8, 32, 1.5  # the frequency is in radians for each standard deviation
-_SAMPLES_A_BLOCK = 64  # from which its mean features are taken
+_SAMPLES_A_BLOCK = 24  # from which its mean features are taken
 _SHRINKAGE = 0.2  # of the features' local scatter
 
 
@@ -58,13 +58,14 @@ def recurrences(scales: list[Scale], block: int, seed: int) -> Array:
         sizes = np.sqrt(np.einsum("ijk,ijk->ik", shapes, shapes))[:, None]
         for vectors in (windows, shapes * np.sqrt(taps) / (sizes + np.median(sizes, axis=0) / 2 + 1e-6)):
             asked, *known = np.split(vectors.reshape(len(vectors), -1), len(queries) + size * np.arange(_NEIGHBOURS))
-            links = np.zeros((count, count))
+            pairs = []
             for times, points in zip(libraries, known, strict=True):
                 rows = nearest_apart(points, asked, times, queries, taps * scale.delay + block)[0]
-                np.add.at(links, (queries // block, times[rows] // block), 1)
-            links += links.T
+                pairs.append(queries // block * count + times[rows] // block)
+            links = np.bincount(np.concatenate(pairs), minlength=count**2).reshape(count, count)
+            links = links + links.T
             degrees = np.sqrt(links.sum(axis=1) + 1e-9)
-            total += links / np.outer(degrees, degrees)
+            total += links / degrees / degrees[:, None]
     return total
 
 

@@ -1,7 +1,7 @@
 """The best partitions of a recording's blocks, and the tests that say which of their borders are real."""
 
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 import scipy
@@ -19,6 +19,7 @@ _DROPPED_SHARE = 0.25  # of a partition's edges: with more unclear ones, the res
 _BIAS = 4  # times the first-order bias of an autocorrelation, since the borders were chosen to lower it
 _PLAIN_EXCESS = 0.7  # for each border in levels and spreads, which have few ways to differ by chance
 _PLAIN_SEGMENTS = 12  # the most of those: a briefer stay at one level is an episode
+_MOST_LAGS, _LEAST_CORRELATION = 25, 0.02  # of the residual affinities, which inflate the pooled error
 _SAME_REGIME = 0.45  # the share of their recurrences that two segments of one regime may lack between them
 
 
@@ -63,25 +64,17 @@ class Blocks:
         needed = _PLAIN_EXCESS * count if self.is_plain else _LONE_EXCESS if count == 1 else _JOINT_EXCESS
         return bool((separations - _SEPARATE).sum() > needed)
 
-    def _between(self, first: int, border: int, stop: int) -> tuple[Array, Array, Array]:
-        """The affinities of two segments, which of their pairs count, and each block's side as a row of 1 and 0."""
-        both, sides = np.s_[first:stop, first:stop], np.repeat(np.eye(2), [border - first, stop - border], axis=0)
-        return self.affinity[both], self._is_far[both], sides
-
-    @cached_property
-    def _is_far(self) -> Array:
-        return far_pairs(len(self.affinity), self.band)
-
-    def _preferences(self, first: int, border: int, stop: int) -> list[Array]:
-        """For the blocks of each segment, how much more they are like the first one than like the second."""
-        affinity, is_far, sides = self._between(first, border, stop)
-        return np.split(affinity @ sides / np.maximum(is_far @ sides, 1) @ [1, -1], [border - first])
+    def _contrasts(self, first: int, border: int, stop: int) -> tuple[list[Array], float]:
+        """For each block of two segments, how much more it is like the first than the second; and the pooled error."""
+        preferences = np.empty(stop - first)
+        error = _compare(self.affinity[first:stop, first:stop].copy(), border - first, self.band, preferences)
+        return [preferences[: border - first], preferences[border - first :]], error
 
     def abruptness(self, edges: Indices) -> float:
         """The mean share of the contrast between two segments that shows right at their border."""
         shares = []
         for first, border, stop in zip(edges, edges[1:], edges[2:], strict=False):
-            left, right = self._preferences(first, border, stop)
+            left, right = self._contrasts(first, border, stop)[0]
             near = max(min(len(left), len(right)) // 5, 1)
             shares.append((left[-near:].mean() - right[:near].mean()) / (left.mean() - right.mean()))
         return float(np.mean(shares))
@@ -102,30 +95,20 @@ class Blocks:
 
         One estimate of the error is from each block's preference for a side, and one is pooled from all pairs.
         """
-        affinity, is_far, sides = self._between(first, border, stop)
-        sums, counts = affinity @ sides, is_far @ sides
-        preferences = self._preferences(first, border, stop)
-        width, sizes = max(len(sides) // 25, self.memory), sides.sum(axis=0)
-        variances = np.array([_long_run_variance(each, width) for each in preferences])
-        if self.is_plain:
-            variances = np.maximum(variances, _autoregressive_variance(preferences))
-        error = np.sqrt((np.maximum(variances, variances @ sizes / sizes.sum()) / sizes).sum() + 1e-12)
-        contrast = max(preferences[0].mean() - preferences[1].mean(), 0.0)
-
-        residuals = affinity - sides @ (sides.T @ sums / np.maximum(sides.T @ counts, 1)) @ sides.T * is_far
-        energy, inflation = np.vdot(residuals, residuals) + 1e-9, 1.0
-        for lag in range(1, min(len(sides) // 6, 25)):
-            if (correlation := np.vdot(residuals[lag:], residuals[:-lag]) / energy) < 0.02:
-                break
-            inflation += 2 * correlation
-        pooled_error = 2 * inflation * np.sqrt(energy / is_far.sum()) * (1 / sizes).sum()
+        (left, right), pooled_error = self._contrasts(first, border, stop)
+        width = max((stop - first) // 25, self.memory)
+        variances = _long_run_variance(left, width), _long_run_variance(right, width)
+        least = (variances[0] * len(left) + variances[1] * len(right)) / (stop - first)
+        least = max(least, _autoregressive_variance([left, right])) if self.is_plain else least
+        error = np.sqrt(max(variances[0], least) / len(left) + max(variances[1], least) / len(right) + 1e-12)
+        contrast = max(left.sum() / len(left) - right.sum() / len(right), 0.0)
         share = _PLAIN_POOLED_SHARE if self.is_plain else _POOLED_SHARE
         return float(contrast / error ** (1 - share) / pooled_error**share)
 
     def regimes(self, edges: Indices, centres: Array, most: int | None) -> Indices:
         """Joins the segments that recur in each other, and then, down to `most` regimes, those with like features."""
         count = len(edges) - 1
-        is_far = self._is_far
+        is_far = far_pairs(len(self.links), self.band)
         members = np.repeat(np.eye(count), np.diff(edges), axis=0)
         rates = members.T @ (self.links * is_far) @ members / np.maximum(members.T @ is_far @ members, 1)
         lacking = 1 - rates / (np.add.outer(*[rates.diagonal()] * 2) / 2 + 1e-12)
@@ -145,10 +128,44 @@ class Blocks:
         return np.unique(regimes, return_inverse=True)[1]
 
 
+@kernel(reorder=True)
+def _compare(affinity: Array, border: int, band: int, preferences: Array) -> float:
+    """Fills `preferences`, turns `affinity` into residuals about its four means, and gives the error from those."""
+    size, totals, pairs = len(affinity), np.zeros((2, 2)), np.zeros((2, 2))
+    for row in range(size):
+        preferences[row] = 0.0
+        for side in range(2):
+            first, stop = (border, size) if side else (0, border)
+            count, total = stop - first - max(min(stop, row + band + 1) - max(first, row - band), 0), 0.0
+            for value in affinity[row, first:stop]:
+                total += value
+            preferences[row] += (1 - 2 * side) * total / max(count, 1)
+            totals[int(row >= border), side] += total
+            pairs[int(row >= border), side] += count
+    for row in range(size):
+        own = int(row >= border)
+        left, right = totals[own, 0] / max(pairs[own, 0], 1), totals[own, 1] / max(pairs[own, 1], 1)
+        for column in range(size):
+            affinity[row, column] -= (left if column < border else right) * (abs(row - column) > band)
+    residuals, energy, inflation = affinity.reshape(-1), 1e-9, 1.0
+    for lag in range(max(min(size // 6, _MOST_LAGS), 1)):
+        later, product = residuals[lag * size :], 0.0
+        for place in range(len(later)):
+            product += later[place] * residuals[place]
+        if not lag:
+            energy += product
+        elif product < _LEAST_CORRELATION * energy:
+            break
+        else:
+            inflation += 2 * product / energy
+    count = pairs[0, 0] + pairs[0, 1] + pairs[1, 0] + pairs[1, 1]
+    return float(2 * inflation * np.sqrt(energy / count) * (1 / border + 1 / (size - border)))
+
+
 def _long_run_variance(values: Array, width: int) -> float:
     """The variance of a sum of correlated values, for each value, from the sums of `width` in a row."""
     width = max(min(width, len(values) // 3), 1)
-    sums = np.convolve(values - values.mean(), np.ones(width))
+    sums = np.convolve(values - values.sum() / len(values), np.ones(width))
     return float(sums @ sums) / width / max(len(values) - width, 1)
 
 

@@ -24,6 +24,7 @@ _FEATURE_WEIGHT = 0.5  # against the recurrences
 _ABRUPT = 0.5  # the least abruptness of regimes that recur
 _STEPS, _DRIFTING = 4, 2.0  # a drift shows as at least so many borders, most of them less sharp than this
 _SHARP = 4.0  # the sharpness of a switch within a drift
+_OUTLIERS = 0.002  # the share on each side that is too brief for a segment, and must not set the scale
 _LONGEST_BRIDGE = 8  # longer gaps are cut out
 _NEARBY = 12  # blocks on each side that describe a switch within a drift
 _REFINED = 4000  # samples around a border that are read to place it
@@ -56,6 +57,8 @@ def partition(samples: Array, seed: int, most_regimes: int | None = None) -> Par
     missing = np.isnan(samples).all(axis=1)
     kept = np.flatnonzero(run_lengths(missing) + run_lengths(missing[::-1])[::-1] <= _LONGEST_BRIDGE + 1)
     values = bridged(samples[kept]) if len(kept) >= MIN_SAMPLES else np.zeros((1, 1))
+    low, high = np.quantile(values, [_OUTLIERS, 1 - _OUTLIERS], axis=0)
+    values = values.clip(1.5 * low - high / 2, 1.5 * high - low / 2)
     centre, spread = centre_and_spread(values)
     if not spread.any() or most_regimes == 1:
         return Partition()

@@ -50,7 +50,7 @@ def anomaly_charts(signal: pd.DataFrame, scores: pd.Series, threshold: float, st
         axes.set_ylim(0, 1.15 * max(threshold, float(np.nanmax(scores.to_numpy(), initial=0))))
 
     order = np.argsort(~signal.columns.isin(stretches["channel"]), kind="stable")[: MAX_SIGNALS // 2]
-    shading = "Anomalies are shaded." if len(stretches) else "Nothing in it is an anomaly."
+    shading = "The listed stretches are shaded." if len(stretches) else "Nothing in it is an anomaly."
     charts = [
         Chart(
             f"The signal {signal_name(signal.columns[i])}" if signal.shape[1] > 1 else "The signal",
@@ -61,7 +61,7 @@ def anomaly_charts(signal: pd.DataFrame, scores: pd.Series, threshold: float, st
     ]
     return [
         *charts,
-        Chart("The score", "The dashed line is the threshold, and the numbers rank the anomalies.", draw_scores),
+        Chart("The score", "The dashed line is the threshold, and the numbers rank the stretches.", draw_scores),
     ]
 
 
@@ -81,7 +81,7 @@ def close_ups(signal: pd.DataFrame, stretches: pd.DataFrame) -> list[Chart]:
         label_axes(axes, series.rename("standardised") if channel is None else series)
 
     return [
-        Chart(f"Anomaly {row + 1}", f"It is odd in its {aspect}.", partial(draw, row))
+        Chart(f"Stretch {row + 1}", f"It is odd in its {aspect}.", partial(draw, row))
         for row, aspect in enumerate(stretches["aspect"])
     ]
 

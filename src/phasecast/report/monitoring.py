@@ -43,7 +43,7 @@ def anomaly_page(findings: Findings, series: Series, source: str = "") -> str:
         )
         words = [f"The first {LISTED_ROWS} are listed."] * (len(stretches) > LISTED_ROWS)
         table, charts = page_table(listed, "{:.2f}".format), close_ups(findings.signal, stretches.head(_CLOSE_UPS))
-        sections.append(Section("The anomalies, the oddest first", words, [table], charts))
+        sections.append(Section("The oddest stretches", words, [table], charts))
     return render(
         page_title("Anomalies", frame, source), findings.finding, [findings.basis], [*sections, data_section(frame)]
     )
@@ -73,7 +73,7 @@ def segmentation_page(segmentation: Segmentation, series: Series, source: str = 
     frame, listed = as_frame(series), segmentation.segments.astype({"end": str})
     table = page_table(listed, lambda value: f"{value:,.0f}".replace("nan", ""))
     words = (
-        "The separation is the evidence for the border before a segment, in standard errors. A border needs 5 or more."
+        "The separation is the evidence for the border before a segment, in standard errors. A border needs about 5."
     )
     sections = [
         Section("The signal", charts=regime_charts(segmentation.signal, segmentation.labels), wide=True),

@@ -40,6 +40,7 @@ _ACCEPTABLE = 0.55  # the largest mismatch of a stored pattern
 _MOST_MISPLACED, _WORST_PEAKS = 0.2, 0.07  # what lies beyond these counts several times
 _PENALTIES = {"cycle": 0.15, "noise-driven": 0.27}  # the signal's own dynamics are worth more than a likeness
 _COST_OF_SEVERAL = 0.1  # cycles in a stretch: a single one is the more typical, and morphs
+_UPSET = 0.03  # by how much less than its trial a finalist may be expected to cost
 _COST_OF_AN_AXIS = 0.0007
 _MAX_ERROR = 0.7  # of one-step predictions: beyond it, over half of the variance is noise
 _WEAKEST = 0.99  # a conceptor's aperture gives the last axis that it claims this strength
@@ -98,14 +99,17 @@ class StorageSearch:
                 if error < _GOOD and scaled.spectral_distance(output) < _CLOSE:
                     errors = scaled.spectral_distance(output), scaled.peak_error(output), error / 3
                     return Attempt(network, replace(pattern, errors=errors), error)
-        prove, attempts = partial(search._judge, scaled=scaled, steps=_PROOF_STEPS), []
+        prove, attempts, proofs = partial(search._judge, scaled=scaled, steps=_PROOF_STEPS), [], []
         with _ordered_map(n_jobs) as each:
             for attempt in search._attempts(scaled, frame, harmonics, each):
                 attempts.append(attempt)
                 if attempt.pattern.cost < _GOOD and (proof := prove(attempt)).pattern.cost < _GOOD:
                     return proof
             finalists = sorted((attempt for attempt in attempts if attempt.mismatch < _ACCEPTABLE), key=_cost)[:4]
-            proofs = list(each(prove, finalists))
+            for following, proof in zip([*finalists[1:], None], each(prove, finalists), strict=False):
+                proofs.append(proof)
+                if following and _cost(following) > min(map(_cost, proofs)) + _UPSET:
+                    break
         acceptable = [proof for proof in proofs if proof.mismatch < _ACCEPTABLE]
         if free < ROOMY and _repeats(scaled.values, scaled.period):
             acceptable = [proof for proof in acceptable if proof.pattern.cost < _GOOD]

@@ -103,10 +103,14 @@ class Normal:
     def scores(self, values: Array, n_jobs: int | None, first: int = 0, apart: int = 0) -> Scores:
         """Of the samples from `first` on. Those before it are history, whose windows have been scored already."""
         traces = Traces(values)
-        distances = map_threads(
-            lambda lens: lens.distances(self._traces, traces, apart).astype(np.float32), self.lenses, n_jobs
-        )
-        return self._combined(distances, len(values), first)
+
+        def distances(lens: Lens) -> NDArray[np.float32]:
+            ends = lens.ends(len(values))
+            found, needed = np.full(len(ends), np.nan, np.float32), ends >= first - _RECENT - _LASTING - 6 * lens.span
+            found[needed] = lens.distances(self._traces, traces, apart, ends[needed])
+            return found
+
+        return self._combined(map_threads(distances, self.lenses, n_jobs), len(values), first)
 
     def _combined(self, distances: Sequence[NDArray[np.floating]], length: int, first: int = 0) -> Scores:
         """The root of the sum of the lenses' squared evidence."""

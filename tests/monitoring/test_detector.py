@@ -156,6 +156,7 @@ def test_threads_and_pickles_agree(detector):
         (lambda d: d.fit(np.where(np.arange(600) % 4, np.nan, pulse(600, 0))), "Gaps break"),
         (lambda d: d.scores(np.ones((200, 2))), "channels in the signal"),
         (lambda d: d.scores(np.full(200, np.nan)), "missing"),
+        (lambda d: clone(d).scores(pulse(200, 0), history=pulse(200, 1)), "Fit the detector"),
         (lambda d: d.scores(np.ones(5)), "history"),
         (lambda d: clone(d).set_params(false_alarm_rate=0.5).fit(pulse(200, 0)), "false_alarm_rate"),
     ],

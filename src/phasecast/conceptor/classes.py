@@ -62,7 +62,7 @@ def joined_moments(
     moments, vectors = dict(old), _vectors(encoder, series)
     for label in classes:
         if (members := labels == label).any():
-            steps = np.concatenate([encoder.steps(series[index]) for index in np.flatnonzero(members)])
+            steps = np.concatenate([encoder.steps(series[index]) for index in np.flatnonzero(members).tolist()])
             whole, step = Moments.of(vectors[members]), Moments.of(steps)
             moments[label] = (
                 (old[label][0].joined(whole), old[label][1].joined(step)) if label in old else (whole, step)

@@ -23,7 +23,7 @@ def profiles(series: Sequence[Array]) -> Floats:
     rows = np.empty((len(series), 3 * _QUANTILES * channels * len(divisions)), np.float32)
     for length in np.unique(lengths):
         members = np.flatnonzero(lengths == length)
-        values = np.array([series[member].T for member in members], np.float32)
+        values = np.array([series[member].T for member in members.tolist()], np.float32)
         forms = values, np.diff(values), np.sqrt(np.abs(fft.rfft(values, norm="ortho")))
         rows[members] = np.concatenate(
             [_quantiles(form, parts) for form in forms for parts in divisions], axis=2

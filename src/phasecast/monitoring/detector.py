@@ -17,8 +17,7 @@ from phasecast.base.parallel import one_blas_thread
 from phasecast.base.seeds import Seed, as_seed
 from phasecast.base.series import Layout, Series, check_same_step, in_order, unpack
 from phasecast.monitoring.alarms import oddest, stretches_above, suspects, threshold_for
-from phasecast.monitoring.findings import Findings
-from phasecast.monitoring.lenses import ASPECTS
+from phasecast.monitoring.findings import Findings, stretch_table
 from phasecast.monitoring.scoring import Normal, Scores
 
 MIN_SAMPLES = 100
@@ -78,14 +77,8 @@ class AnomalyDetector(BaseEstimator):
         self
         """
         samples, layout = unpack(normal, "the normal record")
-        check_count("The number of channels", samples.shape[1], maximum=MAX_CHANNELS)
-        if (count := min(np.count_nonzero(~np.isnan(samples), axis=0))) < MIN_SAMPLES:
-            raise InputError(f"The record has {count} samples in a channel, and the minimum is {MIN_SAMPLES}.")
-        centre, spread = centre_and_spread(samples)
-        # A constant channel has no scale of its own, and any change of it is odd.
-        spread = np.where(spread > 0, spread, 1e-6 * np.where(centre == 0, 1, np.abs(centre)))
-        record = (samples - centre) / spread
-        self.normal_, _, self.threshold_ = self._learned(record, len(record) // _APART)
+        centre, spread = _units(samples)
+        self.normal_, _, self.threshold_ = self._learned(_scaled(samples, centre, spread), len(samples) // _APART)
         self.centre_, self.spread_, self.layout_ = centre, spread, layout
         return self
 
@@ -138,50 +131,22 @@ class AnomalyDetector(BaseEstimator):
         -------
         Findings
         """
-        if not hasattr(self, "normal_"):
-            return type(self)(**self.get_params()).fit(y).findings(y, history, top=top)
-        samples, layout = self._read(y, "the signal")
-        if np.isnan(samples).all():
-            raise InputError("All samples of the signal are missing.")
-        values, normal, threshold = self._scaled(samples), self.normal_, self.threshold_
+        top, is_fitted = None if top is None else check_count("top", top), hasattr(self, "normal_")
+        if not is_fitted and history is not None:
+            raise InputError("A stream needs a normal record. Fit the detector first.")
+        samples, layout = self._read(y, "the signal") if is_fitted else unpack(y, "the signal")
+        values = _scaled(samples, *((self.centre_, self.spread_) if is_fitted else _units(samples)))
+        is_own = not is_fitted or (history is None and np.array_equal(values, self.normal_.record, equal_nan=True))
         with one_blas_thread():
-            if history is None and np.array_equal(values, normal.record, equal_nan=True):
-                normal, scores, threshold = self._against_itself(values)
-            else:
-                past = (
-                    self._scaled(self._read(history, "the history")[0])
-                    if history is not None and len(history)
-                    else values[:0]
-                )
-                past = past[max(len(past) // normal.context - 1, 0) * normal.context :]
-                if len(past) + len(values) <= (
-                    span := min(lens.span for lens in normal.lenses if lens.kind != "joint") + 1
-                ):
-                    raise InputError(f"A score needs over {span} samples. Pass what came before as the history.")
-                scores = normal.scores(np.concatenate([past, values]), self.n_jobs, len(past))
-        times, names = layout.times(len(samples)), list(self.layout_.columns or range(samples.shape[1]))
-        total = np.where(np.isnan(samples).all(axis=1), np.nan, scores.total)
-        found = (
-            stretches_above(scores.total, threshold)
-            if top is None
-            else oddest(scores.total, threshold, check_count("top", top))
-        )
-        starts, ends, peaks = found.T
-        lenses = [normal.lenses[index] for index in scores.leading[peaks]]
-        stretches = {"start": times[starts], "end": times[ends], "peak": times[peaks], "score": scores.total[peaks]}
-        stretches["channel"] = pd.Series(
-            [None if lens.kind == "joint" else names[lens.channel] for lens in lenses], dtype=object
-        )
-        stretches["aspect"] = pd.Series([ASPECTS[lens.kind] for lens in lenses], dtype=str)
-        signal, compared = pd.DataFrame(samples, times, names), len(normal.record) * (normal is self.normal_)
-        return Findings(
-            signal,
-            pd.Series(total, times, name="score"),
-            pd.DataFrame(stretches),
-            threshold,
-            self.false_alarm_rate,
-            compared,
-        )
+            normal, scores, threshold = (
+                self._against_itself(values) if is_own else self._against_normal(values, history)
+            )
+        names = (self.layout_ if is_fitted else layout).columns
+        signal = pd.DataFrame(samples, layout.times(len(samples)), list(names) or None)
+        total = pd.Series(np.where(np.isnan(samples).all(axis=1), np.nan, scores.total), signal.index, name="score")
+        found = stretches_above(scores.total, threshold) if top is None else oddest(scores.total, threshold, top)
+        stretches = stretch_table(signal, total, found, [normal.lenses[index] for index in scores.leading[found[:, 2]]])
+        return Findings(signal, total, stretches, threshold, self.false_alarm_rate, 0 if is_own else len(normal.record))
 
     def save(self, path: PathLike) -> None:
         """Write the detector, with its normal record, for `phasecast.load`.
@@ -205,10 +170,18 @@ class AnomalyDetector(BaseEstimator):
         if not learned:
             raise InputError("Gaps break nearly every window of the record. Give a fuller stretch, or resample it.")
         normal, own = learned
+        threshold = threshold_for(own.total[~np.isnan(record).all(axis=1)], rate)
+        return normal, own, max(threshold, normal.noise_score)
+
+    def _against_normal(self, values: Array, history: Series | None) -> tuple[Normal, Scores, float]:
+        past, context = values[:0], self.normal_.context
+        if history is not None and len(history):
+            past = self._read(history, "the history")[0]
+            past = _scaled(past[max(len(past) // context - 1, 0) * context :], self.centre_, self.spread_)
         return (
-            normal,
-            own,
-            max(threshold_for(own.total[~np.isnan(record).all(axis=1)], rate), normal.noise_score),
+            self.normal_,
+            self.normal_.scores(np.concatenate([past, values]), self.n_jobs, len(past)),
+            self.threshold_,
         )
 
     def _against_itself(self, values: Array) -> tuple[Normal, Scores, float]:
@@ -223,6 +196,17 @@ class AnomalyDetector(BaseEstimator):
         check_same_step(layout, self.layout_, len(samples), name)
         return in_order(samples, layout.columns, self.layout_.columns, len(self.centre_), name), layout
 
-    def _scaled(self, samples: Array) -> Array:
-        with np.errstate(over="ignore"):
-            return np.clip((samples - self.centre_) / self.spread_, -_FAR, _FAR)
+
+def _units(samples: Array) -> tuple[Array, Array]:
+    """The centre and the spread of a record that can be learned."""
+    check_count("The number of channels", samples.shape[1], maximum=MAX_CHANNELS)
+    if (count := min(np.count_nonzero(~np.isnan(samples), axis=0))) < MIN_SAMPLES:
+        raise InputError(f"The record has {count} samples in a channel, and the minimum is {MIN_SAMPLES}.")
+    centre, spread = centre_and_spread(samples)
+    # A constant channel has no scale of its own, and any change of it is odd.
+    return centre, np.where(spread > 0, spread, 1e-6 * np.where(centre == 0, 1, np.abs(centre)))
+
+
+def _scaled(samples: Array, centre: Array, spread: Array) -> Array:
+    with np.errstate(over="ignore"):
+        return np.clip((samples - centre) / spread, -_FAR, _FAR)

@@ -1,10 +1,13 @@
 """One signal's anomalies, as a result for people."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from phasecast.base.arrays import Indices
+from phasecast.monitoring.lenses import ASPECTS, Lens
 from phasecast.plots.notebook import html_summary
 
 if TYPE_CHECKING:
@@ -77,3 +80,15 @@ class Findings:
 
     def _repr_html_(self) -> str:
         return html_summary(self.finding, [self.basis], self.stretches.columns, self._rows().astype(str).to_numpy())
+
+
+def stretch_table(signal: pd.DataFrame, scores: pd.Series, stretches: Indices, lenses: Sequence[Lens]) -> pd.DataFrame:
+    """For rows of first, last and oddest samples, their times, and what the leading one of the `lenses` looks at."""
+    table = pd.DataFrame(
+        {name: signal.index[places] for name, places in zip(("start", "end", "peak"), stretches.T, strict=True)}
+    )
+    channels = [None if lens.kind == "joint" else signal.columns[lens.channel] for lens in lenses]
+    aspects = pd.Series([ASPECTS[lens.kind] for lens in lenses], dtype=str)
+    return table.assign(
+        score=scores.to_numpy()[stretches[:, 2]], channel=pd.Series(channels, dtype=object), aspect=aspects
+    )

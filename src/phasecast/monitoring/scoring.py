@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from phasecast.base.arrays import Array, Indices, bridged, spread_evenly
+from phasecast.base.errors import InputError
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.base.parallel import map_threads
 from phasecast.base.seeds import stream
@@ -87,10 +88,8 @@ class Normal:
                 return None
             # The same few windows with noise and without show how much it adds.
             some = spread_evenly(np.arange(len(ends)), _NOISY_WINDOWS)
-            level, in_noise = (
-                np.quantile(own[known], 1 - (1 - usual) / (_RARER_SPIKES if lens.kind == "spike" else 1)),
-                lens.distances(traces, noisy, apart, ends[some]),
-            )
+            level = np.quantile(own[known], 1 - (1 - usual) / (_RARER_SPIKES if lens.kind == "spike" else 1))
+            in_noise = lens.distances(traces, noisy, apart, ends[some])
             added = np.quantile(in_noise, _NOISY) ** 2 - np.quantile(own[known][some], _NOISY) ** 2
             return lens, own.astype(np.float32), level, np.sqrt(level**2 + _NOISE_MARGIN * max(added, 0))
 
@@ -110,7 +109,13 @@ class Normal:
             found[needed] = lens.distances(self._traces, traces, apart, ends[needed])
             return found
 
-        return self._combined(map_threads(distances, self.lenses, n_jobs), len(values), first)
+        measured = map_threads(distances, self.lenses, n_jobs)
+        if all(np.isnan(each).all() for each in measured):
+            raise InputError(
+                f"The signal has no {DIMENSION + 2} samples in a row of which none is missing. "
+                "Give more, or pass what came before as the history."
+            )
+        return self._combined(measured, len(values), first)
 
     def _combined(self, distances: Sequence[NDArray[np.floating]], length: int, first: int = 0) -> Scores:
         """The root of the sum of the lenses' squared evidence."""

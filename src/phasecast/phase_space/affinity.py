@@ -116,7 +116,7 @@ def block_features(features: Callable[[Indices], Array], count: int, block: int)
 
 def far_pairs(count: int, band: int) -> Array:
     """1 for each pair of blocks that are more than `band` apart, and else 0."""
-    return 1.0 * (np.abs(np.arange(count)[:, None] - np.arange(count)) > band)
+    return (np.abs(np.arange(count)[:, None] - np.arange(count)) > band).astype(np.float64)
 
 
 def affinities(likeness: Array, band: int) -> Array:

@@ -1,6 +1,7 @@
 """Dividing a recording into segments, and those into regimes that may recur."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -86,7 +87,7 @@ def _readings(values: Array, cycle: float, seed: int) -> Iterator[_Reading]:
         affinity = affinities(links, band) + _FEATURE_WEIGHT * affinities(means @ means.T, band)
         memory = max(_MEMORY * unit // wide, _FEWEST_MEMORY_BLOCKS)
         yield _Reading(Blocks(affinity, links, means, band, memory), wide, features, whitening)
-    block, features = max(block, _PLAIN_BLOCK), marginals(values).__getitem__
+    block, features = max(block, _PLAIN_BLOCK), partial(np.take, marginals(values), axis=0)
     means, whitening = block_features(features, length // block, block)
     squares = (means**2).sum(axis=1)
     distances = squares[:, None] + squares - 2 * means @ means.T

@@ -19,6 +19,7 @@ nav:
       - many-series.md
       - analysis.md
       - discovery.md
+      - monitoring.md
       - reports.md
       - conceptors.md
       - coevolution.md

@@ -30,7 +30,7 @@ def load(path: PathLike) -> Any:
 
     Returns
     -------
-    forecaster, memory, classifier, regressor or DynamicalModel
+    forecaster, memory, detector, classifier, regressor or DynamicalModel
 
     Examples
     --------

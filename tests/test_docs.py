@@ -25,15 +25,25 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
+def run_shell_line(line, cli):
+    """A plain command runs in this process, which spares the seconds that a new one takes to start."""
+    if re.fullmatch(r"phasecast [\w ./=-]+", line):
+        run = cli(*line.split()[1:])
+        assert run.status == 0, run.err
+    else:
+        done = subprocess.run(["bash", "-eo", "pipefail", "-c", line], capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stderr
+
+
 @pytest.mark.parametrize("page", [name for name, blocks in PAGES.items() if blocks])
-def test_a_pages_examples_run_in_order(page, folder):
+def test_a_pages_examples_run_in_order(page, folder, cli):
     names = {}
     for language, code in PAGES[page]:
         if language == "python":
             exec(compile(code, page, "exec"), names)
         else:
-            done = subprocess.run(["bash", "-eo", "pipefail", "-c", code], capture_output=True, text=True, check=False)
-            assert done.returncode == 0, done.stderr
+            for line in code.replace("\\\n", "").splitlines():
+                run_shell_line(line, cli)
 
 
 def test_the_readmes_picture_can_be_drawn(folder):

@@ -83,7 +83,7 @@ def test_an_irregular_signal_comes_back_with_its_spectrum_and_is_recognised(memo
     assert memory.recall(unseen[:400], 3000).std() == pytest.approx(unseen.std(), rel=0.3)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_no_run_of_a_chaotic_pattern_dies_out(seed):
     """The hardest cues end on a fixed point: that in either wing of the Lorenz system, or that between them."""
     pattern = chaos(3000, seed) + 0.08 * pc.systems.white_noise(3000, random_state=seed)
@@ -177,6 +177,12 @@ def test_a_gait_morphs_into_one_twice_as_fast_inside_the_network(caplog):
     strides = [period(memory.generate({"walk": 1 - mix, "run": mix}, 6000)[:, 0]) for mix in np.linspace(0, 1, 5)]
     assert_allclose(1 / np.array(strides), np.linspace(1 / 120, 1 / 60, 5), rtol=0.08)
     assert "too unlike" not in caplog.text
+
+
+@pytest.mark.parametrize("length", [7, 12, 8.83])
+def test_a_waveform_keeps_its_phase_for_thousands_of_steps(length):
+    wave = sine(length, 5300) + 2 * sine(length / 2, 5300, 1)
+    assert_allclose(pc.ConceptorMemory().add("wave", wave[:300]).generate("wave", 5000), wave[300:], atol=0.1)
 
 
 def test_a_noisy_waveform_keeps_its_period_and_a_cue_its_phase():

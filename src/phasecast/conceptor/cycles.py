@@ -45,6 +45,12 @@ class FourierCycle:
         """Whether it is as detailed as its samples, so that nothing is known of the times between them."""
         return self.period % 1 == 0 and self.harmonics == self.period // 2
 
+    @property
+    def is_aliased(self) -> bool:
+        """Whether it only imitates a longer whole period, as the high harmonics of 3.5 samples do one of 7."""
+        is_whole = np.abs((self.period * np.arange(1, 4) + 0.5) % 1 - 0.5) < 1e-5
+        return bool(self.harmonics > self.period / 2 and is_whole.any() and not is_whole[0])
+
     def __call__(self, times: Array) -> Array:
         return (_waves(times, self.period, self.harmonics) @ self.terms).real
 
@@ -67,7 +73,7 @@ def exact_cycle(signal: Signal, harmonics: int) -> FourierCycle | None:
     tolerance = float(np.hypot(_EXACT, _NOISE_MARGIN * min(noise, _MOST_NOISE)))
     for guess in dict.fromkeys(round(min(n * signal.cycle_length, most)) for n in (1, 2, 3, 4, 5, 6)):
         cycle, error = _fitted_cycle(signal, guess, harmonics, tolerance)
-        if error < tolerance:
+        if error < tolerance and not cycle.trimmed(_NEGLIGIBLE[0]).is_aliased:
             return cycle.trimmed(max(_NEGLIGIBLE[0], error**2 * min(4 * cycle.harmonics / len(signal), 0.25)))
     return None
 

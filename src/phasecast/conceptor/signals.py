@@ -11,11 +11,11 @@ from scipy import fft
 from phasecast.base.arrays import Array, Indices, Mask, bridged, complete_rows, run_lengths, spread_evenly
 from phasecast.base.errors import InputError
 from phasecast.phase_space.embedding import delay_windows
-from phasecast.phase_space.periods import BandSpectrum, autocorrelation, cycle_length, periodogram, tukey_taper
+from phasecast.phase_space.periods import BandSpectrum, cycle_length, periodogram, rhythm, tukey_taper
 
 LARGEST = 1e100  # squares must not overflow
 _MAX_DETUNING = 0.12
-_RHYTHMIC = 0.15  # the correlation from one cycle to the next
+_RHYTHMIC = 0.25  # the rise of the autocorrelation to the next cycle
 _WINDOWS = 16
 _SUBSTEPS = 8
 _MIDDLE = np.array([0.4, 0.5, 0.6])
@@ -124,7 +124,7 @@ class Signal:
     @cached_property
     def scatter(self) -> float:
         """For a signal without a rhythm, about how far chance has moved its spectrum from that of its source."""
-        if autocorrelation(self.values)[round(self.cycle_length)] > _RHYTHMIC:
+        if rhythm(self.values, cycle_length(self.values) or 0) > _RHYTHMIC:
             return 0.0
         half = len(self) // 2
         return BandSpectrum(self.values[:half], half).distance(BandSpectrum(self.values[half:], half)) / 2

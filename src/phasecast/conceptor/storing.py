@@ -50,8 +50,10 @@ _SMOOTH = 0.15  # the one-step error above which more axes would only fit noise
 _SAMPLE_GAINS = (0.25, 0.5)  # of the standardised signal
 _WINDOW_DRIVES = (0.5, 3, 0.4), (1.0, 4, 0.3)  # the span in mean periods, the principal components, and the gain
 _JITTER = 0.002  # of the gain: noise on the drive, so that the network learns to return to the signal
-_RADIUS_A_HARMONIC, _LEAST_RADIUS = 0.1, 0.7  # a wider circle makes the units switch faster
+_RADIUS_A_HARMONIC, _LEAST_RADIUS = 0.1, 0.6  # a wider circle makes the units switch faster, and morphs steadier
+_RESONANT, _RESONANT_RADIUS = 8, 0.25  # whole periods up to this are pulled off their phase by a wider circle
 _SPARE_AXES = 6  # beyond two for each harmonic and one for the mean
+_TUNINGS, _TUNED_STEPS = 3, 2000  # of a waveform's period: the reservoir's memory takes up part of each
 _CYCLE_ROWS = 600
 _EARLY_STEPS, _TRIAL_STEPS, _PROOF_STEPS, _CYCLES_JUDGED = 300, 3000, 12_000, 16
 _LEARNED = 6000  # samples
@@ -114,7 +116,7 @@ class StorageSearch:
         if free < ROOMY and _repeats(scaled.values, scaled.period):
             acceptable = [proof for proof in acceptable if proof.pattern.cost < _GOOD]
         elif free < ROOMY:
-            acceptable = [proof for proof in acceptable if proof.mismatch < 0.6 * _ACCEPTABLE]
+            acceptable = [proof for proof in acceptable if proof.mismatch < 0.6 * _ACCEPTABLE + scaled.scatter]
         return min(acceptable, key=_cost, default=None)
 
     def _attempts(self, scaled: Signal, frame: Frame, harmonics: int, each: Map) -> Iterator[Attempt]:
@@ -146,8 +148,9 @@ class StorageSearch:
     def _cycling(self, cycle: FourierCycle, frame: Frame, kind: str) -> Iterator[Attempt]:
         """Drives the reservoir round the cycle's phase space, and loads it to go on by itself."""
         network = self.network
+        least = _RESONANT_RADIUS if cycle.period % 1 == 0 and cycle.period <= _RESONANT else _LEAST_RADIUS
         drive = CircleDrive.on(
-            network, cycle.period, max(_RADIUS_A_HARMONIC * cycle.harmonics, _LEAST_RADIUS), cycle.is_on_grid
+            network, cycle.period, max(_RADIUS_A_HARMONIC * cycle.harmonics, least), cycle.is_on_grid
         )
         # Several runs between the samples, so that the network knows every phase. The last one ends at time 0.
         length = round(cycle.period) if cycle.is_on_grid else int(np.ceil(cycle.period))
@@ -164,8 +167,10 @@ class StorageSearch:
             gated = loop.follow(each[:-1])
             rows.append(np.column_stack([gated, each[1:], cycle(when[1:])])[WASHOUT:])
         wanted = regress(np.concatenate(rows), len(pattern.axes))
+        pattern = replace(pattern, start=loop.state.copy())
+        for _ in range(_TUNINGS if kind == "waveform" and not cycle.is_on_grid else 0):
+            wanted = _tuned(network, pattern, wanted, cycle.period)
         if loaded := network.loaded(pattern.axes, drive.inputs, wanted):
-            pattern = replace(pattern, start=loop.state.copy())
             yield Attempt(loaded, pattern if cycle.noise is None else _hearing(pattern, np.diag(cycle.noise**2), kind))
 
     def _predicting(self, drive: WindowDrive, gain: float, scaled: Signal, frame: Frame) -> Iterator[Attempt]:
@@ -216,6 +221,21 @@ class StorageSearch:
         excess = 2 * scaled.scatter * (penalty > 0) if scaled.scatter else 3 * max(misplaced - _MOST_MISPLACED, 0)
         cost = mismatch + shape / 3 + excess + 3 * max(peaks - _WORST_PEAKS, 0) + penalty
         return Attempt(network, replace(pattern, kind=kind, errors=(misplaced, peaks, cost)), mismatch)
+
+
+def _tuned(network: LoadedNetwork, pattern: Pattern, wanted: Array, period: float) -> Array:
+    """The weights with the predicted circle turned back by the slip of phase that each step of a free run shows."""
+    if not (loaded := network.loaded(pattern.axes, pattern.drive.inputs, wanted)):
+        return wanted
+    steps, loop, circle = (
+        round(period * np.ceil(_TUNED_STEPS / period)),
+        pattern.loop(loaded),
+        wanted[0] + 1j * wanted[1],
+    )
+    loop.run(steps)
+    slip = np.angle(circle @ loop.state * np.conj(circle @ pattern.start) * np.exp(-2j * np.pi * steps / period))
+    circle *= np.exp(-1j * slip / steps)
+    return np.vstack([circle.real, circle.imag, wanted[2:]])
 
 
 def _judged_steps(signal: Signal, steps: int) -> int:

@@ -17,7 +17,7 @@ _SCALES = (1, 2, 4, 8)
 _WINDOWS_A_RECORD = 8  # a scale is left out unless so many of its windows fit
 _NEIGHBOUR_TAPS, _MOST_COORDINATES = 12, 96
 _QUERIES_A_BLOCK, _LIBRARY, _NEIGHBOURS = 5, 800, 3
-_FEATURE_TAPS, _FEATURES, _FREQUENCY = 8, 32, 1.5  # the frequency is in radians for each standard deviation
+_FEATURE_TAPS, FEATURES, _FREQUENCY = 8, 32, 1.5  # the frequency is in radians for each standard deviation
 _SAMPLES_A_BLOCK = 24  # from which its mean features are taken
 _SHRINKAGE = 0.2  # of the features' local scatter
 
@@ -81,14 +81,14 @@ class RandomFeatures:
     def drawn(cls, scales: list[Scale], seed: int) -> RandomFeatures:
         (length, channels), rng, projections = scales[0].means.shape, stream(seed, "features"), []
         for scale in scales:
-            weights = rng.standard_normal((_FEATURE_TAPS, channels, _FEATURES))
-            weights[..., : _FEATURES // 2] -= weights[..., : _FEATURES // 2].mean(axis=0)  # these ignore the level
+            weights = rng.standard_normal((_FEATURE_TAPS, channels, FEATURES))
+            weights[..., : FEATURES // 2] -= weights[..., : FEATURES // 2].mean(axis=0)  # these ignore the level
             # Each reads one channel or two, so that a change in one is not lost among the others.
-            weights *= rng.random((channels, _FEATURES)).argsort(axis=0) <= np.arange(_FEATURES) % 2
+            weights *= rng.random((channels, FEATURES)).argsort(axis=0) <= np.arange(FEATURES) % 2
             windows = scale.around(spread_evenly(np.arange(length), _LIBRARY), _FEATURE_TAPS)
             spreads = np.tensordot(windows, weights, 2).std(axis=0)
             projections.append(weights * _FREQUENCY / (spreads + 1e-9))
-        return cls(scales, projections, rng.uniform(0, 2 * np.pi, len(scales) * _FEATURES))
+        return cls(scales, projections, rng.uniform(0, 2 * np.pi, len(scales) * FEATURES))
 
     def at(self, times: Indices) -> Array:
         parts = zip(self.scales, self.projections, strict=True)

@@ -8,7 +8,7 @@ from phasecast.base.seeds import stream
 from phasecast.numerics import Ridge
 from phasecast.numerics.monomials import monomials
 from phasecast.phase_space.embedding import delay_windows
-from phasecast.phase_space.periods import autocorrelation, speed_period
+from phasecast.phase_space.periods import rhythm, speed_period
 
 _COORDINATES, _CHANNELS, _DEGREE = 3, 3, 5
 _STEPS_A_PERIOD = 12
@@ -22,8 +22,7 @@ _ALIKE = 1.2  # and against that of a law for each regime
 
 def obeys_one_law(values: Array, labels: Indices, cycle: float) -> bool:
     """Whether one polynomial map predicts a standardised signal well, and about as well as one for each label."""
-    likeness = autocorrelation(values[: _ROWS * 10])[: round(cycle) + 1]
-    if likeness[-1] - likeness.min() > _RHYTHMIC:
+    if rhythm(values[: _ROWS * 10], cycle) > _RHYTHMIC:
         return False
     values = values[:, :_CHANNELS] + _JITTER * stream(0, "jitter").standard_normal(values[:, :_CHANNELS].shape)
     delay = max(round(speed_period(ndimage.uniform_filter1d(values, 5, axis=0)) / _STEPS_A_PERIOD), 1)

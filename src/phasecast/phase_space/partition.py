@@ -8,7 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from phasecast.base.arrays import Array, Indices, bridged, centre_and_spread, run_lengths, spread_evenly
-from phasecast.phase_space.affinity import RandomFeatures, affinities, block_features, marginals, recurrences, scales_of
+from phasecast.phase_space.affinity import (
+    FEATURES,
+    RandomFeatures,
+    affinities,
+    block_features,
+    marginals,
+    recurrences,
+    scales_of,
+)
 from phasecast.phase_space.blocks import Blocks
 from phasecast.phase_space.one_law import obeys_one_law
 from phasecast.phase_space.periods import cycle_length
@@ -28,6 +36,7 @@ _SHARP = 4.0  # the sharpness of a switch within a drift
 _OUTLIERS = 0.002  # the share on each side that is too brief for a segment, and must not set the scale
 _LONGEST_BRIDGE = 8  # longer gaps are cut out
 _NEARBY = 12  # blocks on each side that describe a switch within a drift
+_DISTINCT, _SHRINKAGE = 2.0, 0.02  # the Mahalanobis distance between two sides, and a variance added in finding it
 _REFINED = 4000  # samples around a border that are read to place it
 
 
@@ -117,8 +126,15 @@ def _refined(reading: _Reading, edges: Indices, drifts: bool) -> int:
     edges = edges.clip(edges[1] - _NEARBY, edges[1] + _NEARBY) if drifts else edges
     before, after = (blocks.features[first:stop].mean(axis=0) for first, stop in pairwise(edges))
     direction, (first, border, stop) = whitening @ (before - after), block * edges
-    sides = [features(spread_evenly(np.arange(*side), _REFINED // 8)) @ direction for side in pairwise(block * edges)]
+    sides = [features(spread_evenly(np.arange(*side), _REFINED // 8)) for side in pairwise(block * edges)]
     reach = min(2 * block, (border - first) // 3, (stop - border) // 3)
     times = spread_evenly(np.arange(border - reach, border + reach), _REFINED)
-    leaning = features(times) @ direction - (sides[0].mean() + sides[1].mean()) / 2
+    near = features(times)
+    # Long windows blur a border, so the shortest place it alone where they tell the two sides apart.
+    finest = [side[:, :FEATURES] for side in sides]
+    difference, scatter = finest[0].mean(axis=0) - finest[1].mean(axis=0), sum(np.cov(side.T) for side in finest) / 2
+    discriminant = np.linalg.solve(scatter + _SHRINKAGE * np.eye(len(difference)), difference)
+    if discriminant @ difference > _DISTINCT**2 and not blocks.is_plain:
+        sides, near, direction = finest, near[:, :FEATURES], discriminant
+    leaning = (near - (sides[0].mean(axis=0) + sides[1].mean(axis=0)) / 2) @ direction
     return int(times[leaning.cumsum().argmax()]) + 1

@@ -47,6 +47,12 @@ def autocorrelation(values: Array) -> Array:
     return covariance / max(covariance[0], 1e-300)
 
 
+def rhythm(values: Array, cycle: float) -> float:
+    """By how much a signal (samples, channels) is more like itself a `cycle` later than at its least alike before."""
+    likeness = autocorrelation(values)[: round(cycle) + 1]
+    return float(likeness[-1] - likeness.min())
+
+
 def cycle_length(values: Array) -> float | None:
     """The first lag at which a signal (samples, channels) is about as like itself as at any, after it has been unlike.
 

@@ -12,6 +12,8 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: $(VENV)/has-core
 	$(BIN)/phasecast forecast examples/el_nino.csv --horizon 24
 
+# Idle BLAS threads would spin on the cores that the other workers need.
+test: export OPENBLAS_THREAD_TIMEOUT = 4
 test: $(VENV)/has-test
 	$(BIN)/pytest -q -n auto --dist worksteal
 

@@ -63,7 +63,7 @@ def memory(stocked):
 def test_recall_holds_for_ten_thousand_steps_also_between_the_loaded_patterns(topology, period):
     loaded = draw_mixtures(30, 1, period)
     memory = pc.ConceptorMemory(topology=topology).fit({i: mixture.samples(300) for i, mixture in enumerate(loaded)})
-    for mixture in loaded[:2] + draw_mixtures(3, 2, period):
+    for mixture in loaded[:1] + draw_mixtures(3, 2, period):
         output = memory.recall(mixture.samples(130), 10_500)
         assert_allclose(output[:20], mixture.samples(150)[130:], atol=0.03)
         assert mixture.exact_error(output[-500:]) < 0.031

@@ -39,7 +39,7 @@ wheel: $(VENV)/has-core
 	rm -rf dist $(VENV)/wheel
 	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
 	$(BIN)/pip install --quiet --no-deps --target $(VENV)/wheel dist/*.whl
-	cd $(VENV)/wheel && ../bin/python -m phasecast forecast "$(CURDIR)/examples/el_nino.csv" --horizon 24 -o forecast.csv --report forecast.html
+	cd $(VENV)/wheel && ../bin/python -m phasecast forecast "$(CURDIR)/examples/el_nino.csv" --model linear --horizon 24 -o forecast.csv --report forecast.html
 
 bench: $(VENV)/has-bench
 	$(BIN)/python benchmarks/speed.py

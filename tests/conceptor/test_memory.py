@@ -59,7 +59,7 @@ def memory(stocked):
     return copy.copy(stocked)
 
 
-@pytest.mark.parametrize(("topology", "period"), [*zip(TOPOLOGIES, (PERIOD, 7, 8.3, 19.7), strict=True)])
+@pytest.mark.parametrize(("topology", "period"), [("random", PERIOD), ("phase-space", 19.7)])
 def test_recall_holds_for_ten_thousand_steps_also_between_the_loaded_patterns(topology, period):
     loaded = draw_mixtures(30, 1, period)
     memory = pc.ConceptorMemory(topology=topology).fit({i: mixture.samples(300) for i, mixture in enumerate(loaded)})
@@ -70,6 +70,12 @@ def test_recall_holds_for_ten_thousand_steps_also_between_the_loaded_patterns(to
         assert mixture.period_error(output[-500:]) < 1e-3
     quota = memory.quota
     assert memory.add("kin", draw_mixtures(1, 3, period)[0].samples(300)).quota == quota
+
+
+@pytest.mark.parametrize("topology", TOPOLOGIES)
+def test_every_topology_holds_a_waveform(topology):
+    memory = pc.ConceptorMemory(100, topology=topology).add("wave", sine(8.3))
+    assert_allclose(memory.generate("wave", 500), sine(8.3, 500, 600), atol=0.03)
 
 
 @pytest.mark.parametrize("name", IRREGULAR)

@@ -10,8 +10,9 @@ from itertools import pairwise
 import numpy as np
 from scipy import fft, optimize
 
-from phasecast.base.arrays import Array, run_lengths, spread_evenly
+from phasecast.base.arrays import Array
 from phasecast.conceptor.signals import Signal, window_errors
+from phasecast.conceptor.training import sample
 from phasecast.phase_space.periods import periodogram, tukey_taper
 
 MAX_HARMONICS = 40  # each claims two dimensions
@@ -81,9 +82,7 @@ def exact_cycle(signal: Signal, harmonics: int) -> FourierCycle | None:
 def _fitted_cycle(signal: Signal, guess: int, harmonics: int, tolerance: float) -> tuple[FourierCycle, float]:
     """The Fourier series nearest to the end of the signal whose period is about `guess`, and its NRMSE."""
     recent = signal.last(max(_FITTED_CYCLES * guess, _FITTED_SAMPLES))
-    kept = np.flatnonzero(recent.observed)
-    if len(kept) > _FITTED_SAMPLES:  # an even stride could fall in step with the period
-        kept = np.random.default_rng(0).choice(kept, _FITTED_SAMPLES, replace=False)
+    kept = sample(np.flatnonzero(recent.observed), _FITTED_SAMPLES)
     times, values = (kept - (len(recent) - 1)).astype(np.float64), recent.values[kept]
 
     def fit(period: float) -> tuple[FourierCycle, float]:
@@ -133,8 +132,7 @@ def typical_cycles(signal: Signal, harmonics: int) -> list[FourierCycle]:
     cycles, seam = [], max(_SEAM, round(period / 4))
     for shortest, longest in pairwise(edges):
         span = min(longest + seam, len(signal))
-        whole = np.flatnonzero(run_lengths(signal.observed) >= span)
-        for end in spread_evenly(whole if len(whole) else np.arange(span - 1, len(signal)), _STARTS):
+        for end in signal.stretch_ends(span, _STARTS):
             stretch = values[end + 1 - span : end + 1]
             length = shortest + int(window_errors(stretch[:seam].T[None], stretch)[0, shortest : longest + 1].argmin())
             closed = stretch[:length] - np.outer(np.arange(length) / length - 0.5, stretch[length] - stretch[0])

@@ -141,12 +141,15 @@ class Signal:
         difference = _levels(other) - self._quantiles
         return float(np.sqrt(np.mean(difference**2))) / self.spread
 
+    def stretch_ends(self, length: int, count: int) -> Indices:
+        """The last samples of up to `count` evenly spread stretches, which have no gap if any stretch has none."""
+        whole = np.flatnonzero(run_lengths(self.observed) >= length)
+        return spread_evenly(whole if len(whole) else np.arange(length - 1, len(self)), count)
+
     def shape_distance(self, other: Array, cycles: int = 1) -> float:
         """The NRMSE between runs of this signal's cycles and the most similar stretches near the end of `other`."""
         length = int(min(max(cycles * self.period, 20), 200, len(self) // 2))
-        whole = np.flatnonzero(run_lengths(self.observed) >= length)
-        ends = spread_evenly(whole if len(whole) else np.arange(length - 1, len(self)), _WINDOWS)
-        windows = delay_windows(self.values, ends, length).mT
+        windows = delay_windows(self.values, self.stretch_ends(length, _WINDOWS), length).mT
         tail = other[-max(_SEARCHED, int(3 * self.period)) :]
         # Shifts by part of a step matter where the period is a simple fraction, so that few phases occur.
         turns = np.arange(_SUBSTEPS)[:, None, None] / _SUBSTEPS * fft.rfftfreq(len(tail))[:, None]

@@ -98,8 +98,8 @@ class StorageSearch:
                 output = pattern.run(network, _judged_steps(scaled, _TRIAL_STEPS), self.seed)
                 # A slow slip of the phase is no fault, so the run's end is judged by its spectrum.
                 error = float(np.std(output[:_EARLY_STEPS] - cycle(np.arange(1.0, _EARLY_STEPS + 1))))
-                if error < _GOOD and scaled.spectral_distance(output) < _CLOSE:
-                    errors = scaled.spectral_distance(output), scaled.peak_error(output), error / 3
+                if error < _GOOD and (misplaced := scaled.spectral_distance(output)) < _CLOSE:
+                    errors = misplaced, scaled.peak_error(output), error / 3
                     return Attempt(network, replace(pattern, errors=errors), error)
         prove, attempts, proofs = partial(search._judge, scaled=scaled, steps=_PROOF_STEPS), [], []
         with _ordered_map(n_jobs) as each:

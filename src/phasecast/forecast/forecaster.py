@@ -25,7 +25,16 @@ from phasecast.forecast.distribution.calibration import Calibration
 from phasecast.forecast.distribution.multiscale import MultiscaleCalibration
 from phasecast.forecast.distribution.trust import Trust
 from phasecast.forecast.distribution.volatility import MEMORY
-from phasecast.forecast.inputs import Data, by_name, check_length, unpack_like, unpack_recordings, unwrap, with_exog
+from phasecast.forecast.inputs import (
+    Data,
+    by_name,
+    check_channels,
+    check_length,
+    unpack_like,
+    unpack_recordings,
+    unwrap,
+    with_exog,
+)
 from phasecast.forecast.leaderboard import Leaderboard
 from phasecast.forecast.notes import bound_notes, forecast_notes, stand_in_note, training_notes
 from phasecast.forecast.origin import Origin, as_rows
@@ -117,6 +126,7 @@ class Forecaster(BaseEstimator, Probabilistic):
         unpacked, exog_columns = unpack_recordings(y, exog)
         recordings = [samples for samples, _ in unpacked.values()]
         check_length(recordings, self.min_samples)
+        check_channels(models, recordings[0].shape[1])
         gaps = sum(int(np.count_nonzero(~complete_rows(samples))) for samples in recordings)
         ends = {name: Origin.at_end_of(*each, self.longest_context) for name, each in unpacked.items()}
         preprocessing, data, outliers = preprocess(

@@ -1,6 +1,6 @@
 """One series or a dict of recordings, with their covariates, as arrays."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,7 @@ from phasecast.base.frames import as_pandas
 from phasecast.base.series import Layout, Series, check_same_step, unpack
 from phasecast.forecast import exogenous
 from phasecast.forecast.origin import align_channels
-
-MAX_CHANNELS = 200
+from phasecast.models.protocol import MAX_CHANNELS, Model
 
 # Several recordings of one system, by name, or a single series.
 Data = Series | Mapping[Hashable, Series]
@@ -79,6 +78,14 @@ def unpack_like(
     check_same_step(layout, like, len(samples), name)
     samples = align_channels(samples, layout.columns, like.columns, signals, name)
     return np.hstack([samples, exogenous.past(series, exog, names, layout, spare_rows)]) if names else samples, layout
+
+
+def check_channels(models: Sequence[Model], channels: int) -> None:
+    if unable := [model for model in models if channels > model.max_channels]:
+        raise InputError(
+            f"The number of channels (columns) is {channels:,}, and the model {unable[0].family!r} takes at most "
+            f"{unable[0].max_channels}. AutoForecaster with its own choice takes {MAX_CHANNELS:,}."
+        )
 
 
 def check_length(recordings: list[Array], minimum: int) -> None:

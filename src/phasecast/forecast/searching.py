@@ -36,6 +36,7 @@ def search_all_scales(data: Recordings, request: Request) -> Learned:
     fine = _blend_winners(scores, request, data)
     is_far = (horizon is None or horizon > tuning.MAX_LEADS) and data.length > _LONG_RECORD
     is_known = scores.is_deterministic() and recent.length > _MANY_PERIODS * scores.profile.period
+    is_known = is_known or scores.is_local_field()
     # Averages serve the least error, and would break up a trajectory or hide what the covariates do.
     if not (unread or is_far) or is_known or request.objective == "valid-time" or data.exog:
         return fine

@@ -37,12 +37,17 @@ class Kernel(Model):
 
     def fit(self, data: Recordings) -> list[Predictor]:
         times = training_times(data, self.view.window, self.leads, MAX_ROWS)
-        axes, shift = (array / self.width for array in self.view.coordinates(data, times))
         pool = stream(self.seed, "centres").permutation(times)[: 4 * self.centres]
-        centres = _far_apart(flat_windows(data, pool, self.view.window) @ axes.T + shift, self.centres)
-        features = Features("gaussian" if self.clean else "matern", axes, shift, centres)
+        windows = flat_windows(data, pool, self.view.window)
+        features = self.features(*self.view.coordinates(data, times), windows, self.centres)
         name = describe_regression("kernel", self.view, self.leads)
         return regress_on_features(name, data, times, self.view, self.leads, features, self.clean)
+
+    def features(self, axes: Array, shift: Array, windows: Array, most: int) -> Features:
+        """Up to the `most` bumps, on some of the windows, which are in a random order."""
+        axes, shift, count = axes / self.width, shift / self.width, max(min(self.centres, most), 1)
+        centres = _far_apart(windows[: 4 * count] @ axes.T + shift, count)
+        return Features("gaussian" if self.clean else "matern", axes, shift, centres)
 
     def candidates(self, profile: Profile) -> list[Model]:
         stages = self._by_stage(profile)

@@ -6,7 +6,7 @@ import numpy as np
 
 from phasecast.base.arrays import Array
 from phasecast.base.model_file import storable
-from phasecast.models.protocol import Model, Predictor, Profile
+from phasecast.models.protocol import MAX_CHANNELS, Model, Predictor, Profile
 from phasecast.models.recordings import Recordings
 
 
@@ -28,6 +28,8 @@ class Persistence(Predictor):
 class LastValue(Model):
     family, role, variation_weight = "last value", "baseline", 0.0
     takes_exog = True  # and ignores them, as a baseline must
+
+    max_channels = MAX_CHANNELS
 
     def cost(self, samples: int, channels: int) -> float:
         return 1.0

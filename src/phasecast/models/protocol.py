@@ -11,6 +11,7 @@ from phasecast.base.arrays import Array
 from phasecast.models.recordings import Recordings
 
 MAX_CONTEXT = 20_000
+MAX_CHANNELS, MAX_JOINT_CHANNELS = 2000, 200  # the second for a model in which each channel reads all others
 _MAX_WINDOW_VALUES, _MAX_BLOCK_VALUES = 800, 600  # samples × channels, which bound the size of a regression
 _SHORT_HISTORY = 300  # a model for the longest valid time is often asked to continue no more than this
 
@@ -130,6 +131,8 @@ class Model(ABC):
         Its name in the leaderboard, by default that of the class.
     takes_exog : bool
         Whether it can be fitted to data with exogenous channels. False by default.
+    max_channels : int
+        The most channels that it is given: 200 by default, and at most 2,000.
 
     Examples
     --------
@@ -145,6 +148,7 @@ class Model(ABC):
 
     family: str = ""
     takes_exog: bool = False
+    max_channels: int = MAX_JOINT_CHANNELS
     # A blend must beat a "baseline" to be used. A "hedge" has nothing to overfit, so it shares the baseline's weight.
     # Both count as "linear" when the search asks whether nonlinear models pay.
     role: Literal["baseline", "hedge", "linear", "nonlinear"] = "nonlinear"
@@ -289,6 +293,7 @@ class Profile:
     by_error: bool = True
     budget: float = 1.0
     n_jobs: int | None = 1
+    _wiring: Any = None  # of many channels: the local family's `Wiring`
 
     @property
     def max_window(self) -> int:

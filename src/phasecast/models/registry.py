@@ -9,6 +9,7 @@ from phasecast.models.kernel import Kernel
 from phasecast.models.last_value import LastValue
 from phasecast.models.law import SparseLaw
 from phasecast.models.linear import Autoregression
+from phasecast.models.local.model import Local
 from phasecast.models.polynomial import Polynomial
 from phasecast.models.protocol import Model
 from phasecast.models.reservoir import EchoStateNetwork
@@ -21,6 +22,7 @@ REGISTRY: tuple[Model, ...] = (
     LastValue(),
     Autoregression(),
     Trend(),
+    Local(),
     EchoStateNetwork(),
     Polynomial(),
     Analogue(),

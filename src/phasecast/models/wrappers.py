@@ -17,7 +17,7 @@ class Wrapper(Model):
     inner: Model
 
     def __post_init__(self) -> None:
-        for name in ("family", "takes_exog", "role", "variation_weight", "is_slow", "reads_whole"):
+        for name in ("family", "takes_exog", "max_channels", "role", "variation_weight", "is_slow", "reads_whole"):
             vars(self)[name] = getattr(self.inner, name)
 
     def fit(self, data: Recordings) -> Sequence[Predictor]:

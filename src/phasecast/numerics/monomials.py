@@ -1,5 +1,6 @@
 """All monomials of some variables up to a degree, in an order in which each is an earlier one times a variable."""
 
+import heapq
 from functools import cache
 from itertools import combinations_with_replacement
 from math import comb
@@ -25,6 +26,18 @@ def monomial_factors(variables: int, degree: int) -> NDArray[np.uint32]:
     """Row m holds the earlier monomial and the variable whose product is monomial m. Monomial 0 is 1."""
     terms = _terms(variables, degree)
     return np.array([(terms[term[:-1]], term[-1] if term else 0) for term in terms], np.uint32)
+
+
+def graded_factors(costs: Array, count: int) -> NDArray[np.uint32]:
+    """As `monomial_factors`, for the `count` monomials whose variables have the least sum of `costs`, which rise."""
+    factors, waiting = [(0, 0)], [(float(costs[0]), 0, 0)]
+    while len(factors) < count:
+        cost, earlier, variable = heapq.heappop(waiting)
+        heapq.heappush(waiting, (cost + costs[variable], len(factors), variable))
+        if variable + 1 < len(costs):
+            heapq.heappush(waiting, (cost - costs[variable] + costs[variable + 1], earlier, variable + 1))
+        factors.append((earlier, variable))
+    return np.array(factors, np.uint32)
 
 
 @cache

@@ -93,6 +93,28 @@ class Ridge:
                 return np.ascontiguousarray(weights)
         return self.path([ridge])[0]
 
+    def solve_by_noise(self, prior: float) -> Array:
+        """Solve with a ridge in proportion to the share of the targets' squares that least squares leaves.
+
+        Parameters
+        ----------
+        prior : float
+            The targets' mean square over the variance that each weight is expected to have.
+
+        Returns
+        -------
+        ndarray of shape (features, targets)
+        """
+        n, upper, is_qr = self.features, self._upper, self.solver == "qr"
+        least = (1e-26 if is_qr else 1e-13) * self.rows
+        weights = self.solve(least)
+        if is_qr:
+            total, left = (upper[:, n:] ** 2).sum(), ((upper[:, :n] @ weights - upper[:, n:]) ** 2).sum()
+        else:
+            left = (total := np.trace(upper[n:, n:])) - (upper[:n, n:] * weights).sum()
+        share = min(left / (total + 1e-300) * self.rows / (self.rows - n), 1.0) if self.rows > n else 1.0
+        return self.solve(max(prior * share, least))
+
     def solve_with(self, penalty: Ridge, weight: float) -> Array:
         """Solve with the squared errors of another regression as the penalty. Both need the solver "qr".
 

@@ -58,7 +58,7 @@ class Baseline:
             margin = tuning.COMMITTEE_GAIN if _is_committee(candidate) else tuning.LINEAR_GAIN
         return cls(candidate, is_drifting, tuning.CYCLES_HANDICAP / cycles, shares, margin)
 
-    def confidences(self, plain: Array, blended: Array, edges: Indices, samples: int) -> Array:
+    def confidences(self, plain: Array, blended: Array, edges: Indices, samples: float) -> Array:
         """The blend's weight beside the baseline's in each band of leads, from their squared errors (blocks, bands).
 
         Skill comes first and fades, so a band counts as won if all the leads up to it, or up to a later one, are.

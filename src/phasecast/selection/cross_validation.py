@@ -132,6 +132,11 @@ class CrossValidation:
         """Whether the best candidate is the system's own law, so that only cheap rivals are worth a try."""
         return min(self.candidates, key=self.loss).predictors[0]._leaves_only_noise
 
+    def is_local_field(self) -> bool:
+        """Whether the channels are the many sites of a field, which local models forecast far better than linear ones."""
+        wiring, is_large = self.profile._wiring, self.profile.channels > tuning.JOINT_SITES
+        return bool(wiring and wiring.lattice and is_large and self.nonlinear_gain() > tuning.FIELD_GAIN)
+
     def is_deterministic(self) -> bool:
         """Whether the next sample is all but certain, and by more than the smoothness that a linear model exploits."""
         errors = map(self._first_error, self.candidates)

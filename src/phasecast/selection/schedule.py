@@ -47,6 +47,12 @@ def _is_nonlinear(scores: CrossValidation) -> bool:
     return scores.nonlinear_gain() > (tuning.GAIN_FOR_ERROR if scores.by_error else tuning.GAIN_FOR_VALID_TIME)
 
 
+def _may_want_richer_drivers(scores: CrossValidation) -> bool:
+    """A smooth field that is best read as a whole has no use for more terms of a few drivers."""
+    is_likely = scores.profile.is_clean or scores.first_step_gain() > 1 or _is_nonlinear(scores)
+    return is_likely and not getattr(scores.ranked()[0].model, "reach", 0)
+
+
 def _may_have_law(scores: CrossValidation) -> bool:
     """With a long delay, a clear signal may defeat every other model alike."""
     longest, profile = max(each.valid_steps for each in scores.candidates), scores.profile
@@ -81,6 +87,14 @@ def _is_driven(scores: CrossValidation) -> bool:
 
 # Tells noisy chaos from other series before the search, where the horizon is long.
 SCOUT = Stage("scout", 0.3)
+
+# These come first, and the others follow only if the channels are few enough to be modelled together.
+MANY_CHANNELS = (
+    Stage("local", inf, even_if_solved=True, is_extra=True),
+    Stage("baseline", inf, even_if_solved=True),
+    Stage("trend", inf),
+    Stage("richer local", 1.0, when=_may_want_richer_drivers, is_extra=True),
+)
 
 FIRST_LOOK = (
     Stage("baseline", inf, even_if_solved=True),

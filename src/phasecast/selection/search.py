@@ -1,6 +1,7 @@
 """The search: first candidates by the schedule, then variations of the best, until the budget is spent."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 from math import inf
@@ -12,10 +13,12 @@ from phasecast.base.errors import InputError
 from phasecast.base.parallel import map_threads
 from phasecast.base.progress import track
 from phasecast.base.seeds import stream
+from phasecast.models.local.wiring import Wiring
 from phasecast.models.log_scale import vary_model_or_scale
-from phasecast.models.protocol import Model
+from phasecast.models.protocol import MAX_JOINT_CHANNELS, Model
 from phasecast.models.recordings import Recordings
 from phasecast.models.registry import FAMILIES, REGISTRY
+from phasecast.models.validation import affordable_origins, training_part
 from phasecast.selection import schedule, tuning
 from phasecast.selection.cross_validation import Candidate, CrossValidation
 from phasecast.selection.profiling import profile_of
@@ -52,6 +55,8 @@ def search(data: Recordings, request: Request) -> CrossValidation:
         if request.models:
             run.try_named()
             run.vary_the_best()
+        elif run.is_local():
+            run.vary_the_best()
         elif not run.is_short_and_plain():
             run.follow(schedule.SCHEDULE)
             run.vary_the_best()
@@ -70,6 +75,11 @@ def search(data: Recordings, request: Request) -> CrossValidation:
 def _cross_validation(data: Recordings, request: Request) -> tuple[CrossValidation, int]:
     """The validation that suits the series and the request, and the number of folds that it was meant to have."""
     profile, samples, objective = profile_of(data, request.seed), len(data.values), request.objective
+    if data.signals >= tuning.MANY_CHANNELS and (
+        not request.models or any(m.family == "local" for m in request.models)
+    ):
+        with suppress(InputError):  # too short a record has no structure to show
+            profile = replace(profile, _wiring=Wiring.of(training_part(data), request.n_jobs))
     is_clean = profile.is_clean
     # Covariates keep a forecast on the truth for good, so what counts is the error of its free run.
     is_timed = request.horizon is not None and not is_clean
@@ -94,7 +104,7 @@ def _cross_validation(data: Recordings, request: Request) -> tuple[CrossValidati
     elif is_doubtful and not is_clean:
         folds += (samples <= tuning.TWO_FOLDS_UP_TO) + (samples <= tuning.THREE_FOLDS_UP_TO)
     profile = replace(profile, horizon=ranked, by_error=by_error, budget=request.budget, n_jobs=request.n_jobs)
-    return CrossValidation(data, profile, folds, origins, leads), folds
+    return CrossValidation(data, profile, folds, affordable_origins(origins, data.signals), leads), folds
 
 
 class _Search:
@@ -108,6 +118,7 @@ class _Search:
         self.is_objective_open = request.objective == "auto" and request.horizon is not None and not data.exog
         paid = tuning.COST_OF_A_SAMPLE * min(len(data.values), tuning.MOST_PAID_SAMPLES)
         self.allowance = request.budget * (tuning.BASE_COST + tuning.COST_OF_A_FOLD * (folds - 1) + paid)
+        self.allowance *= max(data.channels / MAX_JOINT_CHANNELS, 1)
         self.spent = 0.0
         self.tried: set[Model] = set()
         self.refusals: dict[str, str] = {}  # the first of each family
@@ -154,6 +165,13 @@ class _Search:
             self._try([child for child in children if child.family in families or not self.request.models], 1.0)
             idle = idle + 1 if len(self.tried) == before else 0
 
+    def is_local(self) -> bool:
+        """Whether many channels are a field that local models forecast, or too many for any others."""
+        if not self.profile._wiring:
+            return False
+        self.follow(schedule.MANY_CHANNELS)
+        return self.profile.channels > MAX_JOINT_CHANNELS or self.scores.is_local_field()
+
     def is_short_and_plain(self) -> bool:
         """Whether a short record shows nothing nonlinear at a first look. A wider search would then find only luck."""
         profile, scores = self.profile, self.scores
@@ -172,7 +190,7 @@ class _Search:
         is_far = self.is_objective_open and horizon >= tuning.FAR_PERIODS * profile.period
         if self.request.models or profile.is_clean or not profile.is_flow or not is_far:
             return False
-        self.follow([schedule.SCOUT])
+        self.follow([schedule.SCOUT, *schedule.MANY_CHANNELS[:1]])
         if scores.nonlinear_gain() < tuning.CHAOTIC_GAIN:
             return False
         # Some chaos keeps its rhythm, and so a trace of skill, at every lead.
@@ -184,6 +202,7 @@ class _Search:
         scores = self.scores
         waiting = [model for model in dict.fromkeys(models) if model not in self.tried]
         waiting = [model for model in waiting if model.takes_exog or not self.profile.has_exog]
+        waiting = [model for model in waiting if model.max_channels >= self.profile.channels]
         while waiting and (even_if_solved or not scores.is_solved()):
             chosen: list[Model] = []
             while waiting and len(chosen) < batch:

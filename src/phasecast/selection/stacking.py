@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from phasecast.base.arrays import Array, Indices
+from phasecast.base.arrays import Array, Indices, spread_evenly
 from phasecast.models.blend import combine, weights_at
 from phasecast.models.validation import clipped_errors
 from phasecast.selection import tuning
@@ -54,6 +54,7 @@ def _for_valid_time(scores: CrossValidation) -> Stack:
     close = [
         candidate for candidate in ranked if candidate.valid_steps > tuning.CLOSE_VALID_TIME * ranked[0].valid_steps
     ]
+    close = close[: tuning.MEMBERS_FOR_MANY] if scores.data.signals > tuning.JOINT_SITES else close
 
     def merit(count: int) -> float:
         return scores.scores(Stack.equal(close[:count]).forecasts())[1] * count**tuning.GROUP_BONUS
@@ -102,16 +103,29 @@ def _for_error(scores: CrossValidation, baseline: Baseline | None) -> Stack:
     optimism, confidence = np.sqrt(unseen.sum() / blended(overall, np.concatenate(blocks)).sum()), 1.0
     if baseline:
         plain = alone[candidates.index(baseline.candidate)]
-        confidences = baseline.confidences(plain, unseen, edges, scores.tested_samples)[:, None]
+        confidences = baseline.confidences(
+            plain, unseen, edges, scores.tested_samples * _channels_worth(errors[candidates.index(baseline.candidate)])
+        )[:, None]
         fallback = np.array([baseline.shares.get(candidate, 0.0) for candidate in candidates])
         overall, confidence = confidences * overall + (1 - confidences) * fallback, float(confidences.max())
     shares = np.diff(edges) ** 0.5 @ overall
     kept = np.argsort(-shares, kind="stable")[: tuning.MAX_MEMBERS]
+    if scores.data.signals > tuning.JOINT_SITES:
+        kept = np.array(list(dict.fromkeys([*kept[: tuning.MEMBERS_FOR_MANY], overall[0].argmax()])))
     kept = kept[shares[kept] > tuning.LEAST_WEIGHT * shares.sum()]
     pruned = overall[:, kept] + 1e-9
     pruned /= pruned.sum(axis=1, keepdims=True)
     optimism = 1 + confidence * max(float(optimism) - 1, 0)
     return Stack([candidates[i] for i in kept], leads, pruned, False, optimism, confidence)
+
+
+def _channels_worth(errors: Array) -> float:
+    """How many independent channels the errors (origins, leads, channels) of many are worth: the participation ratio."""
+    if errors.shape[2] < tuning.MANY_CHANNELS:
+        return 1.0
+    rows = errors.reshape(-1, errors.shape[2])
+    gram = _gram(rows[spread_evenly(np.arange(len(rows)), tuning.WORTH_ROWS)])
+    return max(float(np.trace(gram) ** 2 / ((gram**2).sum() + 1e-300)), 1.0)
 
 
 def _shortlist(scores: CrossValidation) -> list[Candidate]:

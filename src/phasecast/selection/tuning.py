@@ -13,6 +13,10 @@ CLEAN_NOISE = 0.01  # of a typical step
 FLOW_PERIOD, FLOW_NOISE, FLOW_CYCLES = 8, 0.15, 12  # the least period, most noise and fewest noisy cycles of a flow
 SKEWNESS = 0.3
 
+# Many channels. From the first number on, local models are tried. A field of more sites than the second is left to
+# them, if they stay valid so many times longer than a linear model.
+MANY_CHANNELS, JOINT_SITES, FIELD_GAIN = 6, 12, 2.0
+
 # Folds. One quarter of a short or wandering record cannot tell skill from luck.
 SHORT_RECORD, THREE_FOLDS_UP_TO, TWO_FOLDS_UP_TO = 1000, 2500, 3500
 
@@ -51,6 +55,7 @@ MEDIAN_MARGIN = 1.1  # by which it must outlast the blend with the least error, 
 
 # Stacking by greedy selection.
 BLOCKS, PICKS, MAX_MEMBERS, MAX_CANDIDATES, LEAST_WEIGHT = 8, 12, 24, 140, 0.005
+MEMBERS_FOR_MANY = 4  # each member of a field's blend costs seconds to refit and to calibrate
 BLOCK_LEVELLING = 0.6  # the power of its own error by which a block is divided, so that a turbulent one cannot decide
 POOLED_SHARE = 0.3  # each band of leads borrows so much from all, so that a few leads do not choose alone
 
@@ -68,6 +73,7 @@ LINEAR_GAIN = 0.2  # and over a linear model with covariates: in a free run, one
 # The best of many models gains this much by luck, divided by the number of independent errors. On a drifting series it
 # gains more, since the inner folds train on both sides of what they forecast.
 LUCK, DRIFTING_LUCK = 6.0, 10.5
+WORTH_ROWS = 500  # of errors, which show how many independent channels share that luck
 CYCLES_HANDICAP = 1.5  # over their number: a mean cycle is tested on the few before an origin, and will have them all
 LIKELY_SHARE = 0.6  # the most weight for a blend whose gain may hang on one block
 REFERENCE_MARGIN = 1.25  # the reference was chosen on all the data, so another baseline needs so much less error

@@ -18,7 +18,7 @@ from phasecast.models.protocol import Predictor
 from phasecast.models.recordings import Recordings
 from phasecast.models.trend.model import Trend
 from phasecast.models.trend.seasons import seasonal_mean
-from phasecast.models.validation import Validation, rmse_by_lead, validation_mask
+from phasecast.models.validation import Validation, affordable_origins, rmse_by_lead, validation_mask
 
 MAX_TESTED_LEADS = 4000
 _ORIGINS, _SLOW_ORIGINS, _FIRST_LEADS = 240, 60, 64
@@ -50,7 +50,7 @@ def calibrate(
     tiers = [(_SLOW_ORIGINS, leads)] if is_slow else tiers
     # Origins run to the end, so that the first leads are tested on all of the validation data.
     splits = [
-        (predictor, Validation.of(data, count // len(folds), reach, quarter, reach=1))
+        (predictor, Validation.of(data, affordable_origins(count // len(folds), data.signals), reach, quarter, reach=1))
         for quarter, predictor in folds.items()
         for count, reach in tiers
     ]

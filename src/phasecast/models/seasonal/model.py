@@ -9,7 +9,7 @@ from scipy import linalg
 from phasecast.base.arrays import Array
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.models.log_scale import LogScale
-from phasecast.models.protocol import Model, Predictor, Profile
+from phasecast.models.protocol import MAX_CHANNELS, Model, Predictor, Profile
 from phasecast.models.recordings import Recordings
 from phasecast.models.seasonal.spectrum import increment_autocovariance
 from phasecast.models.windows.regression import WindowRegression
@@ -63,6 +63,7 @@ class Seasonal(Model):
     """Fits the spectrum of each channel of the longest recording."""
 
     family, role, variation_weight = "seasonal", "hedge", 0.0
+    max_channels = MAX_CHANNELS
     period: float | None = None
 
     def cost(self, samples: int, channels: int) -> float:

@@ -9,7 +9,7 @@ from phasecast.base.arrays import Array
 from phasecast.base.checks import check_real
 from phasecast.base.model_file import storable
 from phasecast.models.log_scale import LogScalePredictor
-from phasecast.models.protocol import MAX_CONTEXT, Model, Predictor, Profile
+from phasecast.models.protocol import MAX_CHANNELS, MAX_CONTEXT, Model, Predictor, Profile
 from phasecast.models.recordings import Recordings
 from phasecast.models.trend.classical import Classical, continued_as, hedged_leads
 from phasecast.models.trend.filters import CONTEXT
@@ -73,6 +73,7 @@ class Trend(Model):
 
     family, role, variation_weight = "trend", "baseline", 0.0
     takes_exog = True  # and ignores them
+    max_channels = MAX_CHANNELS
     predictor: Predictor | None = None  # None until `of` has read the data
     period: int | None = None
     is_random_walk: bool = False

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from phasecast.base.arrays import Array
 from phasecast.base.checks import check_choice, check_count
@@ -25,6 +26,7 @@ class Features:
     shift: Array
     centres: Array = field(default_factory=lambda: np.zeros((0, 0)))  # (centres, coordinates)
     degree: int = 0
+    factors: NDArray[np.uint32] | None = None  # some monomials in place of all; a local model stores them itself
 
     def __post_init__(self) -> None:
         check_choice("kind", self.kind, ("polynomial", "gaussian", "matern"))
@@ -34,11 +36,14 @@ class Features:
 
     @property
     def count(self) -> int:
+        if self.factors is not None:
+            return len(self.factors)
         return monomial_count(len(self.shift), self.degree) if self.kind == "polynomial" else len(self.centres)
 
     @cached_property
     def basis(self) -> Basis:
         factors = monomial_factors(len(self.shift), self.degree) if self.kind == "polynomial" else np.zeros((0, 2))
+        factors = factors if self.factors is None else self.factors
         return Basis(factors.astype(np.uint32), np.array(self.centres.T, order="C"), self.kind == "gaussian")
 
     def of_points(self, points: Array, spare_columns: int = 0) -> Array:

@@ -1,0 +1,212 @@
+"""One regression for each law, on the patches of all signals that obey it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from phasecast.base.arrays import Array, Indices, spread_evenly
+from phasecast.base.parallel import map_threads
+from phasecast.base.seeds import stream
+from phasecast.models.local.predictor import LocalPredictor
+from phasecast.models.recordings import Recordings
+from phasecast.models.windows.regression import Features
+from phasecast.models.windows.view import training_times
+from phasecast.numerics import Ridge
+
+_SAMPLED_ROWS, _BLOCK_ROWS = 2000, 4096
+_FEWEST_TIMES, _MOST_TIMES = 200, 3000  # a law of many sites still needs some, and one of a single site no more
+_ROWS_A_TERM = 6
+_CHEAP_QR = 64  # terms
+_PRIOR = 1.0  # the ridge, over the share of the targets' variance that is noise
+_FLOW_ROUNDS, _FLOW_PROGRESS = 14, 0.8  # the second is the most of the squared error that a useful round leaves
+_GAINS = (1.0, 0.6, 0.35, 0.2, 0.12, 0.07)
+_FILTER_ROUNDS, _STRETCH, _SETTLING = 4, 150, 20
+_TESTED_VALUES = 40_000  # samples × signals, on which the gains are compared
+_UNLIMITED = 1e100
+
+# From the axes and shift of some coordinates, a sample of patches, and the most terms that their law's rows allow.
+Expansion = Callable[[Array, Array, Array, int], Features]
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What to fit. `emphasis` weighs the values of a patch in its coordinates, of which there are up to `dimension`.
+
+    Each law reads about `rows` rows, and each twice if its patches get noise of the size `jitter`.
+    """
+
+    sources: Indices
+    lags: Indices
+    emphasis: Array
+    laws: Indices
+    units: Array
+    expansion: Expansion | None
+    dimension: int
+    rows: int
+    jitter: float
+    order: int
+    is_clean: bool
+    n_jobs: int | None
+
+
+class _Examples(NamedTuple):
+    """The rows of `values` at some `times`, and the change (times, signals) that is to follow from each."""
+
+    values: Array
+    times: Indices
+    changes: Array
+
+
+class _Law:
+    """The regression of one law's changes on a patch and its features."""
+
+    def __init__(self, plan: Plan, signals: Indices, examples: _Examples) -> None:
+        self.plan, self.signals = plan, signals
+        rows = min(len(signals) * len(examples.times), plan.rows)
+        places = stream(0, "patches").permutation(len(signals) * len(examples.times))[:_SAMPLED_ROWS]
+        times, members = np.divmod(places, len(signals))
+        patches = self._patches(examples.values, examples.times[times], signals[members])
+        self.centre, spread = patches.mean(axis=0), patches.std(axis=0)
+        self.spread = np.where(spread > 1e-12, spread, np.inf)
+        self.features = plan.expansion and plan.expansion(*self._coordinates(patches), patches, rows // _ROWS_A_TERM)
+        self.count = self.features.count if self.features else 0
+        self.solution = np.zeros(self.count + len(self.centre) + 1)
+
+    def _coordinates(self, patches: Array) -> tuple[Array, Array]:
+        """The principal axes of the weighted patch, scaled so that the points have mean 0 and mean squared length 1."""
+        scales = self.plan.emphasis / self.spread
+        weighted = (patches - self.centre) * scales
+        variances, directions = np.linalg.eigh(weighted.T @ weighted / len(patches))
+        variances, directions = variances[::-1][: self.plan.dimension], directions.T[::-1][: self.plan.dimension]
+        is_real = (variances > 1e-13 * variances[0]) | (np.arange(len(variances)) == 0)
+        axes = directions[is_real] * scales / np.sqrt(max(variances.sum(), 1e-20))
+        return axes, -axes @ self.centre
+
+    def _patches(self, values: Array, times: Indices, signals: Indices) -> Array:
+        return values[times[:, None] - self.plan.lags, self.plan.sources[signals]]
+
+    def _rows(self, patches: Array) -> Array:
+        """The features, the standardised patch, a constant, and a column for the target."""
+        spare = patches.shape[1] + 2
+        if self.features:
+            rows = self.features.of_points(patches @ self.features.axes.T + self.features.shift, spare)
+        else:
+            rows = np.empty((len(patches), spare))
+        rows[:, self.count : -2], rows[:, -2] = (patches - self.centre) / self.spread, 1.0
+        return rows
+
+    def fit(self, examples: _Examples, is_correction: bool) -> Array:
+        """The weights for the changes or, for a correction, for those and what the present weights give."""
+        plan, size, rng = self.plan, len(self.solution), stream(0, "jitter")
+        # Each signal keeps all its times: in consecutive steps the noise of the samples between them cancels.
+        signals = spread_evenly(self.signals, -(-plan.rows // len(examples.times)))
+        places, signals = np.tile(np.arange(len(examples.times)), len(signals)), signals.repeat(len(examples.times))
+        regression = Ridge(size, 1, "qr" if plan.is_clean or size <= _CHEAP_QR else "cholesky")
+        for start in range(0, len(places), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            patches = self._patches(examples.values, examples.times[places[block]], signals[block])
+            # With its opposite, the noise is a pure penalty on the response to departures that the data never shows.
+            noise = (
+                plan.jitter * patches.std(axis=0) * rng.standard_normal(patches.shape) if plan.jitter else 0 * patches
+            )
+            for sign in (1, -1) if plan.jitter else (1,):
+                rows = self._rows(patches + sign * noise)
+                rows[:, -1] = examples.changes[places[block], signals[block]] - sign * noise[:, 0]
+                rows[:, -1] += rows[:, :-1] @ self.solution if is_correction else 0.0
+                regression.add(rows)
+        return regression.solve_by_noise(_PRIOR)[:, 0]
+
+
+class Training:
+    """Fits all laws, and then mends what a plain regression leaves: a flow's curvature, and the bias of noisy inputs."""
+
+    def __init__(self, plan: Plan, data: Recordings) -> None:
+        self.plan, self.data, self.window = plan, data, int(plan.lags.max()) + 1
+        self.values = data.values * plan.units[0] + plan.units[1]
+        sizes = np.bincount(plan.laws)
+        self.needed = int(np.clip(plan.rows / sizes.min(), _FEWEST_TIMES, max(_MOST_TIMES, plan.rows / data.signals)))
+        self.scattered = self._examples(self.values, training_times(data, self.window, 1, self.needed))
+        groups = np.split(np.argsort(plan.laws, kind="stable"), np.cumsum(sizes)[:-1])
+        self.laws = map_threads(lambda signals: _Law(plan, signals, self.scattered), groups, plan.n_jobs)
+        limits = data.limits * plan.units[0] + plan.units[1]
+        self.limits = limits[:, : data.signals] if plan.expansion else np.outer([-1, 1], [_UNLIMITED] * data.signals)
+
+    def run(self) -> LocalPredictor:
+        best, least = self._fitted(self.scattered), np.inf
+        predictor = best
+        # A flow's rate is corrected by the error of its whole step, until that falls no further.
+        for _ in range(_FLOW_ROUNDS if self.plan.order > 1 else 0):
+            errors = self._errors(predictor, self.scattered)
+            before, error = least, float(np.mean(errors.changes**2))
+            best, least = (predictor, error) if error < least else (best, least)
+            if error >= _FLOW_PROGRESS * before:
+                break
+            predictor = self._fitted(errors, is_correction=True)
+        return best if self.plan.is_clean or not self.plan.expansion else self._with_filter(best)
+
+    def _with_filter(self, predictor: LocalPredictor) -> LocalPredictor:
+        """Refit to the states of the filter, whose noise is a fraction of the samples', while that forecasts better."""
+        length = min(_STRETCH, self.data.length // 2)
+        if length < 2 * _SETTLING + self.window or not len(ends := self.data.rows(length)):
+            return predictor
+        ends = spread_evenly(ends, -(-min(self.needed, len(self.values)) // (length - _SETTLING)))
+        rows = ends[:, None] + np.arange(1 - length, 1)
+        tested = self.values[spread_evenly(rows, max(_TESTED_VALUES // (length * self.data.signals), 1))]
+        observed = self.data.observed[rows]
+        is_usable = observed & np.roll(observed, -1, axis=1)
+        is_usable[:, : _SETTLING + self.window] = is_usable[:, -1] = False
+
+        def with_best_gain(predictor: LocalPredictor) -> tuple[float, int]:
+            misses = [replace(predictor, gain=gain).follow(tested.copy(), length) for gain in _GAINS]
+            return min((float(each[:, _SETTLING:].mean()), place) for place, each in enumerate(misses))
+
+        least, place = with_best_gain(predictor)
+        best = replace(predictor, gain=_GAINS[place])
+        for _ in range(_FILTER_ROUNDS if place and is_usable.any() else 0):
+            # The next model is better than this one, and so deserves more trust.
+            predictor, states = replace(predictor, gain=_GAINS[min(place + 1, len(_GAINS) - 1)]), self.values[rows]
+            predictor.follow(states, length)
+            examples = self._examples(states.reshape(-1, self.data.channels), np.flatnonzero(is_usable))
+            is_flow = self.plan.order > 1
+            predictor = self._fitted(self._errors(predictor, examples) if is_flow else examples, is_flow)
+            miss, place = with_best_gain(predictor)
+            if miss >= least:
+                break
+            best, least = replace(predictor, gain=_GAINS[place]), miss
+        return best
+
+    def _examples(self, values: Array, times: Indices) -> _Examples:
+        return _Examples(values, times, (values[times + 1] - values[times])[:, : self.data.signals])
+
+    def _errors(self, flow: LocalPredictor, examples: _Examples) -> _Examples:
+        """The same examples, with the errors of a flow's steps in place of the changes."""
+        paths = examples.values[examples.times[:, None] + np.arange(2)]
+        truth = paths[:, 1].copy()
+        map_threads(lambda part: flow.follow(part, 1), np.array_split(paths, len(paths) // 64 + 1), self.plan.n_jobs)
+        return examples._replace(changes=np.nan_to_num(truth - paths[:, 1])[:, : self.data.signals])
+
+    def _fitted(self, examples: _Examples, is_correction: bool = False) -> LocalPredictor:
+        plan, laws = self.plan, self.laws
+        solutions = map_threads(lambda law: law.fit(examples, is_correction), laws, plan.n_jobs)
+        features = [law.features for law in laws if law.features]
+        terms, size = max(law.count for law in laws), max((len(each.shift) for each in features), default=0)
+        is_polynomial, patch = bool(features) and features[0].kind == "polynomial", len(plan.lags)
+        intercept, linear, weights = np.empty(len(laws)), np.empty((len(laws), patch)), np.zeros((len(laws), terms))
+        axes, shift = np.zeros((len(laws), size, patch)), np.zeros((len(laws), size))
+        factors = np.zeros((len(laws) * is_polynomial, terms, 2), np.int64)
+        centres = np.zeros((len(laws) * (not is_polynomial), terms, size))
+        for number, (law, solution) in enumerate(zip(laws, solutions, strict=True)):
+            law.solution = solution
+            weights[number, : law.count], linear[number] = solution[: law.count], solution[law.count : -1] / law.spread
+            intercept[number] = solution[-1] - linear[number] @ law.centre + is_polynomial * solution[0]
+        for number, each in enumerate(features):
+            axes[number, : len(each.shift)], shift[number, : len(each.shift)] = each.axes, each.shift
+            if is_polynomial:
+                factors[number, : each.count] = each.basis.factors
+            else:
+                centres[number, : each.count, : len(each.shift)] = each.centres
+        counts = np.array([law.count for law in laws])
+        structure = "", plan.sources, plan.lags, plan.laws, plan.units, self.limits
+        return LocalPredictor(*structure, intercept, linear, axes, shift, counts, weights, factors, centres, plan.order)

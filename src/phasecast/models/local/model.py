@@ -1,0 +1,167 @@
+"""A window family, applied to each channel's own neighbourhood."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from phasecast.base.arrays import Array, Indices
+from phasecast.models.kernel import Kernel
+from phasecast.models.local.fitting import Plan, Training
+from phasecast.models.local.wiring import Wiring
+from phasecast.models.polynomial import Polynomial
+from phasecast.models.protocol import MAX_CHANNELS, Model, Predictor, Profile, jitter
+from phasecast.models.recordings import Recordings
+from phasecast.numerics.monomials import monomial_count
+
+_DRIVER_EMPHASIS, _LAG_EMPHASIS = 0.35, 0.5  # beside a signal's own latest value, and for each sample back
+_DRIVER_LAGS = 3
+_PATCH_REACHES, _MOST_PATCH = 4, 121  # a smooth field's patch ends where its weights are under a thousandth
+_REACH = 1.8  # in lengths of coherence
+_CLEAN_DIMENSION, _NOISY_DIMENSION = 18, 12
+_CLEAN_ROWS, _NOISY_ROWS = 12_000, 80_000
+_JITTER = 5e-5  # of the standard deviation
+_FEW, _ALL = 3, 12  # drivers
+_MOST_TERMS, _MOST_WINDOW = 1200, 400
+
+
+@dataclass(frozen=True)
+class Local(Model):
+    """Forecasts each signal from its last `window` samples and its strongest `drivers`, by the features of `inner`.
+
+    Without an `inner` it is linear. Signals that obey one law share one regression, if `is_shared`. With a `reach`, a
+    site of a smooth field reads all sites around it, weighted by a Gaussian of that width. With an `order` above 1
+    the regression gives the rate of a flow, which a Runge-Kutta scheme of that order integrates.
+    """
+
+    family, takes_exog, max_channels = "local", True, MAX_CHANNELS
+    inner: Polynomial | Kernel | None = None
+    wiring: Wiring | None = None  # None until it is read from the data
+    drivers: int = _FEW
+    window: int = 1
+    reach: float = 0.0
+    jitter: float = 0.0
+    order: int = 1
+    is_shared: bool = True
+    is_clean: bool = False
+    n_jobs: int | None = 1
+
+    def __post_init__(self) -> None:
+        vars(self)["role"] = "nonlinear" if self.inner else "linear"
+
+    def cost(self, samples: int, channels: int) -> float:
+        laws = self.wiring.laws.max() + 1 if self.wiring and self.is_shared else channels
+        patch = len(self._patch(self.wiring)[1]) if self.wiring else self.window * (1 + self.drivers)
+        terms, stages = patch + self._terms(patch), {1: 1, 4: 4, 8: 12}[self.order]
+        rounds = 1 + 8 * (self.order > 1) + 3 * (self.inner is not None and not self.is_clean)
+        rows = min(samples * channels, laws * 3000 + self._rows) * (2 if self.jitter else 1)
+        fitting = rounds * (0.3 * laws + rows * terms * (1e-5 + terms * (8e-8 if self.is_clean else 3e-8)))
+        steps = min(channels, 24) * 32 * (600 if self.is_clean else 200) * max(channels / 256, 1)
+        return float(30 + 1.5 * fitting + steps * stages * (terms + 4 * patch) * 6e-7)
+
+    def fit(self, data: Recordings) -> list[Predictor]:
+        wiring = self.wiring or Wiring.of(data, self.n_jobs)
+        sources, lags, emphasis = self._patch(wiring)
+        laws = wiring.laws if self.is_shared else np.arange(data.signals)
+        dimension = _CLEAN_DIMENSION if self.is_clean else _NOISY_DIMENSION
+        expansion = self.inner.features if self.inner else None
+        settings = expansion, dimension, self._rows, self.jitter, self.order, self.is_clean, self.n_jobs
+        predictor = Training(Plan(sources, lags, emphasis, laws, wiring.units, *settings), data).run()
+        layout = wiring.lattice.order.reshape(wiring.lattice.shape) if wiring.lattice else None
+        return [replace(predictor, description=self._words(predictor), layout=layout)]
+
+    def candidates(self, profile: Profile) -> list[Model]:
+        stages = self._stages(profile)
+        return [*stages["local"], *stages["richer local"]]
+
+    def vary(self, profile: Profile, rng: np.random.Generator) -> Model:
+        changes: list[dict[str, Any]] = [{"is_shared": not self.is_shared}] * self._can_part(profile)
+        if self.reach:
+            changes += [{"reach": jitter(self.reach, rng, 0.3)}] * 2
+            changes += [{"jitter": jitter(self.jitter, rng, 1.2)}] * 2 * self.is_clean
+        else:
+            changes.append({"drivers": max(min(self.drivers, _most_drivers(profile)) + int(rng.choice([-1, 1, 2])), 0)})
+        if self.order == 1 and not self.reach:
+            changes.append({"window": _window(profile, self.window * rng.choice([0.5, 1.5, 2.0]))})
+        if isinstance(self.inner, Polynomial):
+            patch = len(self._patch(self.wiring)[1]) if self.wiring else 1 + self.drivers
+            terms = int(np.clip(jitter(self._terms(patch), rng), 4, _MOST_TERMS))
+            changes.append({"inner": Polynomial(terms=terms)})
+        elif self.inner:
+            changes.append({"inner": replace(self.inner, width=jitter(self.inner.width, rng))})
+        return self._on(profile, **changes[rng.integers(len(changes))])
+
+    def _by_stage(self, profile: Profile) -> dict[str, list[Model]]:
+        return self._stages(profile) if profile._wiring else {}
+
+    def _refit(self, data: Recordings, validated: dict[int, Any]) -> dict[int, Predictor]:
+        """A law that all sites share has had all the rows that it can use, and only its validated fit is known to be stable."""
+        is_sated = self.is_clean and self.reach and len(validated[0].counts) == 1
+        return validated if is_sated and data.values.size > 2 * self._rows else super()._refit(data, validated)
+
+    def _stages(self, profile: Profile) -> dict[str, list[Model]]:
+        def local(inner: Polynomial | Kernel | None = None, **settings: Any) -> Local:
+            return Local(inner, is_clean=profile.is_clean, n_jobs=profile.n_jobs)._on(profile, **settings)
+
+        quadratic, bumps = Polynomial(), Kernel(width=1.5, centres=120, clean=True, seed=profile.seed)
+        windows = dict.fromkeys(_window(profile, each) for each in (2, 12, (profile.season or 0) + 2))
+        first: list[Model] = [local(window=window) for window in windows]
+        first += [local(quadratic), local(Polynomial(terms=40), window=_window(profile, 3), drivers=2)]
+        richer: list[Model] = []
+        if profile.is_flow or profile.period > 8:
+            order = 8 if profile.is_clean else 4
+            first += [local(quadratic, order=order)]
+            richer += [local(each, order=order, drivers=_ALL) for each in (quadratic, Polynomial(terms=120))]
+        if coherence := profile._wiring.coherence if profile._wiring else 0.0:
+            terms, noise = (1000, _JITTER) if profile.is_clean else (150, 0.0)
+            first += [local(Polynomial(terms=terms), reach=round(_REACH * coherence, 1), jitter=noise)]
+        richer += [local(Polynomial(terms=120), drivers=_ALL), local(bumps)]
+        richer += [local(each, window=_window(profile, 4)) for each in (Polynomial(terms=150), bumps)]
+        return {"local": first, "richer local": richer}
+
+    def _on(self, profile: Profile, **settings: Any) -> Local:
+        model = replace(self, wiring=profile._wiring, **settings)
+        return replace(model, drivers=min(model.drivers, _most_drivers(profile)))
+
+    def _can_part(self, profile: Profile) -> bool:
+        """Whether some signals share a law, and might do better with one each."""
+        return not self.reach and (not self.wiring or int(self.wiring.laws.max()) + 1 < len(self.wiring.laws))
+
+    @property
+    def _rows(self) -> int:
+        return _CLEAN_ROWS if self.is_clean else _NOISY_ROWS
+
+    def _terms(self, patch: int) -> int:
+        if isinstance(self.inner, Polynomial):
+            return self.inner.terms or monomial_count(min(patch, _CLEAN_DIMENSION), self.inner.degree)
+        return self.inner.centres if self.inner else 0
+
+    def _patch(self, wiring: Wiring) -> tuple[Indices, Indices, Array]:
+        """The channels (signals, patch) that each signal reads, itself first, their lags, and their weights."""
+        signals, drivers = len(wiring.laws), wiring.drivers[:, : self.drivers]
+        if self.reach and wiring.lattice:
+            offsets, lengths = wiring.lattice.around(_PATCH_REACHES * self.reach, _MOST_PATCH)
+            inputs = wiring.drivers[:, wiring.drivers[0] >= signals]
+            sources = np.hstack([wiring.lattice.neighbours(offsets), inputs])
+            emphasis = np.append(np.exp(-((lengths / self.reach) ** 2) / 2), np.ones(inputs.shape[1]))
+            return sources, np.zeros(len(emphasis), np.int64), emphasis
+        shared_lags, own = min(self.window, _DRIVER_LAGS), np.arange(signals)[:, None].repeat(self.window, axis=1)
+        lags = np.append(np.arange(self.window), np.arange(shared_lags).repeat(drivers.shape[1]))
+        emphasis = np.where(np.arange(len(lags)) < self.window, 1.0, _DRIVER_EMPHASIS) * _LAG_EMPHASIS**lags
+        return np.hstack([own, np.tile(drivers, shared_lags)]), lags, emphasis
+
+    def _words(self, predictor: Any) -> str:
+        laws, signals = len(predictor.counts), len(predictor.laws)
+        kind = f"{self.inner.family} of {predictor.counts.max()} terms" if self.inner else "linear"
+        read = max(len(set(row)) for row in predictor.sources.tolist()) - 1
+        words = [f"local {'flow' if self.order > 1 else 'map'}", kind, f"{read} neighbour{'s' * (read != 1)}"]
+        words += [f"window {self.window}"] * (self.window > 1) + ["filtered"] * (predictor.gain < 1)
+        return ", ".join([*words, f"{laws} law{'s' * (laws > 1)} for {signals} channels"])
+
+
+def _most_drivers(profile: Profile) -> int:
+    return profile._wiring.drivers.shape[1] if profile._wiring else profile.channels - 1
+
+
+def _window(profile: Profile, length: float) -> int:
+    return int(np.clip(round(length), 1, max(min(profile.length // 5, _MOST_WINDOW), 1)))

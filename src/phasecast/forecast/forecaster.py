@@ -27,6 +27,7 @@ from phasecast.forecast.distribution.trust import Trust
 from phasecast.forecast.distribution.volatility import MEMORY
 from phasecast.forecast.inputs import (
     Data,
+    bridge_scattered_gaps,
     by_name,
     check_channels,
     check_length,
@@ -125,9 +126,9 @@ class Forecaster(BaseEstimator, Probabilistic):
             )
         unpacked, exog_columns = unpack_recordings(y, exog)
         recordings = [samples for samples, _ in unpacked.values()]
-        check_length(recordings, self.min_samples)
         check_channels(models, recordings[0].shape[1])
         gaps = sum(int(np.count_nonzero(~complete_rows(samples))) for samples in recordings)
+        check_length([bridge_scattered_gaps(samples) for samples in recordings], self.min_samples)
         ends = {name: Origin.at_end_of(*each, self.longest_context) for name, each in unpacked.items()}
         preprocessing, data, outliers = preprocess(
             list(unpacked.values()), ends.values(), len(exog_columns), self.bounds, self.drops_outliers
@@ -300,7 +301,7 @@ class Forecaster(BaseEstimator, Probabilistic):
                 samples, layout = unpack_like(
                     series, drivers, like, self.preprocessing_.signals, names, "the history", spare_rows=True
                 )
-                origin = Origin.at_end_of(samples, layout, self._context)
+                origin = Origin.at_end_of(bridge_scattered_gaps(samples), layout, self._context)
             known = (
                 exogenous.future(drivers, names, origin.layout, series, horizon) if names else np.empty((horizon, 0))
             )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from phasecast.base.arrays import Array, complete_rows
+from phasecast.base.arrays import Array, bridged, complete_rows, run_lengths
 from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError
 from phasecast.base.frames import as_pandas
@@ -13,6 +13,8 @@ from phasecast.base.series import Layout, Series, check_same_step, unpack
 from phasecast.forecast import exogenous
 from phasecast.forecast.origin import align_channels
 from phasecast.models.protocol import MAX_CHANNELS, Model
+
+_MANY_CHANNELS, _FEW_COMPLETE, _SHORT_GAP = 13, 0.75, 5
 
 # Several recordings of one system, by name, or a single series.
 Data = Series | Mapping[Hashable, Series]
@@ -80,6 +82,17 @@ def unpack_like(
     return np.hstack([samples, exogenous.past(series, exog, names, layout, spare_rows)]) if names else samples, layout
 
 
+def bridge_scattered_gaps(samples: Array) -> Array:
+    """Interpolate short gaps in place, where so many channels have some that few samples are complete in all."""
+    if samples.shape[1] >= _MANY_CHANNELS and complete_rows(samples).mean() < _FEW_COMPLETE:
+        for values in samples.T:
+            gaps = np.isnan(values)
+            is_short = run_lengths(gaps) + run_lengths(gaps[::-1])[::-1] - 1 <= _SHORT_GAP
+            is_short[len(gaps) - int((~gaps)[::-1].argmax()) :] = False  # at the end, the model knows better
+            values[is_short] = bridged(values)[is_short]
+    return samples
+
+
 def check_channels(models: Sequence[Model], channels: int) -> None:
     if unable := [model for model in models if channels > model.max_channels]:
         raise InputError(
@@ -91,6 +104,12 @@ def check_channels(models: Sequence[Model], channels: int) -> None:
 def check_length(recordings: list[Array], minimum: int) -> None:
     complete = [complete_rows(samples) for samples in recordings]
     count = sum(map(np.count_nonzero, complete))
+    if count < minimum and recordings[0].shape[1] > 1 and len(whole := np.concatenate(recordings)) >= minimum:
+        emptiest = int((gaps := np.isnan(whole).sum(axis=0)).argmax())
+        raise InputError(
+            f"Only {count} samples are complete in every channel, and the minimum is {minimum}. Channel {emptiest + 1} "
+            f"has the most gaps, {gaps[emptiest]:,}. Leave out the emptiest channels, or fill their gaps."
+        )
     if count < minimum:
         raise InputError(f"The series is too short: it has {count} complete samples, and the minimum is {minimum}.")
     steps = sum(int(np.count_nonzero(flags[1:] & flags[:-1])) for flags in complete)

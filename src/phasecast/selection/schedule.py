@@ -50,7 +50,7 @@ def _is_nonlinear(scores: CrossValidation) -> bool:
 def _may_want_richer_drivers(scores: CrossValidation) -> bool:
     """A smooth field that is best read as a whole has no use for more terms of a few drivers."""
     is_likely = scores.profile.is_clean or scores.first_step_gain() > 1 or _is_nonlinear(scores)
-    return is_likely and not getattr(scores.ranked()[0].model, "reach", 0)
+    return is_likely and getattr(scores.ranked()[0].model, "reach", 0) < 1
 
 
 def _may_have_law(scores: CrossValidation) -> bool:
@@ -93,7 +93,8 @@ MANY_CHANNELS = (
     Stage("local", inf, even_if_solved=True, is_extra=True),
     Stage("baseline", inf, even_if_solved=True),
     Stage("trend", inf),
-    Stage("richer local", 1.0, when=_may_want_richer_drivers, is_extra=True),
+    Stage("season", 1.0, when=lambda scores: not _is_nonlinear(scores), is_extra=True),
+    Stage("richer local", 2.0, when=_may_want_richer_drivers, is_extra=True),
 )
 
 FIRST_LOOK = (

@@ -20,11 +20,15 @@ _FEWEST_TIMES, _MOST_TIMES = 200, 3000  # a law of many sites still needs some, 
 _ROWS_A_TERM = 6
 _CHEAP_QR = 64  # terms
 _PRIOR = 1.0  # the ridge, over the share of the targets' variance that is noise
-_FLOW_ROUNDS, _FLOW_PROGRESS = 14, 0.8  # the second is the most of the squared error that a useful round leaves
+_FLOW_ROUNDS, _MIXED = 20, 8  # the second is how many of the latest rounds are combined
+_FLOW_PROGRESS, _FLOW_STALLS = 0.9, 2  # it ends after so many rounds in a row that leave this much of the squared error
+_EXACT = 1e-26
 _GAINS = (1.0, 0.6, 0.35, 0.2, 0.12, 0.07)
 _FILTER_ROUNDS, _STRETCH, _SETTLING = 4, 150, 20
 _TESTED_VALUES = 40_000  # samples × signals, on which the gains are compared
+_NO_SPREAD, _ROUNDING_ROOM = 1e-13, 100  # a variance that is rounding error, as where a patch holds a channel twice
 _UNLIMITED = 1e100
+_GROWTH_STEPS, _RUNAWAY_GROWTH = 100, 4.0
 
 # From the axes and shift of some coordinates, a sample of patches, and the most terms that their law's rows allow.
 Expansion = Callable[[Array, Array, Array, int], Features]
@@ -75,12 +79,25 @@ class _Law:
         self.solution = np.zeros(self.count + len(self.centre) + 1)
 
     def _coordinates(self, patches: Array) -> tuple[Array, Array]:
-        """The principal axes of the weighted patch, scaled so that the points have mean 0 and mean squared length 1."""
-        scales = self.plan.emphasis / self.spread
+        """Axes of the weighted patch, the widest first, on which the points have mean 0 and mean squared length 1.
+
+        Those of a large patch are its principal axes. In a small one, each is what a value adds to those that weigh
+        more, so that a law's own terms, such as the cube of a site, stay few.
+        """
+        scales, most = self.plan.emphasis / self.spread, self.plan.dimension
         weighted = (patches - self.centre) * scales
-        variances, directions = np.linalg.eigh(weighted.T @ weighted / len(patches))
-        variances, directions = variances[::-1][: self.plan.dimension], directions.T[::-1][: self.plan.dimension]
-        is_real = (variances > 1e-13 * variances[0]) | (np.arange(len(variances)) == 0)
+        covariance = weighted.T @ weighted / len(patches)
+        if len(scales) > most:
+            variances, directions = (each.T[::-1][:most] for each in np.linalg.eigh(covariance))
+        else:
+            order = np.argsort(-self.plan.emphasis, kind="stable")
+            root = np.linalg.cholesky((covariance + np.diag(_NO_SPREAD * self.plan.emphasis**2))[np.ix_(order, order)])
+            variances, directions = (
+                np.diag(root) ** 2,
+                (np.linalg.inv(root) * np.diag(root)[:, None])[:, order.argsort()],
+            )
+            variances *= variances > _ROUNDING_ROOM * _NO_SPREAD * self.plan.emphasis[order] ** 2
+        is_real = (variances > _NO_SPREAD * variances[0]) | (np.arange(len(variances)) == 0)
         axes = directions[is_real] * scales / np.sqrt(max(variances.sum(), 1e-20))
         return axes, -axes @ self.centre
 
@@ -120,7 +137,7 @@ class _Law:
 
 
 class Training:
-    """Fits all laws, and then mends what a plain regression leaves: a flow's curvature, and the bias of noisy inputs."""
+    """Fits all laws, and mends what a plain regression leaves: a flow's curvature, and the bias of noisy inputs."""
 
     def __init__(self, plan: Plan, data: Recordings) -> None:
         self.plan, self.data, self.window = plan, data, int(plan.lags.max()) + 1
@@ -134,17 +151,45 @@ class Training:
         self.limits = limits[:, : data.signals] if plan.expansion else np.outer([-1, 1], [_UNLIMITED] * data.signals)
 
     def run(self) -> LocalPredictor:
-        best, least = self._fitted(self.scattered), np.inf
-        predictor = best
-        # A flow's rate is corrected by the error of its whole step, until that falls no further.
-        for _ in range(_FLOW_ROUNDS if self.plan.order > 1 else 0):
-            errors = self._errors(predictor, self.scattered)
-            before, error = least, float(np.mean(errors.changes**2))
-            best, least = (predictor, error) if error < least else (best, least)
-            if error >= _FLOW_PROGRESS * before:
+        predictor = self._flow() if self.plan.order > 1 else self._packed(self._solutions(self.scattered))
+        if not self.plan.expansion:
+            return self._stable(predictor)
+        return predictor if self.plan.is_clean else self._with_filter(predictor)
+
+    def _flow(self) -> LocalPredictor:
+        """The rate is corrected by the error of its whole step, with Anderson's acceleration, while that falls."""
+        tried, corrected = [self._solutions(self.scattered)], list[Array]()
+        best, least, stalls = tried[0], np.inf, 0
+        for _ in range(_FLOW_ROUNDS):
+            errors = self._errors(self._packed(tried[-1]), self.scattered)
+            error = float(np.mean(errors.changes**2))
+            stalls = stalls + 1 if error >= _FLOW_PROGRESS * least else 0
+            best, least = (tried[-1], error) if error < least else (best, least)
+            if stalls == _FLOW_STALLS or least < _EXACT:
                 break
-            predictor = self._fitted(errors, is_correction=True)
-        return best if self.plan.is_clean or not self.plan.expansion else self._with_filter(best)
+            corrected.append(self._solutions(errors, is_correction=True))
+            ends = np.array(corrected[-_MIXED:])
+            moves = ends - tried[-_MIXED:]
+            tried.append(ends[-1] - np.linalg.lstsq(np.diff(moves.T), moves[-1])[0] @ np.diff(ends, axis=0))
+        return self._packed(best)
+
+    def _stable(self, linear: LocalPredictor) -> LocalPredictor:
+        """Regressions that were fitted apart may amplify each other. All modes are damped until none of them grows."""
+        if not (np.ptp(linear.sources, axis=1) > 0).any():
+            return linear
+        paths = np.zeros((1, self.window + 2 * _GROWTH_STEPS, self.data.channels))
+        paths[0, : self.window, : self.data.signals] = stream(0, "growth").standard_normal(
+            (self.window, self.data.signals)
+        )
+        replace(linear, intercept=0 * linear.intercept).follow(paths, self.window)
+        earlier, later = (np.linalg.norm(each) + 1e-300 for each in np.split(paths[0, self.window :], 2))
+        growth = np.nan_to_num((later / earlier) ** (1 / _GROWTH_STEPS), nan=_RUNAWAY_GROWTH)
+        if growth <= 1:
+            return linear
+        own = np.arange(len(linear.lags)) == 0
+        damped = (linear.linear + own) / growth ** (1 + linear.lags) - own
+        shifts = ((linear.linear - damped) * [law.centre for law in self.laws]).sum(axis=1)
+        return replace(linear, linear=damped, intercept=linear.intercept + shifts)
 
     def _with_filter(self, predictor: LocalPredictor) -> LocalPredictor:
         """Refit to the states of the filter, whose noise is a fraction of the samples', while that forecasts better."""
@@ -170,7 +215,9 @@ class Training:
             predictor.follow(states, length)
             examples = self._examples(states.reshape(-1, self.data.channels), np.flatnonzero(is_usable))
             is_flow = self.plan.order > 1
-            predictor = self._fitted(self._errors(predictor, examples) if is_flow else examples, is_flow)
+            predictor = self._packed(
+                self._solutions(self._errors(predictor, examples) if is_flow else examples, is_flow)
+            )
             miss, place = with_best_gain(predictor)
             if miss >= least:
                 break
@@ -187,9 +234,14 @@ class Training:
         map_threads(lambda part: flow.follow(part, 1), np.array_split(paths, len(paths) // 64 + 1), self.plan.n_jobs)
         return examples._replace(changes=np.nan_to_num(truth - paths[:, 1])[:, : self.data.signals])
 
-    def _fitted(self, examples: _Examples, is_correction: bool = False) -> LocalPredictor:
+    def _solutions(self, examples: _Examples, is_correction: bool = False) -> Array:
+        """The weights of all laws, end to end."""
+        return np.concatenate(map_threads(lambda law: law.fit(examples, is_correction), self.laws, self.plan.n_jobs))
+
+    def _packed(self, joined: Array) -> LocalPredictor:
+        """The predictor with these weights, from which the laws' next correction starts."""
         plan, laws = self.plan, self.laws
-        solutions = map_threads(lambda law: law.fit(examples, is_correction), laws, plan.n_jobs)
+        solutions = np.split(joined, np.cumsum([len(law.solution) for law in laws])[:-1])
         features = [law.features for law in laws if law.features]
         terms, size = max(law.count for law in laws), max((len(each.shift) for each in features), default=0)
         is_polynomial, patch = bool(features) and features[0].kind == "polynomial", len(plan.lags)

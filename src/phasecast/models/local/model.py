@@ -18,6 +18,8 @@ _DRIVER_EMPHASIS, _LAG_EMPHASIS = 0.35, 0.5  # beside a signal's own latest valu
 _DRIVER_LAGS = 3
 _PATCH_REACHES, _MOST_PATCH = 4, 121  # a smooth field's patch ends where its weights are under a thousandth
 _REACH = 1.8  # in lengths of coherence
+_NEAREST_REACH = 0.5  # for a rate that depends on the adjacent sites, and hardly on the next
+_FLOW_PERIOD, _FINE_PERIOD = 6, 16  # samples
 _CLEAN_DIMENSION, _NOISY_DIMENSION = 18, 12
 _CLEAN_ROWS, _NOISY_ROWS = 12_000, 80_000
 _JITTER = 5e-5  # of the standard deviation
@@ -62,11 +64,11 @@ class Local(Model):
     def fit(self, data: Recordings) -> list[Predictor]:
         wiring = self.wiring or Wiring.of(data, self.n_jobs)
         sources, lags, emphasis = self._patch(wiring)
-        laws = wiring.laws if self.is_shared else np.arange(data.signals)
+        wiring = wiring if self.is_shared else replace(Wiring.apart(data), lattice=wiring.lattice)
         dimension = _CLEAN_DIMENSION if self.is_clean else _NOISY_DIMENSION
         expansion = self.inner.features if self.inner else None
         settings = expansion, dimension, self._rows, self.jitter, self.order, self.is_clean, self.n_jobs
-        predictor = Training(Plan(sources, lags, emphasis, laws, wiring.units, *settings), data).run()
+        predictor = Training(Plan(sources, lags, emphasis, wiring.laws, wiring.units, *settings), data).run()
         layout = wiring.lattice.order.reshape(wiring.lattice.shape) if wiring.lattice else None
         return [replace(predictor, description=self._words(predictor), layout=layout)]
 
@@ -75,7 +77,7 @@ class Local(Model):
         return [*stages["local"], *stages["richer local"]]
 
     def vary(self, profile: Profile, rng: np.random.Generator) -> Model:
-        changes: list[dict[str, Any]] = [{"is_shared": not self.is_shared}] * self._can_part(profile)
+        changes: list[dict[str, Any]] = [{"is_shared": not self.is_shared}] * self._can_part
         if self.reach:
             changes += [{"reach": jitter(self.reach, rng, 0.3)}] * 2
             changes += [{"jitter": jitter(self.jitter, rng, 1.2)}] * 2 * self.is_clean
@@ -95,7 +97,7 @@ class Local(Model):
         return self._stages(profile) if profile._wiring else {}
 
     def _refit(self, data: Recordings, validated: dict[int, Any]) -> dict[int, Predictor]:
-        """A law that all sites share has had all the rows that it can use, and only its validated fit is known to be stable."""
+        """A field's one law has had all the rows that it can use, and only its validated fit is known to be stable."""
         is_sated = self.is_clean and self.reach and len(validated[0].counts) == 1
         return validated if is_sated and data.values.size > 2 * self._rows else super()._refit(data, validated)
 
@@ -103,27 +105,32 @@ class Local(Model):
         def local(inner: Polynomial | Kernel | None = None, **settings: Any) -> Local:
             return Local(inner, is_clean=profile.is_clean, n_jobs=profile.n_jobs)._on(profile, **settings)
 
-        quadratic, bumps = Polynomial(), Kernel(width=1.5, centres=120, clean=True, seed=profile.seed)
-        windows = dict.fromkeys(_window(profile, each) for each in (2, 12, (profile.season or 0) + 2))
-        first: list[Model] = [local(window=window) for window in windows]
-        first += [local(quadratic), local(Polynomial(terms=40), window=_window(profile, 3), drivers=2)]
-        richer: list[Model] = []
-        if profile.is_flow or profile.period > 8:
-            order = 8 if profile.is_clean else 4
-            first += [local(quadratic, order=order)]
-            richer += [local(each, order=order, drivers=_ALL) for each in (quadratic, Polynomial(terms=120))]
-        if coherence := profile._wiring.coherence if profile._wiring else 0.0:
+        wiring, quadratic, rich = profile._wiring, Polynomial(), Polynomial(terms=120)
+        bumps = Kernel(width=1.5, centres=120, clean=True, seed=profile.seed)
+        # A flow needs a finer scheme where it is known precisely, and where it turns far within a step.
+        order = 1 if profile.period < _FLOW_PERIOD else 8 if profile.is_clean or profile.period < _FINE_PERIOD else 4
+        season = _window(profile, max(2 * (profile.season or 0) + 1, 12))
+        first: list[Model] = [local(window=_window(profile, each)) for each in (2, 12)]
+        first += [local(window=season, drivers=0, is_shared=False), local(quadratic), local(quadratic, order=order)]
+        first += [local(Polynomial(terms=40), window=_window(profile, 3), drivers=2)]
+        if wiring and wiring.lattice:
+            first += [local(Polynomial(terms=60), reach=_NEAREST_REACH, order=order)]
+        if wiring and wiring.coherence:
             terms, noise = (1000, _JITTER) if profile.is_clean else (150, 0.0)
-            first += [local(Polynomial(terms=terms), reach=round(_REACH * coherence, 1), jitter=noise)]
-        richer += [local(Polynomial(terms=120), drivers=_ALL), local(bumps)]
-        richer += [local(each, window=_window(profile, 4)) for each in (Polynomial(terms=150), bumps)]
+            first += [local(Polynomial(terms=terms), reach=round(_REACH * wiring.coherence, 1), jitter=noise)]
+        richer: list[Model] = [local(quadratic, order=order, drivers=_ALL), local(rich, drivers=_ALL)]
+        richer += [local(quadratic, order=order, is_shared=False), local(Polynomial(terms=60), is_shared=False)]
+        richer += [local(Polynomial(terms=200), window=_window(profile, 4)), local(bumps)]
+        richer += [local(rich, order=order, drivers=_ALL), local(bumps, window=_window(profile, 4))]
         return {"local": first, "richer local": richer}
 
     def _on(self, profile: Profile, **settings: Any) -> Local:
         model = replace(self, wiring=profile._wiring, **settings)
-        return replace(model, drivers=min(model.drivers, _most_drivers(profile)))
+        drivers = min(model.drivers, _most_drivers(profile))
+        return replace(model, drivers=drivers, is_shared=model.is_shared or not model._can_part)
 
-    def _can_part(self, profile: Profile) -> bool:
+    @property
+    def _can_part(self) -> bool:
         """Whether some signals share a law, and might do better with one each."""
         return not self.reach and (not self.wiring or int(self.wiring.laws.max()) + 1 < len(self.wiring.laws))
 

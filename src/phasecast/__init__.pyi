@@ -5,9 +5,11 @@ from . import phase_space as phase_space
 from . import report as report
 from . import reservoir as reservoir
 from . import systems as systems
+from .analysis import Drivers as Drivers
 from .analysis import analyze as analyze
 from .analysis import estimate_correlation_dimension as estimate_correlation_dimension
 from .analysis import estimate_lyapunov as estimate_lyapunov
+from .analysis import find_drivers as find_drivers
 from .base.errors import InputError as InputError
 from .base.errors import ModelFileError as ModelFileError
 from .base.errors import ShortHistoryWarning as ShortHistoryWarning

@@ -1,7 +1,17 @@
-"""The Lyapunov exponent, the correlation dimension, a test of nonlinearity, and the verdict."""
+"""The Lyapunov exponent, the correlation dimension, a test of nonlinearity, the verdict, and which channel drives which."""
 
 from phasecast.analysis.analyzing import analyze, estimate_correlation_dimension, estimate_lyapunov
+from phasecast.analysis.drivers.finding import find_drivers
+from phasecast.analysis.drivers.result import Drivers
 from phasecast.analysis.estimate import SlopeEstimate
 from phasecast.analysis.result import Analysis
 
-__all__ = ["Analysis", "SlopeEstimate", "analyze", "estimate_correlation_dimension", "estimate_lyapunov"]
+__all__ = [
+    "Analysis",
+    "Drivers",
+    "SlopeEstimate",
+    "analyze",
+    "estimate_correlation_dimension",
+    "estimate_lyapunov",
+    "find_drivers",
+]

@@ -10,7 +10,7 @@ Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 
-def spread_evenly(items: Indices, count: int) -> Indices:
+def spread_evenly[Items: NDArray[Any]](items: Items, count: int) -> Items:
     """At most `count` of the items, evenly spaced and including both ends."""
     if len(items) <= count:
         return items

@@ -16,6 +16,7 @@ from phasecast.base.progress import show_progress
 from phasecast.cli.analyze import analyze
 from phasecast.cli.backtest import backtest
 from phasecast.cli.discover import denoise, discover
+from phasecast.cli.drivers import drivers
 from phasecast.cli.forecast import forecast
 from phasecast.cli.integers import refuse_fractions
 from phasecast.cli.memory import memory
@@ -37,7 +38,7 @@ app = App(
     result_action="return_value",
     suppress_keyboard_interrupt=False,
 )
-for command in (forecast, backtest, analyze, discover, denoise, anomalies, segment, simulate):
+for command in (forecast, backtest, analyze, discover, denoise, drivers, anomalies, segment, simulate):
     app.command(command)
 app.command(memory)
 reproduce = App(name="reproduce", help="Rerun a paper's tables and figures.")

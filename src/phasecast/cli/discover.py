@@ -158,13 +158,7 @@ def _read(file: str, exog: list[str], reading: FileOptions) -> tuple[pd.DataFram
 
 
 def _read_recordings(file: str, id: str, exog: list[str], reading: FileOptions) -> tuple[Any, Any]:
-    from phasecast.tables import read_long_table
-
     signals, inputs = {}, {}
-    for name, frame in read_long_table(file, id, **_with_inputs(reading, exog).keywords(), all_columns=True).items():
-        if isinstance(frame, InputError):
-            raise InputError(f"The recording {name!r} cannot be read. {frame}")
-        for note in frame.attrs["notes"]:
-            notify(f"{name}: {note}")
+    for name, frame in _with_inputs(reading, exog).read_recordings(file, id).items():
         signals[name], inputs[name] = _split(frame, exog)
     return signals, inputs if exog else None

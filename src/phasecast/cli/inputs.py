@@ -75,5 +75,18 @@ class FileOptions:
             notify(line)
         return frame
 
+    def read_recordings(self, file: str, id: str) -> dict[Any, pd.DataFrame]:
+        """All signals of each recording in a long table, whose column `id` names them."""
+        from phasecast.tables import read_long_table
+
+        frames = {}
+        for name, frame in read_long_table(file, id, **self.keywords(), all_columns=True).items():
+            if isinstance(frame, InputError):
+                raise InputError(f"The recording {name!r} cannot be read. {frame}")
+            for note in frame.attrs["notes"]:
+                notify(f"{name}: {note}")
+            frames[name] = frame
+        return frames
+
 
 DEFAULT_FILE_OPTIONS = FileOptions()

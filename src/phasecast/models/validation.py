@@ -17,7 +17,7 @@ TOLERANCE = 0.4  # a forecast is valid until its error passes this many standard
 LAST_QUARTER = 3
 _RUNAWAY_ERROR = 10.0
 _GAP_FREE_CONTEXT = 50
-_CHANNELS_AT_FULL_COUNT, _FEWEST_ORIGINS = 24, 6
+CHANNELS_AT_FULL_COUNT, _FEWEST_ORIGINS = 24, 8
 # A forecast that is still valid at the horizon earns one more horizon for being this many e-folds below the tolerance.
 _FOLDS_A_HORIZON = 10.0
 
@@ -35,7 +35,7 @@ def validation_mask(data: Recordings, quarter: int = LAST_QUARTER) -> Mask:
 
 def affordable_origins(count: int, signals: int) -> int:
     """So many origins or, where many channels make up for them, fewer: their errors must fit in memory."""
-    return min(count, max(count * _CHANNELS_AT_FULL_COUNT // signals, _FEWEST_ORIGINS))
+    return min(count, max(count * CHANNELS_AT_FULL_COUNT // signals, _FEWEST_ORIGINS))
 
 
 def training_part(data: Recordings, quarter: int = LAST_QUARTER) -> Recordings:

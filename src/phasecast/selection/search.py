@@ -118,7 +118,8 @@ class _Search:
         self.is_objective_open = request.objective == "auto" and request.horizon is not None and not data.exog
         paid = tuning.COST_OF_A_SAMPLE * min(len(data.values), tuning.MOST_PAID_SAMPLES)
         self.allowance = request.budget * (tuning.BASE_COST + tuning.COST_OF_A_FOLD * (folds - 1) + paid)
-        self.allowance *= max(data.channels / MAX_JOINT_CHANNELS, 1)
+        laws = int(self.profile._wiring.laws.max()) + 1 if self.profile._wiring else data.channels
+        self.allowance *= max(laws / tuning.PAID_LAWS, 1)
         self.spent = 0.0
         self.tried: set[Model] = set()
         self.refusals: dict[str, str] = {}  # the first of each family

@@ -7,6 +7,7 @@ import numpy as np
 
 from phasecast.base.arrays import Array, Indices, spread_evenly
 from phasecast.models.blend import combine, weights_at
+from phasecast.models.protocol import MAX_JOINT_CHANNELS
 from phasecast.models.validation import clipped_errors
 from phasecast.selection import tuning
 from phasecast.selection.baseline import Baseline
@@ -54,7 +55,8 @@ def _for_valid_time(scores: CrossValidation) -> Stack:
     close = [
         candidate for candidate in ranked if candidate.valid_steps > tuning.CLOSE_VALID_TIME * ranked[0].valid_steps
     ]
-    close = close[: tuning.MEMBERS_FOR_MANY] if scores.data.signals > tuning.JOINT_SITES else close
+    if (signals := scores.data.signals) > tuning.JOINT_SITES:
+        close = close[: tuning.MEMBERS_FOR_MANY if signals <= MAX_JOINT_CHANNELS else 1]
 
     def merit(count: int) -> float:
         return scores.scores(Stack.equal(close[:count]).forecasts())[1] * count**tuning.GROUP_BONUS

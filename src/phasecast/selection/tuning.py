@@ -5,6 +5,7 @@
 
 # The budget. Costs are in units of about a millisecond.
 BASE_COST, COST_OF_A_FOLD, COST_OF_A_SAMPLE, MOST_PAID_SAMPLES = 1100, 500, 0.7, 8500
+PAID_LAWS = 400  # the budget grows with the number of laws among many channels from here on
 BATCH = 4  # candidates tried side by side: fixed, so that the result does not depend on the number of cores
 NAMED_SHARE = 0.7  # of the budget, for the first candidates of families that the user names; the rest varies them
 

@@ -8,11 +8,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from phasecast.base.arrays import Array, spread_evenly
 from phasecast.base.model_file import require_shapes, storable
+from phasecast.models.protocol import MAX_JOINT_CHANNELS
 from phasecast.models.validation import mean_known
 from phasecast.numerics.draws import paired_normals
 
 _MAX_ORDER, _SAMPLES_A_LAG = 32, 4
 _FITTED_VALUES = 20_000
+_ROOT_ROWS = 300
 _PRIOR_SPREAD = 0.2  # of each weight
 _SMOOTH = np.array([1.0, -2.0, 1.0])  # a walk of the slope
 
@@ -32,7 +34,9 @@ class ErrorCorrelation:
     def __post_init__(self) -> None:
         channels = len(self.mixing)
         shape = channels, self.order
-        require_shapes("the correlation", memory=(self.memory, shape), mixing=(self.mixing, (channels, channels)))
+        require_shapes(
+            "the correlation", memory=(self.memory, shape), mixing=(self.mixing, (channels, self.mixing.shape[-1]))
+        )
 
     @classmethod
     def from_growth(cls, first: Array, last: Array) -> ErrorCorrelation:
@@ -48,6 +52,9 @@ class ErrorCorrelation:
         priors = np.pad(self.memory[:, :1], ((0, 0), (0, order - 1)))
         memory = [_memory(*each, samples) for each in zip(errors.transpose(2, 0, 1), sizes.T, priors, strict=True)]
         rows = np.nan_to_num(errors / sizes).reshape(-1, channels)
+        if channels > MAX_JOINT_CHANNELS:  # some of the errors themselves are a root, whose size grows only linearly
+            root = spread_evenly(rows[rows.any(axis=1)] if rows.any() else rows, _ROOT_ROWS).T + 1e-30
+            return ErrorCorrelation(order, np.array(memory), root / np.linalg.norm(root, axis=1, keepdims=True))
         moments = rows.T @ rows + np.eye(channels) * len(rows) / samples
         variances, directions = np.linalg.eigh(moments / np.sqrt(np.outer(*[np.diag(moments)] * 2)))
         return ErrorCorrelation(order, np.array(memory), directions * np.sqrt(variances.clip(0)))
@@ -58,7 +65,7 @@ class ErrorCorrelation:
         `growth` (leads, channels) is 1 over the tested leads, and then the factor by which the errors grow. What the
         autoregression does not explain of that comes in smoothly, or the paths would grow ever rougher.
         """
-        scores = paired_normals(count, growth.shape, rng) @ self.mixing.T
+        scores = paired_normals(count, (len(growth), self.mixing.shape[1]), rng) @ self.mixing.T
         for channel, weights in enumerate(self.memory):
             scores[:, :, channel], sizes = _standardised(scores[:, :, channel], np.append(1.0, -weights))
             if (first := int((growth[:, channel] > 1).argmax())) > 0:

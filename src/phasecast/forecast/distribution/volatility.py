@@ -9,7 +9,7 @@ import scipy  # loads each subpackage on first use
 from phasecast.base.arrays import Array, Indices, spread_evenly
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.models.recordings import Recordings, usable_steps
-from phasecast.models.validation import mean_known
+from phasecast.models.validation import affordable_origins, mean_known
 from phasecast.phase_space.embedding import delay_windows
 
 MEMORY = 576  # samples of a history that count
@@ -56,9 +56,9 @@ class Volatility:
     def of(cls, data: Recordings, origins: Indices, errors: Array, stretches: float) -> tuple[Volatility, Array]:
         """From errors (origins, leads, channels) that are worth so many independent ones; and each origin's scale."""
         order = int(np.clip(data.length // _SAMPLES_A_LAG, 1, _MAX_ORDER))
-        values, times = data.values[:, : data.signals], spread_evenly(data.rows(order), _FITTED_ROWS)
-        windows = delay_windows(values, times + 1, order + 1).T if len(times) > 2 else np.zeros((data.signals, 2, 0))
-        filters = np.array([_whitening_filter(each) for each in windows])
+        rows = max(affordable_origins(_FITTED_ROWS, data.signals), _SAMPLES_A_LAG * _MAX_ORDER)
+        values, times = data.values[:, : data.signals], spread_evenly(data.rows(order), rows)
+        filters = np.array([_whitening_filter(each, times, order) for each in values.T])
         usable = np.roll(usable_steps(data, order), 1)
         surprises = _surprises(filters, values, usable)
         floor = _FLOOR * surprises[-1].mean(axis=0) + 1e-12
@@ -94,10 +94,11 @@ def _wary(logs: Array) -> Array:
     return np.maximum(logs, logs / 2)
 
 
-def _whitening_filter(windows: Array) -> Array:
-    """From windows (samples, rows), the oldest sample first. With too few, it takes steps."""
-    if not windows.size:
+def _whitening_filter(signal: Array, times: Indices, order: int) -> Array:
+    """From the steps after some times. With too few, it takes steps."""
+    if len(times) <= 2:
         return np.array([0.0, 1.0, -1.0])
+    windows = delay_windows(signal[:, None], times + 1, order + 1)[:, :, 0].T
     features = np.vstack([np.ones(windows.shape[1]), windows[-2::-1]])
     weights = np.linalg.lstsq(features.T, windows[-1], rcond=1e-9)[0]
     return np.concatenate([-weights[:1], [1.0], -weights[1:]])

@@ -17,6 +17,7 @@ from phasecast.numerics import Ridge
 
 _SAMPLED_ROWS, _BLOCK_ROWS = 2000, 4096
 _FEWEST_TIMES, _MOST_TIMES = 200, 3000  # a law of many sites still needs some, and one of a single site no more
+_MOST_VALUES = 3_000_000  # times × signals
 _ROWS_A_TERM = 6
 _CHEAP_QR = 64  # terms
 _PRIOR = 1.0  # the ridge, over the share of the targets' variance that is noise
@@ -69,7 +70,8 @@ class _Law:
     def __init__(self, plan: Plan, signals: Indices, examples: _Examples) -> None:
         self.plan, self.signals = plan, signals
         rows = min(len(signals) * len(examples.times), plan.rows)
-        places = stream(0, "patches").permutation(len(signals) * len(examples.times))[:_SAMPLED_ROWS]
+        count = len(signals) * len(examples.times)
+        places = stream(0, "patches").choice(count, min(count, _SAMPLED_ROWS), replace=False)
         times, members = np.divmod(places, len(signals))
         patches = self._patches(examples.values, examples.times[times], signals[members])
         self.centre, spread = patches.mean(axis=0), patches.std(axis=0)
@@ -116,7 +118,7 @@ class _Law:
 
     def fit(self, examples: _Examples, is_correction: bool) -> Array:
         """The weights for the changes or, for a correction, for those and what the present weights give."""
-        plan, size, rng = self.plan, len(self.solution), stream(0, "jitter")
+        plan, size = self.plan, len(self.solution)
         # Each signal keeps all its times: in consecutive steps the noise of the samples between them cancels.
         signals = spread_evenly(self.signals, -(-plan.rows // len(examples.times)))
         places, signals = np.tile(np.arange(len(examples.times)), len(signals)), signals.repeat(len(examples.times))
@@ -126,7 +128,9 @@ class _Law:
             patches = self._patches(examples.values, examples.times[places[block]], signals[block])
             # With its opposite, the noise is a pure penalty on the response to departures that the data never shows.
             noise = (
-                plan.jitter * patches.std(axis=0) * rng.standard_normal(patches.shape) if plan.jitter else 0 * patches
+                plan.jitter * patches.std(axis=0) * stream(start, "jitter").standard_normal(patches.shape)
+                if plan.jitter
+                else 0 * patches
             )
             for sign in (1, -1) if plan.jitter else (1,):
                 rows = self._rows(patches + sign * noise)
@@ -143,7 +147,8 @@ class Training:
         self.plan, self.data, self.window = plan, data, int(plan.lags.max()) + 1
         self.values = data.values * plan.units[0] + plan.units[1]
         sizes = np.bincount(plan.laws)
-        self.needed = int(np.clip(plan.rows / sizes.min(), _FEWEST_TIMES, max(_MOST_TIMES, plan.rows / data.signals)))
+        most = max(min(_MOST_TIMES, _MOST_VALUES / data.signals), plan.rows / data.signals)
+        self.needed = int(np.clip(plan.rows / sizes.min(), _FEWEST_TIMES, most))
         self.scattered = self._examples(self.values, training_times(data, self.window, 1, self.needed))
         groups = np.split(np.argsort(plan.laws, kind="stable"), np.cumsum(sizes)[:-1])
         self.laws = map_threads(lambda signals: _Law(plan, signals, self.scattered), groups, plan.n_jobs)
@@ -225,11 +230,13 @@ class Training:
         return best
 
     def _examples(self, values: Array, times: Indices) -> _Examples:
-        return _Examples(values, times, (values[times + 1] - values[times])[:, : self.data.signals])
+        changes = (values[times + 1] - values[times])[:, : self.data.signals]
+        # A law reads few channels at many times.
+        return _Examples(np.asfortranarray(values) if len(set(self.plan.laws)) > 1 else values, times, changes)
 
     def _errors(self, flow: LocalPredictor, examples: _Examples) -> _Examples:
         """The same examples, with the errors of a flow's steps in place of the changes."""
-        paths = examples.values[examples.times[:, None] + np.arange(2)]
+        paths = np.ascontiguousarray(examples.values[examples.times[:, None] + np.arange(2)])
         truth = paths[:, 1].copy()
         map_threads(lambda part: flow.follow(part, 1), np.array_split(paths, len(paths) // 64 + 1), self.plan.n_jobs)
         return examples._replace(changes=np.nan_to_num(truth - paths[:, 1])[:, : self.data.signals])

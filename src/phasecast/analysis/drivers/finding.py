@@ -1,0 +1,181 @@
+"""`find_drivers`: from the user's recordings to the tests of every pair."""
+
+from collections.abc import Hashable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from phasecast.analysis.drivers.clock import Clock, are_alike
+from phasecast.analysis.drivers.inference import links_to
+from phasecast.analysis.drivers.panel import Panel
+from phasecast.analysis.drivers.result import Drivers
+from phasecast.analysis.drivers.scales import best_scale
+from phasecast.analysis.drivers.score_test import Link
+from phasecast.analysis.drivers.synchrony import simultaneous, synchronised
+from phasecast.base.arrays import Array, Mask, centre_and_spread
+from phasecast.base.checks import check_count, check_real
+from phasecast.base.errors import InputError
+from phasecast.base.parallel import map_threads, one_blas_thread
+from phasecast.base.progress import track
+from phasecast.base.seeds import Seed, as_seed
+from phasecast.base.series import Layout
+from phasecast.forecast.inputs import Data, unpack_recordings
+from phasecast.forecast.screening.outliers import drop_outliers, outlier_jumps
+
+MIN_SAMPLES, MAX_CHANNELS, MAX_LAG = 30, 100, 200
+_FEWEST_STEPS = 15
+_CALENDAR = (pd.Timedelta(days=1), pd.Timedelta(days=7), pd.Timedelta(days=365.25))
+_FEWEST_CYCLES = 1.5  # a slower season is a trend
+
+
+def find_drivers(
+    frame: Data,
+    random_state: Seed = 0,
+    *,
+    level: float = 0.05,
+    max_lag: int | None = None,
+    periods: Sequence[float] = (),
+    n_jobs: int | None = 1,
+) -> Drivers:
+    """Find which channel drives which: whose past improves the forecast of another, given all else that is known.
+
+    What is known is the effect's own past, the seasons, the trend and the other channels, each through a nonlinear
+    regression. A common cause that was not recorded cannot be seen, and may show as a link.
+
+    Parameters
+    ----------
+    frame : DataFrame, array or dict of them
+        From 2 to 100 channels, with at least 30 samples of each. Gaps are allowed. A dict holds several recordings.
+    random_state : int, Generator or None
+        The seed of the choice of the regressions' centres and, in a very long record, of their rows.
+    level : float
+        The expected share of false links among those that `links` lists.
+    max_lag : int, optional
+        The longest lag to test, in samples. By default it is a fifteenth of the record, up to 24 or two slow cycles.
+    periods : sequence of float
+        The lengths of any seasons in samples. Those that the dates suggest or the data shows are used without it.
+    n_jobs : int
+        The number of threads, or -1 for all cores. The result does not depend on it.
+
+    Returns
+    -------
+    Drivers
+
+    References
+    ----------
+    Granger (1969), Investigating causal relations by econometric models and cross-spectral methods, Econometrica 37.
+
+    Examples
+    --------
+    >>> rain, noise = np.random.default_rng(0).standard_normal((2, 200))
+    >>> found = pc.find_drivers(pd.DataFrame({"rain": rain, "river": np.roll(rain, 3) + noise}))
+    >>> found.links[["cause", "effect", "sign", "lag"]].values.tolist()
+    [['rain', 'river', '+', 3]]
+    """
+    level = check_real("level", level, above=0, at_most=0.5)
+    max_lag = None if max_lag is None else check_count("max_lag", max_lag, maximum=MAX_LAG)
+    given = [check_real("Each of the periods", each, at_least=2) for each in np.atleast_1d(periods).tolist()]
+    unpacked = unpack_recordings(frame)[0]
+    recordings, layouts = zip(*unpacked.values(), strict=True)
+    names = pd.Index(layouts[0].columns if layouts[0].kind == "frame" else range(recordings[0].shape[1]))
+    _check_channels(np.concatenate(recordings), names)
+    jumps = outlier_jumps(np.concatenate(recordings))
+    outliers = sum(drop_outliers(each, jumps) for each in recordings)
+    values, edges = np.concatenate(recordings), np.cumsum([0, *map(len, recordings)])
+    if len(moving := np.flatnonzero(centre_and_spread(values)[1])) < 2:
+        raise InputError("Drivers are found between two or more channels that vary, and the others are constant.")
+    panel = Panel(values[:, moving], edges, max_lag, as_seed(random_state))
+    _check_steps(panel, names[moving])
+    times = [layout.times(len(samples)) for samples, layout in unpacked.values()]
+    with one_blas_thread():
+        clock, table, together = _test_pairs(panel, _clock(times, given), level, n_jobs)
+    signal = pd.DataFrame(values, times[0], names) if None in unpacked else _stacked(unpacked, times, names)
+    undecided = table.loc[table["p_value"].isna() & (table["cause"] < table["effect"]), ["cause", "effect"]].to_numpy()
+    together[tuple(undecided.T)] = False
+    tested = names[moving].tolist()
+    named = [[(tested[a], tested[b]) for a, b in each] for each in (undecided, np.argwhere(np.triu(together)))]
+    return Drivers(_ranked(table, names[moving]), named[0], named[1], signal, level, outliers, panel, clock)
+
+
+def _stacked(
+    unpacked: Mapping[Hashable, tuple[Array, Layout]], times: Sequence[pd.Index], names: pd.Index
+) -> pd.DataFrame:
+    frames = [pd.DataFrame(samples, index, names) for (samples, _), index in zip(unpacked.values(), times, strict=True)]
+    return pd.concat(frames, keys=list(unpacked))
+
+
+def _ranked(table: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
+    """The surest first, with names for the positions, and with Benjamini and Hochberg's q-values."""
+    table = table.assign(weakness=-table["strength"].abs()).sort_values(["p_value", "weakness"], ignore_index=True)
+    known = table["p_value"].dropna()
+    adjusted = (known * len(known) / np.arange(1, len(known) + 1))[::-1].cummin().clip(upper=1)
+    return table.assign(cause=names[table["cause"]], effect=names[table["effect"]], q_value=adjusted).drop(
+        columns="weakness"
+    )
+
+
+def _test_pairs(panel: Panel, clock: Clock, level: float, n_jobs: int | None) -> tuple[Clock, pd.DataFrame, Mask]:
+    """The clock with the seasons that were found, a row for each pair, and which pairs move together within a step."""
+    channels = range(panel.values.shape[1])
+    signals, residuals = zip(*map_threads(lambda each: best_scale(panel, clock, each), channels, n_jobs), strict=True)
+    scaled = np.column_stack([each.scaled for each in signals])
+    clock = clock.with_seasons_of(scaled[panel.longest], np.column_stack(residuals)[panel.longest])
+    with track("Testing links", len(channels)) as report:
+
+        def tested(effect: int) -> tuple[dict[int, Link], Array]:
+            findings = links_to(effect, panel, clock, signals)
+            report(1)
+            return findings
+
+        links, surprises = zip(*map_threads(tested, channels, n_jobs), strict=True)
+    lags = (panel.cells[:-1] + panel.cells[1:] - 1) // 2
+    rows = [
+        (cause, effect, link.sign, link.strength, lags[link.cell], link.p_value)
+        for effect in channels
+        for cause, link in links[effect].items()
+    ]
+    table = pd.DataFrame(rows, columns=["cause", "effect", "sign", "strength", "lag", "p_value"])
+    is_link = np.zeros((len(channels), len(channels)), bool)
+    is_link[table["cause"], table["effect"]] = table["p_value"] < level
+    is_undecided = synchronised(panel, clock, signals, is_link)[table["cause"], table["effect"]]
+    return clock, table.assign(p_value=table["p_value"].mask(is_undecided)), simultaneous(np.column_stack(surprises))
+
+
+def _check_channels(values: Array, names: pd.Index) -> None:
+    if len(names) < 2:
+        raise InputError("Drivers are found between two or more channels, and this series has one.")
+    check_count("The number of channels", len(names), maximum=MAX_CHANNELS)
+    if names.has_duplicates:
+        raise InputError(f"Two channels have the name {names[names.duplicated()].tolist()[0]!r}. Rename one.")
+    counts = np.count_nonzero(~np.isnan(values), axis=0)
+    if counts.min() < MIN_SAMPLES:
+        name = names.tolist()[counts.argmin()]
+        raise InputError(f"The channel {name!r} has {counts.min()} samples, and the minimum is {MIN_SAMPLES}.")
+
+
+def _check_steps(panel: Panel, names: pd.Index) -> None:
+    if panel.max_lag and 2 * panel.max_lag > len(panel.longest):
+        raise InputError(
+            f"max_lag must be at most half of the longest recording, which has {len(panel.longest)} samples."
+        )
+    for channel, name in enumerate(names):
+        if (count := len(panel.times(channel))) < _FEWEST_STEPS:
+            raise InputError(
+                f"Only {count} samples of {name!r} directly follow another, and the minimum is {_FEWEST_STEPS}. "
+                "Leave that channel out, or resample to a longer step."
+            )
+
+
+def _clock(times: Sequence[pd.Index], periods: list[float]) -> Clock:
+    """Recordings with times share one clock. Any others are taken to start together."""
+    stamps = [each.to_timestamp() if isinstance(each, pd.PeriodIndex) else each for each in times]
+    longest = max(stamps, key=len)
+    step = (longest[-1] - longest[0]) / max(len(longest) - 1, 1)
+    is_alike = len({(each.dtype.kind, getattr(each, "tz", None) is None) for each in stamps}) == 1
+    starts = [round((each[0] - longest[0]) / step) if is_alike and step else 0 for each in stamps]
+    steps = np.concatenate([start + np.arange(len(each)) for start, each in zip(starts, stamps, strict=True)])
+    for length in [each / step for each in _CALENDAR] if isinstance(longest, pd.DatetimeIndex) else []:
+        whole = length if length < 2 or not are_alike(length, round(length), len(longest)) else round(length)
+        is_new = not any(are_alike(whole, each, len(longest)) for each in periods)
+        periods += [float(whole)] if is_new and 2 <= whole <= np.ptp(steps) / _FEWEST_CYCLES else []
+    return Clock(steps.astype(float), np.repeat(np.arange(len(times)), list(map(len, times))), tuple(periods))

@@ -1,0 +1,36 @@
+"""The scale on which a channel is to be forecast."""
+
+import numpy as np
+
+from phasecast.analysis.drivers.clock import Clock
+from phasecast.analysis.drivers.panel import Panel
+from phasecast.analysis.drivers.terms import Signal, fit_groups, own_terms, standardised
+from phasecast.base.arrays import Array, centre_and_spread
+
+_LEAST_VARIATION = 0.1  # of the mean: over a narrower range the logarithm is a straight line
+_BRIEF_LAGS = 2
+
+
+def best_scale(panel: Panel, clock: Clock, channel: int) -> tuple[Signal, Array]:
+    """The channel on the scale, plain or logarithmic, on which its own past explains it best.
+
+    Also what its last few values leave unexplained, with 0 at other times. More lags would hide a season in that.
+    """
+    times, ((centre,), (spread,)) = panel.times(channel), centre_and_spread(panel.values[:, [channel]])
+    values = panel.values[:, channel] / spread
+    options = {Signal(panel.filled(values - centre / spread)): 0.0}
+    if np.nanmin(values) >= 0 and spread > _LEAST_VARIATION * centre:
+        logs = np.log(values + (np.nanmin(values) == 0) * values[values > 0].min())
+        filled, width = panel.filled(logs), np.nanstd(logs)
+        # The Jacobian of the logarithm makes the two evidences comparable.
+        options[Signal((filled - np.nanmean(logs)) / width, np.exp(filled))] = -(logs[times] + np.log(width)).sum()
+    courses = [standardised(each) for each in clock.terms(times)]
+
+    def evidence(signal: Signal) -> float:
+        groups = [*own_terms(panel, signal, times), *courses]
+        return fit_groups(groups, signal.scaled[times]).log_evidence + options[signal]
+
+    best, residuals = max(options, key=evidence) if len(options) > 1 else next(iter(options)), np.zeros(len(values))
+    brief = Panel(panel.values, panel.edges, _BRIEF_LAGS, panel.seed)
+    residuals[times] = fit_groups(own_terms(brief, best, times), best.scaled[times]).residuals
+    return best, residuals

@@ -1,0 +1,108 @@
+"""The columns by which a channel's past enters a regression: as the effect's own, or as a cause's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import scipy  # loads each subpackage on first use
+
+from phasecast.analysis.drivers.panel import Panel
+from phasecast.base.arrays import Array, Indices
+from phasecast.base.seeds import stream
+from phasecast.numerics.relevance import Relevance
+
+_LAG_BANDS = (1, 2, 4, 8, 16, 24)  # the lags between two of these share a ridge
+_CURVED_LAGS = 3
+_STATE_DIMENSIONS, _ROWS_A_BUMP, _MOST_BUMPS = (2, 4), 12, 50
+_LAG_POWER = 1.5  # a link's chance beforehand falls with this power of its lag
+# The chance beforehand of each form of link.
+_LINEAR, _CURVED, _MODULATING, _SPREAD = 0.45, 0.25, 0.1, 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """A channel without gaps, `scaled` as suits it. If that is by a logarithm, `plain` is as it was measured."""
+
+    scaled: Array
+    plain: Array | None = None
+
+
+class Form(NamedTuple):
+    """One way in which a cause may act: through some columns, mainly in one `cell` of lags, or -1 for several."""
+
+    columns: Indices
+    chance: float
+    cell: int
+
+
+def standardised(columns: Array) -> Array:
+    centred = columns - columns.mean(axis=0)
+    return centred / (np.sqrt((centred**2).mean(axis=0)) + 1e-9)
+
+
+def fit_groups(groups: Sequence[Array], target: Array, roots: Array | None = None) -> Relevance:
+    """A regression with an intercept, in which each row has the square of its root as its weight."""
+    numbers = np.repeat(np.arange(len(groups) + 1), [1, *(each.shape[1] for each in groups)])
+    columns = np.column_stack([np.ones(len(target)), *groups])
+    if roots is None:
+        return Relevance.of(columns, numbers, target)
+    columns *= roots[:, None]
+    return Relevance.of(columns, numbers, target * roots)
+
+
+def lag_bands(past: Array) -> list[Array]:
+    return [each for each in np.split(past, _LAG_BANDS, axis=1) if each.size]
+
+
+def own_terms(panel: Panel, signal: Signal, times: Indices) -> list[Array]:
+    """Groups of columns that are flexible enough to leave nothing of a channel's own law for others to explain."""
+    past = panel.past(signal.scaled, times)
+    groups = lag_bands(past)
+    for lag, values in enumerate(past.T[:_CURVED_LAGS]):
+        inside = 2 * (values - values.min()) / (np.ptp(values) + 1e-300) - 1
+        degrees = ([2], [3], [4, 5, 6]) if not lag else ([2, 3],)
+        groups += [scipy.special.eval_legendre(np.array(each), inside[:, None]) for each in degrees]
+    if signal.plain is not None:
+        groups += lag_bands(panel.past(signal.plain, times)[:, :4])
+    groups.append(past[:, :1] * past[:, 1:_CURVED_LAGS])
+    count = min(len(times) // _ROWS_A_BUMP, _MOST_BUMPS)
+    for dimension in _STATE_DIMENSIONS:
+        state = _state(past, dimension)
+        centres = stream(panel.seed, "centres").choice(state, count, replace=False)
+        groups.append(np.exp(-scipy.spatial.distance.cdist(state, centres, "sqeuclidean")))
+    return [standardised(each) for each in groups if each.size]
+
+
+def _state(past: Array, dimension: int) -> Array:
+    """The principal components of the past, in which older samples fade."""
+    memory = max(np.argmax(np.append(past.T @ past[:, 0] < 0.3 * past[:, 0] @ past[:, 0], True)), 1)
+    weighted = (past - past.mean(axis=0)) * np.exp(-np.arange(past.shape[1]) / (memory * dimension / 3))
+    variances, directions = np.linalg.eigh(weighted.T @ weighted / len(past))
+    return weighted @ directions[:, -dimension:] / np.sqrt(variances[-dimension:].sum() + 1e-300)
+
+
+def cause_terms(panel: Panel, signal: Signal, times: Indices, effect: Array) -> tuple[Array, list[Form]]:
+    """The columns of a cause, and the forms among them. `effect` is its effect's latest value."""
+    past = standardised(panel.past(signal.scaled, times))
+    cells = np.arange(past.shape[1])
+    chances = np.diff(panel.cells) / panel.cells[:-1] ** _LAG_POWER
+    chances /= chances.sum()
+    # Saturating shapes: a polynomial would hang on the few largest values.
+    centred = past - np.median(past, axis=0)
+    even = np.tanh(centred) ** 2
+    blocks = [past, even, np.tanh(2 * centred), np.tanh(past[:, :_CURVED_LAGS]) * effect[:, None]]
+    linear = [cells]
+    if signal.plain is not None:
+        linear.append(cells + sum(each.shape[1] for each in blocks))
+        blocks.append(panel.past(signal.plain, times))
+    forms = [Form(each[[cell]], _LINEAR * chances[cell] / len(linear), cell) for each in linear for cell in cells]
+    forms += [Form(np.array([cell + len(cells)]), _CURVED / 2 * chances[cell], cell) for cell in cells]
+    forms += [Form(cell + len(cells) * np.arange(3), _CURVED / 2 * chances[cell], cell) for cell in cells]
+    forms += [
+        Form(np.array([cell, cell + 3 * len(cells)]), _MODULATING * chances[cell], cell)
+        for cell in cells[:_CURVED_LAGS]
+    ]
+    spans = [span for span in _LAG_BANDS[1:] if span < len(cells)] + [len(cells)]
+    forms += [Form(cells[:span], _SPREAD / len(spans), -1) for span in spans]
+    return standardised(np.hstack(blocks)), forms

@@ -133,6 +133,84 @@ def resonators(rng: np.random.Generator) -> Network:
     return noisy(np.array(path[100:]), 0.1, rng), links
 
 
+def joint_causes(rng: np.random.Generator) -> Network:
+    """Two causes act only as their product."""
+    order, x, links = rng.permutation(4), red_noise(rng, lambda x: 0 * x, memory=0.4)[0], np.zeros((4, 4))
+    x[1:, order[2]] += 0.4 * x[:-1, order[0]] * x[:-1, order[1]]
+    links[order[:2], order[2]] = 1
+    return x, links
+
+
+def food_chain(rng: np.random.Generator, noise: float = 0.0) -> Network:
+    """Hastings and Powell's three species, and a plant of another such chain."""
+
+    def velocity(state: np.ndarray, _: float) -> np.ndarray:
+        x, y, z = state.reshape(3, 2)
+        grazing, hunting = 5 * x / (1 + 3 * x) * y, 0.1 * y / (1 + 2 * y) * z
+        return np.r_[x * (1 - x) - grazing, grazing - hunting - 0.4 * y, hunting - 0.01 * z]
+
+    start = np.repeat([0.8, 0.2, 8], 2) * rng.uniform(0.9, 1.1, 6)
+    links = np.pad(np.eye(3, k=1) + np.eye(3, k=-1), (0, 1))
+    return noisy(odeint(velocity, start, np.arange(3000.0))[1000:, [0, 2, 4, 1]], noise, rng), links
+
+
+def whole_flow(rng: np.random.Generator, noise: float = 0.0) -> Network:
+    """All of Lorenz's and Rössler's variables."""
+
+    def velocity(state: np.ndarray, _: float) -> np.ndarray:
+        x, y, z, u, v, w = state
+        return np.array(
+            [10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z, -5 * (v + w), 5 * u + v, 1 + 5 * w * (u - 5.7)]
+        )
+
+    links = np.zeros((6, 6))
+    links[[1, 0, 2, 0, 1, 4, 5, 3, 3], [0, 1, 1, 2, 2, 3, 3, 4, 5]] = 1
+    return noisy(odeint(velocity, rng.uniform(1, 3, 6), np.arange(2500) * 0.02)[500:], noise, rng), links
+
+
+def weakly_coupled_flows(rng: np.random.Generator) -> Network:
+    """All variables of two Rössler oscillators, the first of which pulls a little at the second."""
+
+    def velocity(state: np.ndarray, _: float) -> np.ndarray:
+        x, y, z = state.reshape(3, 2)
+        speed, pull = np.array([0.85, 1.1]), np.array([0, 0.02 * (x[0] - x[1])])
+        return np.r_[-speed * y - z + pull, speed * x + 0.15 * y, 0.2 + z * (x - 10)]
+
+    links = np.zeros((6, 6))
+    links[[2, 4, 0, 0, 3, 5, 1, 1, 0], [0, 0, 2, 4, 1, 1, 3, 5, 1]] = 1
+    return noisy(odeint(velocity, rng.uniform(1, 3, 6), np.arange(2500) * 0.1)[500:], 0.03, rng), links
+
+
+def ring(rng: np.random.Generator) -> Network:
+    """Seven sites of Lorenz's 1996 model."""
+    x = odeint(
+        lambda x, _: (np.roll(x, -1) - np.roll(x, 2)) * np.roll(x, 1) - x + 8, rng.random(7), np.arange(1200) * 0.05
+    )
+    return noisy(x[200:], 0.05, rng), sum(np.roll(np.eye(7), shift, axis=1) for shift in (-1, 1, 2))
+
+
+def tanks(rng: np.random.Generator) -> Network:
+    """A random inflow passes through three tanks in turn."""
+    x, path = np.ones(4), []
+    for _ in range(1100):
+        outflow = np.sqrt(x[1:])
+        x = np.r_[
+            x[0] ** 0.95 * np.exp(0.1 * rng.standard_normal()), x[1:] + 0.2 * (np.r_[x[0], outflow[:2]] - outflow)
+        ]
+        path.append(x)
+    return noisy(np.array(path[100:]), 0.02, rng), np.eye(4, k=1)
+
+
+def predators(rng: np.random.Generator) -> Network:
+    """Two pairs of predator and prey that do not meet, in a changing environment."""
+    prey, hunters, path = np.zeros(2), np.zeros(2), []
+    for _ in range(200):
+        prey = prey + 0.6 * (1 - np.exp(hunters)) - 0.1 * (np.exp(prey) - 1) + 0.1 * rng.standard_normal(2)
+        hunters = hunters + 0.5 * (np.exp(prey) - 1) + 0.1 * rng.standard_normal(2)
+        path.append(np.exp(np.r_[prey, hunters] + 0.05 * rng.standard_normal(4)))
+    return np.array(path[100:]), np.eye(4, k=2) + np.eye(4, k=-2)
+
+
 STANDARD: dict[str, Kind] = {
     "populations": populations,
     "seasonal populations": partial(populations, samples=240, season=0.4),
@@ -158,6 +236,15 @@ OTHERS: dict[str, Kind] = {
     "15 nodes": partial(red_noise, memory=0.5, samples=500, size=(15, 20)),
     "5,000 samples": partial(_strong, samples=5000),
     "products": products,
+    "joint causes": joint_causes,
+    "predators": predators,
+    "weakly coupled flows": weakly_coupled_flows,
+    "ring": ring,
+    "tanks": tanks,
+    "clean food chain": food_chain,
+    "food chain": partial(food_chain, noise=0.02),
+    "clean whole flows": whole_flow,
+    "whole flows": partial(whole_flow, noise=0.02),
     "outbreaks": outbreaks,
     "returns": returns,
     "resonators": resonators,

@@ -66,6 +66,9 @@ def _common_lines(signals: Array, residuals: Array) -> list[float]:
     """The periods at which the second highest of the channels' spectral peaks is beyond chance, the strongest first."""
     samples, channels = signals.shape
     both = scipy.signal.detrend(np.array([signals.T, residuals.T]))
+    # The median of a steep spectrum lies far below its slowest waves, so each signal is whitened first.
+    persistence = (both[..., 1:] * both[..., :-1]).sum(axis=2) / ((both**2).sum(axis=2) + 1e-300)
+    both[..., 1:] -= persistence[..., None] * both[..., :-1]
     power = periodogram(both, tukey_taper(samples, 0.2), _FINE * samples)
     floor = np.apply_along_axis(scipy.ndimage.median_filter, 2, power[..., ::_FINE], _FLOOR_BINS, mode="mirror")
     heights = (power * np.log(2) / (floor.repeat(_FINE, axis=2)[..., : power.shape[2]] + 1e-12)).max(axis=0)

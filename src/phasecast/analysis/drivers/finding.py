@@ -6,17 +6,14 @@ import numpy as np
 import pandas as pd
 
 from phasecast.analysis.drivers.clock import Clock, are_alike
-from phasecast.analysis.drivers.inference import links_to
+from phasecast.analysis.drivers.network import all_links
+from phasecast.analysis.drivers.notes import channel_notes, method_notes, pair_notes
 from phasecast.analysis.drivers.panel import Panel
 from phasecast.analysis.drivers.result import Drivers
-from phasecast.analysis.drivers.scales import best_scale
-from phasecast.analysis.drivers.score_test import Link
-from phasecast.analysis.drivers.synchrony import simultaneous, synchronised
-from phasecast.base.arrays import Array, Mask, centre_and_spread
+from phasecast.base.arrays import Array, centre_and_spread
 from phasecast.base.checks import check_count, check_real
 from phasecast.base.errors import InputError
-from phasecast.base.parallel import map_threads, one_blas_thread
-from phasecast.base.progress import track
+from phasecast.base.parallel import one_blas_thread
 from phasecast.base.seeds import Seed, as_seed
 from phasecast.base.series import Layout
 from phasecast.forecast.inputs import Data, unpack_recordings
@@ -82,19 +79,25 @@ def find_drivers(
     jumps = outlier_jumps(np.concatenate(recordings))
     outliers = sum(drop_outliers(each, jumps) for each in recordings)
     values, edges = np.concatenate(recordings), np.cumsum([0, *map(len, recordings)])
-    if len(moving := np.flatnonzero(centre_and_spread(values)[1])) < 2:
+    spreads = centre_and_spread(values)[1]
+    if len(moving := np.flatnonzero(spreads)) < 2:
         raise InputError("Drivers are found between two or more channels that vary, and the others are constant.")
-    panel = Panel(values[:, moving], edges, max_lag, as_seed(random_state))
-    _check_steps(panel, names[moving])
+    panel, tested = Panel(values[:, moving] / spreads[moving], edges, max_lag, as_seed(random_state)), names[moving]
+    _check_steps(panel, tested)
     times = [layout.times(len(samples)) for samples, layout in unpacked.values()]
     with one_blas_thread():
-        clock, table, together = _test_pairs(panel, _clock(times, given), level, n_jobs)
+        found = all_links(panel, _clock(times, given), level, n_jobs)
+    pairs, labels = _ranked(found.table, tested), tested.tolist()
+    in_step, together = (
+        [(labels[a], labels[b]) for a, b in np.argwhere(np.triu(each))] for each in (found.in_step, found.together)
+    )
+    notes = pair_notes(pairs, level, in_step, together)
+    notes += channel_notes(
+        *(each.tolist() for each in (tested[found.determined], tested[found.closed], names[spreads == 0]))
+    )
+    notes += method_notes(panel, found.clock.periods, outliers)
     signal = pd.DataFrame(values, times[0], names) if None in unpacked else _stacked(unpacked, times, names)
-    undecided = table.loc[table["p_value"].isna() & (table["cause"] < table["effect"]), ["cause", "effect"]].to_numpy()
-    together[tuple(undecided.T)] = False
-    tested = names[moving].tolist()
-    named = [[(tested[a], tested[b]) for a, b in each] for each in (undecided, np.argwhere(np.triu(together)))]
-    return Drivers(_ranked(table, names[moving]), named[0], named[1], signal, level, outliers, panel, clock)
+    return Drivers(pairs, in_step, together, notes, signal, level, panel, found.clock)
 
 
 def _stacked(
@@ -109,36 +112,8 @@ def _ranked(table: pd.DataFrame, names: pd.Index) -> pd.DataFrame:
     table = table.assign(weakness=-table["strength"].abs()).sort_values(["p_value", "weakness"], ignore_index=True)
     known = table["p_value"].dropna()
     adjusted = (known * len(known) / np.arange(1, len(known) + 1))[::-1].cummin().clip(upper=1)
-    return table.assign(cause=names[table["cause"]], effect=names[table["effect"]], q_value=adjusted).drop(
-        columns="weakness"
-    )
-
-
-def _test_pairs(panel: Panel, clock: Clock, level: float, n_jobs: int | None) -> tuple[Clock, pd.DataFrame, Mask]:
-    """The clock with the seasons that were found, a row for each pair, and which pairs move together within a step."""
-    channels = range(panel.values.shape[1])
-    signals, residuals = zip(*map_threads(lambda each: best_scale(panel, clock, each), channels, n_jobs), strict=True)
-    scaled = np.column_stack([each.scaled for each in signals])
-    clock = clock.with_seasons_of(scaled[panel.longest], np.column_stack(residuals)[panel.longest])
-    with track("Testing links", len(channels)) as report:
-
-        def tested(effect: int) -> tuple[dict[int, Link], Array]:
-            findings = links_to(effect, panel, clock, signals)
-            report(1)
-            return findings
-
-        links, surprises = zip(*map_threads(tested, channels, n_jobs), strict=True)
-    lags = (panel.cells[:-1] + panel.cells[1:] - 1) // 2
-    rows = [
-        (cause, effect, link.sign, link.strength, lags[link.cell], link.p_value)
-        for effect in channels
-        for cause, link in links[effect].items()
-    ]
-    table = pd.DataFrame(rows, columns=["cause", "effect", "sign", "strength", "lag", "p_value"])
-    is_link = np.zeros((len(channels), len(channels)), bool)
-    is_link[table["cause"], table["effect"]] = table["p_value"] < level
-    is_undecided = synchronised(panel, clock, signals, is_link)[table["cause"], table["effect"]]
-    return clock, table.assign(p_value=table["p_value"].mask(is_undecided)), simultaneous(np.column_stack(surprises))
+    table = table.drop(columns="weakness")
+    return table.assign(cause=names[table["cause"]], effect=names[table["effect"]], q_value=adjusted)
 
 
 def _check_channels(values: Array, names: pd.Index) -> None:
@@ -161,7 +136,7 @@ def _check_steps(panel: Panel, names: pd.Index) -> None:
     for channel, name in enumerate(names):
         if (count := len(panel.times(channel))) < _FEWEST_STEPS:
             raise InputError(
-                f"Only {count} samples of {name!r} directly follow another, and the minimum is {_FEWEST_STEPS}. "
+                f"Only {count} samples of the channel {name!r} directly follow another, and the minimum is {_FEWEST_STEPS}. "
                 "Leave that channel out, or resample to a longer step."
             )
 

@@ -7,14 +7,18 @@ import numpy as np
 import scipy  # loads each subpackage on first use
 
 from phasecast.analysis.drivers.clock import Clock
+from phasecast.analysis.drivers.closed_flow import links_in_closed_flow
 from phasecast.analysis.drivers.panel import Panel
-from phasecast.analysis.drivers.score_test import Link, score_test
+from phasecast.analysis.drivers.score_test import FINEST, Link, score_test
 from phasecast.analysis.drivers.terms import Signal, cause_terms, fit_groups, lag_bands, own_terms, standardised
 from phasecast.base.arrays import Array
 from phasecast.numerics.relevance import Relevance
 
 _SUSPECT = 0.1  # the p-value below which a cause is taken into account in the tests of the others
 _ROUNDS, _A_ROUND, _WEIGHING_ROUNDS = 4, 3, 2
+_SMOOTH, _DETERMINED = 0.1, 30 * FINEST  # shares of a channel's variance that its own past leaves unexplained
+_CYCLIC, _CYCLIC_NOISES = 0.005, 3  # of a mere cycle the clock leaves no more than this share, or so many such errors
+_JOINT_CHANNELS = 10  # up to so many, the products of two causes are tested too
 _LEAST_VARIANCE = 0.15  # of the mean: no row's weight may grow without limit
 _OUTLYING = 3.75  # mean absolute errors, which are three standard deviations, past which a residual counts no more
 _VOLATILITY_MEMORIES = (0.0, 0.9)
@@ -23,45 +27,65 @@ _VOLATILITY_MEMORIES = (0.0, 0.9)
 class Tests(NamedTuple):
     links: dict[int, Link]  # by cause
     surprises: Array  # what all causes leave unexplained at each time, and NaN at the others
+    is_determined: bool  # by its own past, so that no cause could improve its forecast
+    is_closed: bool  # its links are those of a closed flow
 
 
 def links_to(effect: int, panel: Panel, clock: Clock, signals: Sequence[Signal]) -> Tests:
     """Each cause is tested on what the effect's own past, the clock and the other suspects leave unexplained."""
     times = panel.times(effect)
-    target, latest = standardised(signals[effect].scaled[times]), standardised(signals[effect].scaled[times - 1])
+    target, latest = (
+        standardised(signals[effect].scaled[times]),
+        [standardised(each.scaled[times - 1]) for each in signals],
+    )
     courses = [standardised(each) for each in clock.terms(times)]
     base = [*own_terms(panel, signals[effect], times), *courses]
-    base += [courses[0] * latest[:, None]] if clock.periods else []
+    base += [courses[0] * latest[effect][:, None]] if clock.periods else []
+    fit, surprises = fit_groups(base, target), np.full(len(panel.values), np.nan)
+    # On one cycle any channel is a function of any other, whether or not it drives it.
+    is_rich = fit.variance < _SMOOTH and fit_groups(courses, target).variance > max(
+        _CYCLIC_NOISES * fit.variance, _CYCLIC
+    )
+    if is_rich and (closed := links_in_closed_flow(effect, panel)):
+        return Tests(closed, surprises, False, True)
+    is_determined, others = fit.variance < _DETERMINED, [each for each in range(len(signals)) if each != effect]
+    partners = {each: latest[each] for each in others if len(signals) <= _JOINT_CHANNELS}
     causes = {
-        number: cause_terms(panel, each, times, latest) for number, each in enumerate(signals) if number != effect
+        cause: cause_terms(
+            panel, signals[cause], times, latest[effect], {k: v for k, v in partners.items() if k != cause}
+        )
+        for cause in others
     }
-    roots, suspects = np.ones(len(times)), dict[int, list[Array]]()
+    roots, suspects = np.ones(len(times)), dict[int, Link]()
 
     def without(cause: int | None) -> Relevance:
-        others = [each for number, groups in suspects.items() if number != cause for each in groups]
-        return fit_groups([*base, *others], target, roots)
+        groups = list(base)
+        for number in (each for each in suspects if each != cause):
+            columns, forms = causes[number][0], [each for each in suspects[number].forms if each.cell >= 0]
+            groups += lag_bands(columns[:, : len(panel.cells) - 1])
+            groups += [columns[:, each.columns] for each in forms if cause is None or each.partner != cause]
+        return fit_groups(groups, target, roots)
 
     def test(cause: int, fit: Relevance) -> Link:
         columns, forms = causes[cause]
         return score_test(fit, columns * roots[:, None], forms)
 
     for number in range(_ROUNDS + 1):
-        fit = without(None)
         if number < _WEIGHING_ROUNDS:
-            roots = _roots(fit.residuals / roots, target, latest, courses[0])
+            roots = _roots(fit.residuals / roots, target, latest[effect], courses[0])
             fit = without(None)
-        links = {cause: test(cause, fit) for cause in causes if cause not in suspects}
+        links = {cause: test(cause, fit) for cause in others if cause not in suspects}
         ranked = sorted((link.p_value, -abs(link.strength), cause) for cause, link in links.items())
-        new = [cause for p_value, _, cause in ranked if p_value < _SUSPECT]
+        new = [cause for p_value, _, cause in ranked[:_A_ROUND] if p_value < _SUSPECT]
         if not new or number == _ROUNDS:
             break
-        for cause in new[:_A_ROUND]:
-            columns = causes[cause][0]
-            linear = lag_bands(columns[:, : len(panel.cells) - 1])
-            suspects[cause] = [*linear, *(columns[:, each.columns] for each in links[cause].forms if each.cell >= 0)]
-    surprises = np.full(len(panel.values), np.nan)
-    surprises[times] = fit.residuals
-    return Tests(links | {cause: test(cause, without(cause)) for cause in suspects}, surprises)
+        # Two causes that act only as a product come in together.
+        new += [each.partner for cause in new for each in links[cause].forms if each.partner in links]
+        suspects |= {cause: links[cause] for cause in new}
+        fit = without(None)
+    surprises[times] = np.nan if is_determined else fit.residuals
+    links |= {cause: test(cause, without(cause)) for cause in suspects}
+    return Tests(links, surprises, is_determined and min(each.p_value for each in links.values()) > _SUSPECT, False)
 
 
 def _roots(residuals: Array, target: Array, latest: Array, course: Array) -> Array:

@@ -18,7 +18,10 @@ _FILL_ORDER = 3
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """`values` (samples, channels) holds the recordings end to end, with NaN for gaps. Times are rows of it."""
+    """`values` (samples, channels) holds the recordings end to end, each channel over its standard deviation.
+
+    A gap is NaN. Times are rows of it.
+    """
 
     values: Array
     edges: Indices

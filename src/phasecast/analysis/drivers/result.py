@@ -1,6 +1,7 @@
 """The links between channels, as a result for people."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from phasecast.analysis.drivers.clock import Clock
+from phasecast.analysis.drivers.notes import Pair, finding, named_pairs
 from phasecast.analysis.drivers.panel import Panel
 from phasecast.analysis.drivers.s_map import s_map
 from phasecast.base.errors import InputError
@@ -19,11 +21,9 @@ if TYPE_CHECKING:
 
     from phasecast.plots.charts import Chart
 
-_NAMED, _PRINTED, _DRAWN = 3, 40, 3
+_PRINTED, _DRAWN = 40, 3
 _OTHER_DRIVERS = 3  # beside the cause, in the state of an S-map
 _SECOND_LAG_ROWS = 50  # with fewer, the effect's state is its last value alone
-
-Pair = tuple[Hashable, Hashable]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,9 +63,9 @@ class Drivers:
     pairs: pd.DataFrame
     synchronised: list[Pair]
     simultaneous: list[Pair]
+    notes: list[str]
     signal: pd.DataFrame
     level: float
-    outliers: int
     _panel: Panel
     _clock: Clock
 
@@ -91,49 +91,7 @@ class Drivers:
 
     @property
     def finding(self) -> str:
-        links = list(zip(self.links["cause"], self.links["effect"], strict=True))
-        if not links:
-            return (
-                "The channels are too synchronised to tell which drives which."
-                if self.pairs["p_value"].isna().all()
-                else "No channel was found to drive another."
-            )
-        count = "One link was" if len(links) == 1 else f"{len(links):,} links were"
-        return f"{count} found: {_listed(links, 'drives')}."
-
-    @property
-    def notes(self) -> list[str]:
-        doubtful = self.pairs[(self.pairs["p_value"] < self.level) & (self.pairs["q_value"] >= self.level)]
-        possible = _listed(list(zip(doubtful["cause"], doubtful["effect"], strict=True)), "drives")
-        constant = self.signal.columns.difference(pd.Index(self.pairs["cause"]), sort=False)
-        seasons = f", and seasons of {' and '.join(f'{each:.4g}' for each in self.periods)} samples" * bool(
-            self.periods
-        )
-        is_long = max(len(self._panel.times(each)) for each in (0, -1)) >= self._panel.most_rows
-        notes = [
-            (possible, f"Weaker evidence, which among so many pairs may be chance: {possible}."),
-            (
-                self.synchronised,
-                f"Too synchronised to tell which drives the other, or which drives a third: {_listed(self.synchronised, 'and')}.",
-            ),
-            (
-                self.simultaneous,
-                f"These move together within one step: {_listed(self.simultaneous, 'and')}. "
-                "Either one acts on the other faster than the sampling, or they have a common cause.",
-            ),
-            (len(constant), f"Constant, and left out: {', '.join(map(_name, constant))}."),
-            (
-                self.outliers,
-                f"Outliers, left out as gaps: {self.outliers:,}. Each is a lone sample far outside all others.",
-            ),
-            (is_long, f"The tests read {self._panel.most_rows:,} of the steps, chosen at random."),
-        ]
-        return [
-            *(words for applies, words in notes if applies),
-            f"Lags of 1 to {self._panel.cells[-1] - 1} samples were tested, allowing for each effect's own past, the other "
-            f"channels, a trend{seasons}.".replace(", a trend.", " and a trend."),
-            "A common cause that was not recorded cannot be seen, and may show as a link.",
-        ]
+        return finding(self.pairs, self.level)
 
     def coefficients(self, cause: Hashable, effect: Hashable) -> pd.Series:
         """How a link's strength varies with the state: the coefficients of an S-map.
@@ -160,10 +118,11 @@ class Drivers:
         """The network, and for each of the surest `links` a chart of how it varies with the state."""
         from phasecast.plots.drivers import coefficient_chart, network_chart
 
-        surest = self.links.head(links)
-        maps = [(*pair, *self._s_map(*pair)) for pair in zip(surest["cause"], surest["effect"], strict=True)]
-        network = network_chart(self.signal.columns.tolist(), self.links, self.synchronised)
-        return [network, *(coefficient_chart(*each) for each in maps)]
+        charts = [network_chart(self.signal.columns.tolist(), self.links, self.synchronised)]
+        for pair in named_pairs(self.links.head(links)):
+            with suppress(InputError):  # the gaps may leave too few complete states
+                charts.append(coefficient_chart(*pair, *self._s_map(*pair)))
+        return charts
 
     def plot(self) -> "Figure":  # noqa: UP037
         """The network, and how its surest links vary with the state."""
@@ -224,12 +183,3 @@ class Drivers:
 
     def _repr_html_(self) -> str:
         return html_summary(self.finding, self.notes, self.pairs.columns, self._rows(self.links).to_numpy())
-
-
-def _name(channel: Hashable) -> str:
-    return f"column {channel}" if str(channel).isdigit() else str(channel)
-
-
-def _listed(pairs: Sequence[Pair], word: str) -> str:
-    more = [f"and {len(pairs) - _NAMED:,} more"] * (len(pairs) > _NAMED)
-    return "; ".join([*(f"{_name(first)} {word} {_name(second)}" for first, second in pairs[:_NAMED]), *more])

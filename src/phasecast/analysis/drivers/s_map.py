@@ -3,7 +3,7 @@
 import numpy as np
 import scipy  # loads each subpackage on first use
 
-from phasecast.base.arrays import Array, spread_evenly
+from phasecast.base.arrays import Array, centre_and_spread, spread_evenly
 
 _THETAS = (0.0, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 _LIBRARY, _TESTED, _AT_ONCE = 3000, 400, 1000
@@ -16,8 +16,10 @@ def s_map(states: Array, courses: Array, target: Array) -> tuple[Array, float]:
 
     A row at the distance d weighs exp(−θ d / mean d). The `courses` are regressors too, and no part of the distance.
     """
-    spreads = states.std(axis=0) + 1e-300
-    points = (states - states.mean(axis=0)) / spreads
+    both = np.column_stack([states, target])
+    centres, spreads = centre_and_spread(both)
+    both = (both - centres) / (spreads := np.where(spreads > 0, spreads, 1.0))
+    points, target = both[:, :-1], both[:, -1]
     design = np.column_stack([points, courses, np.ones(len(target))])
     library = spread_evenly(np.arange(len(target)), _LIBRARY)
     known, size = np.column_stack([design, target])[library], design.shape[1]
@@ -25,7 +27,9 @@ def s_map(states: Array, courses: Array, target: Array) -> tuple[Array, float]:
 
     def solutions(rows: np.ndarray, theta: float) -> Array:
         distances = scipy.spatial.distance.cdist(points[rows], points[library])
-        weights = np.exp(-theta * distances / distances.mean(axis=1, keepdims=True)) * (rows[:, None] != library)
+        weights = np.exp(-theta * distances / (distances.mean(axis=1, keepdims=True) + 1e-300)) * (
+            rows[:, None] != library
+        )
         sums = ((weights / weights.sum(axis=1, keepdims=True)) @ products).reshape(len(rows), size, size + 1)
         return np.linalg.solve(sums[:, :, :size] + _RIDGE * np.eye(size), sums[:, :, size:])[:, :, 0]
 
@@ -34,4 +38,6 @@ def s_map(states: Array, courses: Array, target: Array) -> tuple[Array, float]:
     squares = (errors**2).mean(axis=1)
     theta = _THETAS[int((_CLEAR_GAIN * squares <= squares.min()).argmax())]
     parts = np.array_split(np.arange(len(target)), len(target) // _AT_ONCE + 1)
-    return np.concatenate([solutions(each, theta)[:, : len(spreads)] for each in parts]) / spreads, theta
+    return np.concatenate([solutions(each, theta)[:, : points.shape[1]] for each in parts]) / spreads[:-1] * spreads[
+        -1
+    ], theta

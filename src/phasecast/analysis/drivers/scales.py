@@ -5,7 +5,7 @@ import numpy as np
 from phasecast.analysis.drivers.clock import Clock
 from phasecast.analysis.drivers.panel import Panel
 from phasecast.analysis.drivers.terms import Signal, fit_groups, own_terms, standardised
-from phasecast.base.arrays import Array, centre_and_spread
+from phasecast.base.arrays import Array
 
 _LEAST_VARIATION = 0.1  # of the mean: over a narrower range the logarithm is a straight line
 _BRIEF_LAGS = 2
@@ -16,10 +16,9 @@ def best_scale(panel: Panel, clock: Clock, channel: int) -> tuple[Signal, Array]
 
     Also what its last few values leave unexplained, with 0 at other times. More lags would hide a season in that.
     """
-    times, ((centre,), (spread,)) = panel.times(channel), centre_and_spread(panel.values[:, [channel]])
-    values = panel.values[:, channel] / spread
-    options = {Signal(panel.filled(values - centre / spread)): 0.0}
-    if np.nanmin(values) >= 0 and spread > _LEAST_VARIATION * centre:
+    times, values = panel.times(channel), panel.values[:, channel]
+    options = {Signal(panel.filled(values - np.nanmean(values))): 0.0}
+    if np.nanmin(values) >= 0 and _LEAST_VARIATION * np.nanmean(values) < 1:
         logs = np.log(values + (np.nanmin(values) == 0) * values[values > 0].min())
         filled, width = panel.filled(logs), np.nanstd(logs)
         # The Jacobian of the logarithm makes the two evidences comparable.

@@ -11,8 +11,9 @@ from phasecast.base.arrays import Array, Indices
 from phasecast.numerics.relevance import Relevance
 
 _RIDGE = 1e-9
-_FINEST = 1e-7  # of the target's variance: in an exact record, what is left below this is the regression's own misfit
+FINEST = 1e-7  # of the target's variance: in an exact record, what is left below this is the regression's own misfit
 _RIVAL_LAG = 0.7  # of the best lag's merit, from which an earlier peak is the lag
+ONE_SIGN = 0.25  # of a link's gain must be that of a straight line for it to have a sign
 _USEFUL_FORMS, _USEFUL_MERIT = 3, 6.0  # the second is how far behind the best a form may be
 
 
@@ -20,7 +21,7 @@ class Link(NamedTuple):
     p_value: float
     strength: float  # the signed root of the share of the errors' variance that it explains
     cell: int
-    sign: str  # "+" or "-" if most of its gain is that of a straight line, and otherwise "varies"
+    sign: str  # "+", "-" or "varies"
     forms: list[Form]  # those that are worth taking into account
 
 
@@ -40,7 +41,7 @@ def score_test(fit: Relevance, columns: Array, forms: Sequence[Form]) -> Link:
         chosen = np.array([each.columns for each in forms if len(each.columns) == size])
         gains[sizes == size] = _gains(pulls, gram, chosen)
         inflation[sizes == size] = np.maximum(scatter[chosen].mean(axis=1), 1)
-    total, freedom = (fit.variance + _FINEST) * fit.freedom, np.maximum(fit.freedom - sizes, 1)
+    total, freedom = (fit.variance + FINEST) * fit.freedom, np.maximum(fit.freedom - sizes, 1)
     gains = np.clip(gains / total, 0, 1 - 1e-12)
     chances = scipy.special.fdtrc(sizes, freedom, gains / (1 - gains) * freedom / sizes / inflation)
     order = np.argsort(chances, kind="stable")
@@ -49,7 +50,7 @@ def score_test(fit: Relevance, columns: Array, forms: Sequence[Form]) -> Link:
     merits = -fit.freedom * np.log1p(-gains) / inflation - 2 * sizes + 2 * np.log(priors)
     ranked = np.argsort(-merits, kind="stable")[:_USEFUL_FORMS]
     cell = _first_peak(np.array([merits[cells == each].max() for each in range(cells.max() + 1)]))
-    is_linear = pulls[cell] ** 2 / gram[cell, cell] / total > gains[cells == cell].max() / 2
+    is_linear = pulls[cell] ** 2 / gram[cell, cell] / total > ONE_SIGN * gains[cells == cell].max()
     strength = np.sqrt(max(1 - (1 - gains[ranked[0]]) * fit.freedom / freedom[ranked[0]], 0))
     sign = "varies" if not is_linear else "+" if pulls[cell] > 0 else "-"
     useful = [forms[each] for each in ranked if merits[each] > merits[ranked[0]] - _USEFUL_MERIT]

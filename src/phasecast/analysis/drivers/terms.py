@@ -1,6 +1,6 @@
 """The columns by which a channel's past enters a regression: as the effect's own, or as a cause's."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ _CURVED_LAGS = 3
 _STATE_DIMENSIONS, _ROWS_A_BUMP, _MOST_BUMPS = (2, 4), 12, 50
 _LAG_POWER = 1.5  # a link's chance beforehand falls with this power of its lag
 # The chance beforehand of each form of link.
-_LINEAR, _CURVED, _MODULATING, _SPREAD = 0.45, 0.25, 0.1, 0.2
+_LINEAR, _CURVED, _MODULATING, _JOINT, _SPREAD = 0.45, 0.25, 0.08, 0.04, 0.18
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +34,7 @@ class Form(NamedTuple):
     columns: Indices
     chance: float
     cell: int
+    partner: int | None = None  # another channel, by which the cause is multiplied
 
 
 def standardised(columns: Array) -> Array:
@@ -82,8 +83,10 @@ def _state(past: Array, dimension: int) -> Array:
     return weighted @ directions[:, -dimension:] / np.sqrt(variances[-dimension:].sum() + 1e-300)
 
 
-def cause_terms(panel: Panel, signal: Signal, times: Indices, effect: Array) -> tuple[Array, list[Form]]:
-    """The columns of a cause, and the forms among them. `effect` is its effect's latest value."""
+def cause_terms(
+    panel: Panel, signal: Signal, times: Indices, effect: Array, partners: Mapping[int, Array]
+) -> tuple[Array, list[Form]]:
+    """The columns of a cause, and the forms among them, given the latest values of its `effect` and of `partners`."""
     past = standardised(panel.past(signal.scaled, times))
     cells = np.arange(past.shape[1])
     chances = np.diff(panel.cells) / panel.cells[:-1] ** _LAG_POWER
@@ -105,4 +108,7 @@ def cause_terms(panel: Panel, signal: Signal, times: Indices, effect: Array) -> 
     ]
     spans = [span for span in _LAG_BANDS[1:] if span < len(cells)] + [len(cells)]
     forms += [Form(cells[:span], _SPREAD / len(spans), -1) for span in spans]
+    first = sum(each.shape[1] for each in blocks)
+    forms += [Form(np.array([first + n]), _JOINT / len(partners), 0, each) for n, each in enumerate(partners)]
+    blocks += [np.tanh(past[:, :1] / 2) * np.tanh(each[:, None] / 2) for each in partners.values()]
     return standardised(np.hstack(blocks)), forms

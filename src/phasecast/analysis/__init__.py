@@ -1,4 +1,4 @@
-"""The Lyapunov exponent, the correlation dimension, a test of nonlinearity, the verdict, and which channel drives which."""
+"""The Lyapunov exponent, the correlation dimension, the verdict on a signal, and which channel drives which."""
 
 from phasecast.analysis.analyzing import analyze, estimate_correlation_dimension, estimate_lyapunov
 from phasecast.analysis.drivers.finding import find_drivers

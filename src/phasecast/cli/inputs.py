@@ -24,6 +24,9 @@ class FileOptions:
     column: list[str] | None = None
     "A column to read, by name or by position from 1. Repeat it for several signals."
 
+    all_columns: Annotated[bool, Parameter(negative=())] = False
+    "Read every column of numbers as a signal, as for the sites of a field."
+
     time: str | None = None
     "The column that holds the time. It is usually found without this. none takes the rows as evenly spaced."
 
@@ -48,13 +51,15 @@ class FileOptions:
     sheet: str | None = None
     "The sheet of a workbook in which several hold data."
 
-    def keywords(self) -> dict[str, Any]:
+    def keywords(self, all_columns: bool = False) -> dict[str, Any]:
         """These options as `read_series` and `read_long_table` take them."""
-        options = asdict(self)
+        options = asdict(self) | {"all_columns": self.all_columns or all_columns}
         return {"columns": options.pop("column"), **options}
 
     def including(self, exog: list[str]) -> FileOptions:
         """These options, with the covariates read after the signals."""
+        if exog and self.all_columns and not self.column:
+            return self
         if exog and (not self.column or set(exog) & set(self.column)):
             raise InputError("With --exog, name the signal with --column, and let it be another column.")
         return replace(self, column=[*self.column, *exog]) if exog and self.column else self
@@ -64,13 +69,17 @@ class FileOptions:
         from phasecast.forecast.long_form import split_covariates
 
         frame = self.including(exog).read(file)
-        return split_covariates(frame, list(frame.columns[frame.shape[1] - len(exog) :]))
+        if self.column or not exog:
+            return split_covariates(frame, list(frame.columns[frame.shape[1] - len(exog) :]))
+        if unknown := [name for name in exog if name not in frame.columns]:
+            raise InputError(f"--exog {unknown[0]} names none of the columns that were read.")
+        return split_covariates(frame, exog)
 
     def read(self, file: str, uneven: bool = False, all_columns: bool = False) -> pd.DataFrame:
         """The series in `file`. Says on standard error what was read."""
         from phasecast.tables import describe_series, read_series
 
-        frame = read_series(file, **self.keywords(), uneven=uneven, all_columns=all_columns)
+        frame = read_series(file, **self.keywords(all_columns), uneven=uneven)
         for line in [f"Read {describe_series(frame)}.", *frame.attrs["notes"]]:
             notify(line)
         return frame
@@ -80,7 +89,7 @@ class FileOptions:
         from phasecast.tables import read_long_table
 
         frames = {}
-        for name, frame in read_long_table(file, id, **self.keywords(), all_columns=True).items():
+        for name, frame in read_long_table(file, id, **self.keywords(all_columns=True)).items():
             if isinstance(frame, InputError):
                 raise InputError(f"The recording {name!r} cannot be read. {frame}")
             for note in frame.attrs["notes"]:

@@ -13,15 +13,16 @@ from phasecast.base.progress import track
 from phasecast.base.series import Series
 from phasecast.forecast.auto import as_forecaster
 from phasecast.forecast.baselines import LastValueForecaster, LinearForecaster
+from phasecast.forecast.display import field_images
 from phasecast.forecast.distribution.ensembles import pinball_loss
 from phasecast.forecast.distribution.trust import Trust
 from phasecast.forecast.forecaster import Forecaster
-from phasecast.forecast.inputs import Data, unpack_recordings
+from phasecast.forecast.inputs import Data, bridge_scattered_gaps, unpack_recordings
 from phasecast.forecast.probabilistic import interval_ends
 from phasecast.forecast.screening.calendar_peaks import daily_dates
 from phasecast.models.protocol import MAX_CONTEXT
 from phasecast.models.trend.seasons import seasonal_mean
-from phasecast.models.validation import rmse_by_lead, valid_steps
+from phasecast.models.validation import mean_known, rmse_by_lead, valid_steps
 from phasecast.plots.notebook import html_summary
 
 _DECILES = np.arange(1, 10) / 10
@@ -66,6 +67,7 @@ class Backtest:
     model: Forecaster
     pinball: dict[str, float]
     calibration: pd.DataFrame
+    _last: tuple[Array, Array]  # what was observed after the last origin, and its forecast
 
     @property
     def valid_steps(self) -> float:
@@ -93,11 +95,16 @@ class Backtest:
         return html_summary(title, [coverage, trust], ["", *self.summary.columns], rows)
 
     def plot(self) -> Any:
-        """The error against lead beside the baselines, and the calibration, as a matplotlib figure."""
+        """The error against lead beside the baselines, and the calibration, as a matplotlib figure.
+
+        More than 12 channels are also drawn as images: the last stretch, its forecast and the error.
+        """
         from phasecast.plots.charts import as_figure
         from phasecast.plots.forecast import calibration_chart, error_chart
 
-        return as_figure([error_chart(self.errors), calibration_chart(self.calibration)])
+        observed, forecast = (pd.DataFrame(each, self.errors.index) for each in self._last)
+        images = field_images(self.model, observed, forecast)
+        return as_figure([*images, error_chart(self.errors), calibration_chart(self.calibration)])
 
     def to_dict(self) -> dict[str, Any]:
         """The results as plain values, ready for JSON. A lead that gaps left untested is None."""
@@ -219,7 +226,9 @@ def backtest(
             report(1)
     table = pd.DataFrame({name: rmse_by_lead(each) for name, each in errors.items()})
     table.index = pd.RangeIndex(1, horizon + 1, name="lead")
-    valid = {name: float(valid_steps(each).mean()) for name, each in errors.items()}
+    valid = {
+        name: float(valid_steps(np.sqrt(mean_known(each**2, 2))[..., None]).mean()) for name, each in errors.items()
+    }
     latest = (errors["last value"] + futures)[:, :1]
     trust = Trust.from_errors(errors["model"], futures, latest, len(times) + horizon - 1)
     if fitted.preprocessing_.period:
@@ -231,10 +240,11 @@ def backtest(
         "level"
     )
     coverage = float(calibration["inside"][level])
-    return Backtest(table, valid, coverage, trust, level, len(chosen), fitted, pinball, calibration)
+    last = future, np.asarray(fitted.predict(horizon, start, known))
+    return Backtest(table, valid, coverage, trust, level, len(chosen), fitted, pinball, calibration, last)
 
 
 def _starts(samples: Array, first: int, horizon: int) -> Indices:
     """The times from `first` on that are observed, follow an observed sample and have `horizon` samples from them."""
-    complete, times = complete_rows(samples), np.arange(first, len(samples) - horizon + 1)
+    complete, times = complete_rows(bridge_scattered_gaps(samples.copy())), np.arange(first, len(samples) - horizon + 1)
     return times[complete[times - 1] & complete[times]]

@@ -171,6 +171,8 @@ class Forecaster(BaseEstimator, Probabilistic):
     def plot(self, horizon: int, level: float = 0.9, history: Data | None = None, exog: Data | None = None) -> Any:
         """Draw the forecast with a fan of intervals and a few paths, and the validation error against lead.
 
+        More than 12 channels are drawn as an image, beside that of their expected error.
+
         Parameters
         ----------
         horizon, level, history, exog
@@ -181,7 +183,7 @@ class Forecaster(BaseEstimator, Probabilistic):
         matplotlib.figure.Figure
         """
         _, made = next(self._continuations(horizon, history, exog))
-        return forecast_figure(made.origin, fan_of(self, horizon, level, history, exog), self.trust().errors)
+        return forecast_figure(self, made.origin, fan_of(self, horizon, level, history, exog))
 
     def update(self, new_samples: Data, exog: Data | None = None) -> Self:
         """Move the origin on. No weight changes.

@@ -42,7 +42,7 @@ class Polynomial(Model):
         return regress_on_features(name, data, times, self.view, self.leads, features, clean=True)
 
     def features(self, axes: Array, shift: Array, windows: Array, most: int) -> Features:
-        """Up to the `most` monomials of the coordinates of some windows. The widest coordinates get the highest powers."""
+        """Up to the `most` monomials of the coordinates of some windows. The widest get the highest powers."""
         # In the unit cube no monomial overflows or swamps the others.
         points = windows @ axes.T + shift
         middle, reach = (points.max(axis=0) + points.min(axis=0)) / 2, np.ptp(points, axis=0) / 2 + 1e-6

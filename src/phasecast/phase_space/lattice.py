@@ -23,6 +23,12 @@ class Lattice:
     order: Indices
     shape: tuple[int, ...]
 
+    @property
+    def variables(self) -> Indices:
+        """For each channel, which of a site's variables it is."""
+        sizes = [size if size <= _VARIABLES else 1 for size in self.shape]
+        return np.broadcast_to(np.arange(np.prod(sizes)).reshape(sizes), self.shape).ravel()[np.argsort(self.order)]
+
     def offsets(self, channels: Indices, others: Indices) -> Indices:
         """The shortest ways (pairs, axes) from some channels to others."""
         places, shape = np.argsort(self.order), np.array(self.shape)
@@ -52,7 +58,7 @@ class Lattice:
 
 
 def find_lattice(order: Indices, channels: Indices, drivers: Indices) -> Lattice | None:
-    """The shape in which some channels' drivers (-1 for none) lie at the fewest and shortest offsets, if any is regular."""
+    """The shape in which some channels' drivers (-1 for none) lie at the fewest and shortest offsets, if regular."""
     rows, ranks = np.nonzero(drivers[:, :_STRONGEST] >= 0)
     if len(order) < FEWEST_SITES or len(rows) < len(channels) / 2:
         return None
@@ -77,7 +83,7 @@ def _shapes(sites: int, axes: int) -> Iterator[tuple[int, ...]]:
 
 
 def chained(closeness: Array) -> Indices:
-    """An order in which each channel is followed by the closest that is left, from the one at an end, if there is one."""
+    """An order in which each channel is followed by the closest that is left. It starts at an end, if there is one."""
     closeness = np.where(np.eye(len(closeness), dtype=bool), -np.inf, closeness)
     order = [int(np.sort(closeness, axis=1)[:, -2:][:, 0].argmin())]
     for _ in range(len(closeness) - 1):

@@ -36,7 +36,7 @@ def network_chart(
                 va="center",
                 rotation=turn,
                 rotation_mode="anchor",
-                fontsize=min(10, max(300 / len(names), 4)),
+                fontsize=max(min(200 / len(names), 8), 3) if is_crowded else 10,
                 parse_math=False,
             )
         for first, second in synchronised:
@@ -54,10 +54,9 @@ def network_chart(
         ]
         keys += [Line2D([], [], color=GREY, ls=":", label="synchronised")] * bool(synchronised)
         if keys:
-            axes.legend(
-                handles=keys, frameon=False, fontsize="small", ncols=4, loc="upper center", bbox_to_anchor=(0.5, 0)
-            )
-        axes.set(xlim=(-1.9, 1.9), ylim=(-1.35, 1.35), aspect="equal")
+            axes.legend(handles=keys, frameon=False, fontsize="small", loc="lower right", borderaxespad=0)
+        reach = 1.7 if is_crowded else 1.3
+        axes.set(xlim=(-1.7 * reach, 1.7 * reach), ylim=(-reach, reach), aspect="equal")
         axes.set_axis_off()
 
     lags = " Its number is the lag in samples." * (len(links) <= _LABELLED_LINKS)

@@ -9,10 +9,11 @@ from phasecast.base.errors import InputError
 from phasecast.base.series import Series, in_time_order
 from phasecast.discovery.system import DynamicalModel
 from phasecast.forecast.backtesting import Backtest
-from phasecast.forecast.display import fan_of
+from phasecast.forecast.display import charts_of, fan_of
 from phasecast.forecast.forecaster import Forecaster
 from phasecast.forecast.long_form import Fields, forecast_table
-from phasecast.plots.forecast import MAX_SIGNALS, calibration_chart, error_chart, forecast_charts, series_chart
+from phasecast.plots.charts import Chart
+from phasecast.plots.forecast import calibration_chart, error_chart, series_chart
 from phasecast.plots.system import COURSE
 from phasecast.report.headlines import backtest_headline, forecast_headline
 from phasecast.report.laws import behaviour_section, law_headline
@@ -87,8 +88,8 @@ def forecast_page(
     values = forecast_table(dict(zip(Fields().names, forecast, strict=True)))
     listed = "The forecast's values" if len(values) <= LISTED_ROWS else f"The first {LISTED_ROWS} values"
     table = page_table(values.head(LISTED_ROWS), lambda value: f"{value:.6g}", listed)
-    charts = forecast_charts(frame, fan)
-    sections = [Section("Forecast", _cut_note(frame), [table], charts, wide=True)]
+    images, charts = charts_of(model, frame, fan)
+    sections = [*_field(images), Section("Forecast", _cut_note(frame, len(charts)), [table], charts, wide=True)]
     finding, *details = forecast_headline(frame, *forecast, level)
     if isinstance(model, DynamicalModel):
         sections += [Section("The equations", model.notes(), equations=model.equations("mathml")), data_section(frame)]
@@ -134,7 +135,7 @@ def backtest_page(
     ]
     history, future = frame.iloc[:-horizon], frame.index[-horizon:]
     fan = fan_of(model, horizon, result.level, history, exog)
-    charts = forecast_charts(frame, fan._replace(forecast=fan.forecast.set_axis(future)))
+    images, charts = charts_of(model, frame, fan._replace(forecast=fan.forecast.set_axis(future)))
     scores = page_table(result.summary.rename_axis("").reset_index(), "{:.3g}".format)
     units = (
         "NRMSE, and the pinball loss of the nine deciles, are in standard deviations. Valid steps are those before the "
@@ -142,7 +143,8 @@ def backtest_page(
     )
     checks = [error_chart(result.errors), calibration_chart(result.calibration)]
     sections = [
-        Section("The last stretch, forecast and observed", _cut_note(frame), charts=charts, wide=True),
+        *_field(images),
+        Section("The last stretch, forecast and observed", _cut_note(frame, len(charts)), charts=charts, wide=True),
         Section("How far it holds", [units], [scores], checks),
         *_models_tried(model),
         *_diagnosis(frame, n_jobs),
@@ -193,8 +195,13 @@ def discovery_page(system: DynamicalModel, series: Series | None = None, source:
     return render(title, law_headline(system), [verdict], [*sections, *data])
 
 
-def _cut_note(frame: pd.DataFrame) -> list[str]:
-    return [f"The first {MAX_SIGNALS} of {frame.shape[1]} signals are drawn."] if frame.shape[1] > MAX_SIGNALS else []
+def _field(images: list[Chart]) -> list[Section]:
+    return [Section("The field", charts=images)] * bool(images)
+
+
+def _cut_note(frame: pd.DataFrame, drawn: int) -> list[str]:
+    count = f"{drawn} of {frame.shape[1]} signals are" if drawn > 1 else f"of {frame.shape[1]:,} signals is"
+    return [f"The first {count} drawn."] * (frame.shape[1] > drawn)
 
 
 def _models_tried(model: Forecaster) -> list[Section]:

@@ -133,7 +133,7 @@ class CrossValidation:
         return min(self.candidates, key=self.loss).predictors[0]._leaves_only_noise
 
     def is_local_field(self) -> bool:
-        """Whether the channels are the many sites of a field, which local models forecast far better than linear ones."""
+        """Whether the channels are the sites of a field, which local models forecast far better than linear ones."""
         wiring, is_large = self.profile._wiring, self.profile.channels > tuning.JOINT_SITES
         return bool(wiring and wiring.lattice and is_large and self.nonlinear_gain() > tuning.FIELD_GAIN)
 

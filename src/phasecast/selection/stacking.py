@@ -122,7 +122,7 @@ def _for_error(scores: CrossValidation, baseline: Baseline | None) -> Stack:
 
 
 def _channels_worth(errors: Array) -> float:
-    """How many independent channels the errors (origins, leads, channels) of many are worth: the participation ratio."""
+    """How many independent channels some errors (origins, leads, channels) are worth: the participation ratio."""
     if errors.shape[2] < tuning.MANY_CHANNELS:
         return 1.0
     rows = errors.reshape(-1, errors.shape[2])

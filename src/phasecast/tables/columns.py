@@ -48,7 +48,7 @@ def signal_columns(table: Table, taken: Sequence[Column], dated: bool, may_be_se
     if len(numeric) > 1 and not may_be_several:
         raise InputError(
             f"There are several columns of numbers: {listed(table, numeric)}. Choose with --column (columns=), "
-            "and name a column of times with --time (time=)."
+            "or take all with --all-columns (all_columns=), and name a column of times with --time (time=)."
         )
     # A lone column with too much text in it is still the signal, and its first bad cell is the error to report.
     numeric = numeric or [column for column in free if column.kind in (Kind.TEXT, Kind.EMPTY)][-1:]

@@ -27,6 +27,8 @@ from phasecast.tables.times import find_time, time_index
 Columns = ColumnName | Sequence[ColumnName] | None
 Markers = Marker | Iterable[Marker] | None
 
+_NAMED_COLUMNS = 12
+
 
 def read_series(
     path: PathLike,
@@ -142,6 +144,8 @@ def describe_series(frame: pd.DataFrame) -> str:
     """Which columns, how many rows, which step and how many gaps a series that was read has."""
     units, gaps = frame.attrs.get("units", {}), int(frame.isna().any(axis=1).sum())
     names = ", ".join(f"{name!r} in {units[name]}" if name in units else repr(name) for name in frame.columns)
+    if frame.shape[1] > _NAMED_COLUMNS:
+        names = f"{frame.shape[1]:,} columns, {frame.columns[0]!s} to {frame.columns[-1]!s}"
     step = "uneven" if len(frame) > 1 else "unknown"
     with suppress(InputError):
         positions, timeline = place(frame.index)

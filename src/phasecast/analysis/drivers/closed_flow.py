@@ -15,10 +15,12 @@ from phasecast.analysis.drivers.terms import standardised
 from phasecast.base.arrays import Array, bridged, complete_rows, run_lengths
 from phasecast.numerics.monomials import monomial_count, monomials
 from phasecast.numerics.normal_equations import residuals
+from phasecast.phase_space.periods import speed_period
 
 _WIDTHS, _WINDOWS_A_WIDTH = (9, 19, 41, 91), 4  # in samples, and how many windows overlap
 _MOST_SAMPLES, _BRIDGED_GAP = 4000, 2
 _ROWS_A_TERM, _MOST_TERMS, _MOST_CAUSES = 4, 130, 4
+_SHORTEST_PERIOD, _SHIFTS = 8, (-6, -2, 2, 6)  # in samples
 _DEGREES = (2, 3, 5, 7)
 # Shares of the rate's variance: what a quadratic may leave if higher degrees are to be tried, what the best may leave,
 # and the error of the windows themselves.
@@ -30,6 +32,8 @@ Causes = frozenset[int]
 
 def links_in_closed_flow(effect: int, panel: Panel) -> dict[int, Link] | None:
     """None unless a polynomial in a few channels leaves next to nothing of the effect's rate."""
+    if not speed_period(bridged(panel.values[panel.longest][:, [effect]])) > _SHORTEST_PERIOD:
+        return None
     windows = [_Rates(effect, panel, width) for width in _WIDTHS]
     windows = [each for each in windows if each.has_room(1, _DEGREES[0])]
     if min((each.share(each.causes(2), 2) for each in windows), default=1) > _PROMISING:
@@ -43,11 +47,13 @@ def links_in_closed_flow(effect: int, panel: Panel) -> dict[int, Link] | None:
         return None
     # A needless cause may stand in for a higher power of a true one.
     _, _, degree, number = min((each for each in fits if each[0] < _SIMPLER * least), key=lambda each: (each[1], each))
+    if windows[number].is_delayed(degree):
+        return None
     return {cause: windows[number].link(cause, degree) for cause in windows[number].others}
 
 
 class _Rates:
-    """Regressions of a channel's rate on polynomials, both averaged over windows, which needs no derivative of noise."""
+    """Regressions of a channel's rate on polynomials. Both are averaged over windows, so no noise is differenced."""
 
     def __init__(self, effect: int, panel: Panel, width: int) -> None:
         values, ages = panel.values[-_MOST_SAMPLES:], panel.ages[-_MOST_SAMPLES:]
@@ -71,6 +77,13 @@ class _Rates:
 
     def has_room(self, causes: int, degree: int) -> bool:
         return monomial_count(causes + 1, degree) <= min(_MOST_TERMS, self.freedom / _ROWS_A_TERM)
+
+    def is_delayed(self, degree: int) -> bool:
+        """Whether the causes' earlier or later values tell far more, as those of a delayed copy of the effect do."""
+        causes, last = self.causes(degree), len(self.states) - 1
+        moved = [self.states[(np.arange(last + 1) + each).clip(0, last)][:, sorted(causes)] for each in _SHIFTS]
+        left = residuals(np.column_stack([self.rate, self._terms(causes, degree), self.means @ np.hstack(moved)]))
+        return _SIMPLER * (np.mean(left**2) + _FINEST) < np.mean(self._left(self.rate, causes, degree) ** 2)
 
     def link(self, cause: int, degree: int) -> Link:
         """What is left is partly smooth misfit, so a cause has evidence only as far as it more than halves that."""
@@ -101,8 +114,10 @@ class _Rates:
         return causes
 
     def _left(self, target: Array, causes: Causes, degree: int) -> Array:
-        terms = self.means @ monomials(self.states[:, [self.effect, *sorted(causes)]], degree)
-        return residuals(np.column_stack([target, terms]))
+        return residuals(np.column_stack([target, self._terms(causes, degree)]))
+
+    def _terms(self, causes: Causes, degree: int) -> Array:
+        return self.means @ monomials(self.states[:, [self.effect, *sorted(causes)]], degree)
 
     def _share(self, causes: Causes, degree: int) -> float:
         """The share of the rate's variance that would be left in new data."""

@@ -136,8 +136,8 @@ def _check_steps(panel: Panel, names: pd.Index) -> None:
     for channel, name in enumerate(names):
         if (count := len(panel.times(channel))) < _FEWEST_STEPS:
             raise InputError(
-                f"Only {count} samples of the channel {name!r} directly follow another, and the minimum is {_FEWEST_STEPS}. "
-                "Leave that channel out, or resample to a longer step."
+                f"Only {count} samples of the channel {name!r} directly follow another, and the minimum is "
+                f"{_FEWEST_STEPS}. Leave that channel out, or resample to a longer step."
             )
 
 

@@ -13,11 +13,12 @@ from phasecast.analysis.drivers.score_test import FINEST, Link, score_test
 from phasecast.analysis.drivers.terms import Signal, cause_terms, fit_groups, lag_bands, own_terms, standardised
 from phasecast.base.arrays import Array
 from phasecast.numerics.relevance import Relevance
+from phasecast.phase_space.periods import cycle_length
 
 _SUSPECT = 0.1  # the p-value below which a cause is taken into account in the tests of the others
 _ROUNDS, _A_ROUND, _WEIGHING_ROUNDS = 4, 3, 2
 _SMOOTH, _DETERMINED = 0.1, 30 * FINEST  # shares of a channel's variance that its own past leaves unexplained
-_CYCLIC, _CYCLIC_NOISES = 0.005, 3  # of a mere cycle the clock leaves no more than this share, or so many such errors
+_CYCLIC, _CYCLIC_NOISES = 0.005, 3  # a mere cycle departs from itself by no more than this, or so many such errors
 _JOINT_CHANNELS = 10  # up to so many, the products of two causes are tested too
 _LEAST_VARIANCE = 0.15  # of the mean: no row's weight may grow without limit
 _OUTLYING = 3.75  # mean absolute errors, which are three standard deviations, past which a residual counts no more
@@ -27,35 +28,29 @@ _VOLATILITY_MEMORIES = (0.0, 0.9)
 class Tests(NamedTuple):
     links: dict[int, Link]  # by cause
     surprises: Array  # what all causes leave unexplained at each time, and NaN at the others
-    is_determined: bool  # by its own past, so that no cause could improve its forecast
+    is_determined: bool  # by its own past or a cycle, so that no cause could improve its forecast
     is_closed: bool  # its links are those of a closed flow
 
 
 def links_to(effect: int, panel: Panel, clock: Clock, signals: Sequence[Signal]) -> Tests:
     """Each cause is tested on what the effect's own past, the clock and the other suspects leave unexplained."""
-    times = panel.times(effect)
-    target, latest = (
-        standardised(signals[effect].scaled[times]),
-        [standardised(each.scaled[times - 1]) for each in signals],
-    )
+    times, own = panel.times(effect), signals[effect]
+    latest, target = [standardised(each.scaled[times - 1]) for each in signals], standardised(own.scaled[times])
     courses = [standardised(each) for each in clock.terms(times)]
-    base = [*own_terms(panel, signals[effect], times), *courses]
-    base += [courses[0] * latest[effect][:, None]] if clock.periods else []
+    base = [*own_terms(panel, own, times), *courses, *([courses[0] * latest[effect][:, None]] * bool(clock.periods))]
     fit, surprises = fit_groups(base, target), np.full(len(panel.values), np.nan)
-    # On one cycle any channel is a function of any other, whether or not it drives it.
-    is_rich = fit.variance < _SMOOTH and fit_groups(courses, target).variance > max(
-        _CYCLIC_NOISES * fit.variance, _CYCLIC
-    )
-    if is_rich and (closed := links_in_closed_flow(effect, panel)):
-        return Tests(closed, surprises, False, True)
-    is_determined, others = fit.variance < _DETERMINED, [each for each in range(len(signals)) if each != effect]
-    partners = {each: latest[each] for each in others if len(signals) <= _JOINT_CHANNELS}
-    causes = {
-        cause: cause_terms(
-            panel, signals[cause], times, latest[effect], {k: v for k, v in partners.items() if k != cause}
-        )
-        for cause in others
-    }
+    is_determined = fit.variance < _DETERMINED
+    if fit.variance < _SMOOTH:
+        # On one cycle any channel is a function of any other, whether or not it drives it.
+        irregular = min(fit_groups(courses, target).variance, _unrepeated(own.scaled[panel.longest]))
+        if irregular < max(_CYCLIC_NOISES * fit.variance, _CYCLIC):
+            is_determined = True
+        elif closed := links_in_closed_flow(effect, panel):
+            return Tests(closed, surprises, False, True)
+    others, causes = [each for each in range(len(signals)) if each != effect], {}
+    for cause in others:
+        partners = {each: latest[each] for each in others if each != cause and len(signals) <= _JOINT_CHANNELS}
+        causes[cause] = cause_terms(panel, signals[cause], times, latest[effect], partners)
     roots, suspects = np.ones(len(times)), dict[int, Link]()
 
     def without(cause: int | None) -> Relevance:
@@ -83,9 +78,18 @@ def links_to(effect: int, panel: Panel, clock: Clock, signals: Sequence[Signal])
         new += [each.partner for cause in new for each in links[cause].forms if each.partner in links]
         suspects |= {cause: links[cause] for cause in new}
         fit = without(None)
-    surprises[times] = np.nan if is_determined else fit.residuals
+    surprises[times] = np.nan if fit.variance < _DETERMINED else fit.residuals
     links |= {cause: test(cause, without(cause)) for cause in suspects}
     return Tests(links, surprises, is_determined and min(each.p_value for each in links.values()) > _SUSPECT, False)
+
+
+def _unrepeated(signal: Array) -> float:
+    """The share of a signal's variance that does not come back after its cycle, if it has one."""
+    if not (cycle := cycle_length(signal[:, None])):
+        return 1.0
+    times = np.arange(np.ceil(cycle), len(signal))
+    earlier = np.interp(times - cycle, np.arange(len(signal)), signal)
+    return float(np.mean((signal[-len(times) :] - earlier) ** 2) / (2 * signal.var()))
 
 
 def _roots(residuals: Array, target: Array, latest: Array, course: Array) -> Array:

@@ -40,7 +40,10 @@ def channel_notes(
     determined: Sequence[Hashable], closed: Sequence[Hashable], constant: Sequence[Hashable]
 ) -> list[str]:
     notes = [
-        (determined, "Determined by their own past, as exact cycles are, so a link to them cannot be ruled out: {}."),
+        (
+            determined,
+            "Set by their own past or by a regular cycle, so a link that only shapes that cannot be ruled out: {}.",
+        ),
         (closed, "Smooth, with a rate of change that a few channels explain, which are taken as their causes: {}."),
         (constant, "Constant, and left out: {}."),
     ]

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy  # loads each subpackage on first use
 
-from phasecast.base.arrays import Array, centre_and_spread, spread_evenly
+from phasecast.base.arrays import Array, Indices, centre_and_spread, spread_evenly
 
 _THETAS = (0.0, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0)
 _LIBRARY, _TESTED, _AT_ONCE = 3000, 400, 1000
@@ -25,16 +25,17 @@ def s_map(states: Array, courses: Array, target: Array) -> tuple[Array, float]:
     known, size = np.column_stack([design, target])[library], design.shape[1]
     products = (known[:, :size, None] * known[:, None, :]).reshape(len(library), -1)
 
-    def solutions(rows: np.ndarray, theta: float) -> Array:
+    def solutions(rows: Indices, theta: float, is_tested: bool = False) -> Array:
         distances = scipy.spatial.distance.cdist(points[rows], points[library])
-        weights = np.exp(-theta * distances / (distances.mean(axis=1, keepdims=True) + 1e-300)) * (
-            rows[:, None] != library
-        )
+        weights = np.exp(-theta * distances / (distances.mean(axis=1, keepdims=True) + 1e-300))
+        weights *= (rows[:, None] != library) | (not is_tested)
         sums = ((weights / weights.sum(axis=1, keepdims=True)) @ products).reshape(len(rows), size, size + 1)
         return np.linalg.solve(sums[:, :, :size] + _RIDGE * np.eye(size), sums[:, :, size:])[:, :, 0]
 
     tested = spread_evenly(library, _TESTED)
-    errors = np.array([((solutions(tested, each) * design[tested]).sum(axis=1) - target[tested]) for each in _THETAS])
+    errors = np.array(
+        [((solutions(tested, each, True) * design[tested]).sum(axis=1) - target[tested]) for each in _THETAS]
+    )
     squares = (errors**2).mean(axis=1)
     theta = _THETAS[int((_CLEAR_GAIN * squares <= squares.min()).argmax())]
     parts = np.array_split(np.arange(len(target)), len(target) // _AT_ONCE + 1)

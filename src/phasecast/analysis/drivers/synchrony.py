@@ -38,7 +38,7 @@ def simultaneous(surprises: Array) -> Mask:
 
 
 def _correlations(first: Array, second: Array) -> tuple[Array, Indices]:
-    """Of each column of the first with each of the second, about zero, over the rows that both have; and their number."""
+    """Of each column of the first with each of the second, about zero, over the rows of both; and their number."""
     has_first, has_second = (1.0 * ~np.isnan(each) for each in (first, second))
     first, second = np.nan_to_num(first), np.nan_to_num(second)
     norms = np.sqrt(((first**2).T @ has_second) * (has_first.T @ second**2))

@@ -15,6 +15,7 @@ from phasecast.numerics.relevance import Relevance
 _LAG_BANDS = (1, 2, 4, 8, 16, 24)  # the lags between two of these share a ridge
 _CURVED_LAGS = 3
 _STATE_DIMENSIONS, _ROWS_A_BUMP, _MOST_BUMPS = (2, 4), 12, 50
+_FEWEST_BUMPS = 10  # where fewer fall would decide the p-values
 _LAG_POWER = 1.5  # a link's chance beforehand falls with this power of its lag
 # The chance beforehand of each form of link.
 _LINEAR, _CURVED, _MODULATING, _JOINT, _SPREAD = 0.45, 0.25, 0.08, 0.04, 0.18
@@ -68,7 +69,7 @@ def own_terms(panel: Panel, signal: Signal, times: Indices) -> list[Array]:
         groups += lag_bands(panel.past(signal.plain, times)[:, :4])
     groups.append(past[:, :1] * past[:, 1:_CURVED_LAGS])
     count = min(len(times) // _ROWS_A_BUMP, _MOST_BUMPS)
-    for dimension in _STATE_DIMENSIONS:
+    for dimension in _STATE_DIMENSIONS if count >= _FEWEST_BUMPS else ():
         state = _state(past, dimension)
         centres = stream(panel.seed, "centres").choice(state, count, replace=False)
         groups.append(np.exp(-scipy.spatial.distance.cdist(state, centres, "sqeuclidean")))

@@ -84,7 +84,7 @@ class ErrorBands:
 
 
 def _pooled_quantiles(sizes: Sequence[Array], stretches: Array) -> Array:
-    """For absolute errors (some, channels) by band. Many channels have few each, so they share the distribution's shape.
+    """For absolute errors (some, channels) by band. Many channels have few each, so they share one shape.
 
     A channel's scale in a band is drawn towards that which its other bands and the band's other channels suggest.
     """

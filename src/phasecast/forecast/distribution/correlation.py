@@ -9,12 +9,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from phasecast.base.arrays import Array, spread_evenly
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.models.protocol import MAX_JOINT_CHANNELS
-from phasecast.models.validation import mean_known
+from phasecast.models.validation import CHANNELS_AT_FULL_COUNT, mean_known
 from phasecast.numerics.draws import paired_normals
 
 _MAX_ORDER, _SAMPLES_A_LAG = 32, 4
 _FITTED_VALUES = 20_000
-_ROOT_ROWS = 300
+_ROOT_ROWS, _POOLED_PATHS = 300, 200
+_GROWN = 0.3  # of the last errors
 _PRIOR_SPREAD = 0.2  # of each weight
 _SMOOTH = np.array([1.0, -2.0, 1.0])  # a walk of the slope
 
@@ -50,7 +51,14 @@ class ErrorCorrelation:
         sizes = np.maximum.accumulate(np.nan_to_num(np.sqrt(mean_known(errors**2, axis=0)))) + 1e-30
         order = int(np.clip(min(leads // 2, samples // _SAMPLES_A_LAG), 1, _MAX_ORDER))
         priors = np.pad(self.memory[:, :1], ((0, 0), (0, order - 1)))
-        memory = [_memory(*each, samples) for each in zip(errors.transpose(2, 0, 1), sizes.T, priors, strict=True)]
+        if channels > CHANNELS_AT_FULL_COUNT:  # they have few origins each, and share one autoregression
+            pooled = (errors / sizes[-1]).transpose(2, 0, 1).reshape(-1, leads)
+            growth = np.sqrt(np.mean((sizes / sizes[-1]) ** 2, axis=1))
+            # The first errors are the sensors' noise, whose roughness would be scaled up to the size of the later ones.
+            pooled[:, : min(np.count_nonzero(growth < _GROWN), max(leads - 2 * order, 0))] = np.nan
+            memory = [_memory(spread_evenly(pooled, _POOLED_PATHS), growth, priors.mean(axis=0), samples)] * channels
+        else:
+            memory = [_memory(*each, samples) for each in zip(errors.transpose(2, 0, 1), sizes.T, priors, strict=True)]
         rows = np.nan_to_num(errors / sizes).reshape(-1, channels)
         if channels > MAX_JOINT_CHANNELS:  # some of the errors themselves are a root, whose size grows only linearly
             root = spread_evenly(rows[rows.any(axis=1)] if rows.any() else rows, _ROOT_ROWS).T + 1e-30

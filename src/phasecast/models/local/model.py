@@ -103,14 +103,16 @@ class Local(Model):
 
     def _stages(self, profile: Profile) -> dict[str, list[Model]]:
         def local(inner: Polynomial | Kernel | None = None, **settings: Any) -> Local:
-            return Local(inner, is_clean=profile.is_clean, n_jobs=profile.n_jobs)._on(profile, **settings)
+            return Local(inner, profile._wiring, is_clean=profile.is_clean, n_jobs=profile.n_jobs)._on(
+                profile, **settings
+            )
 
         wiring, quadratic, rich = profile._wiring, Polynomial(), Polynomial(terms=120)
         bumps = Kernel(width=1.5, centres=120, clean=True, seed=profile.seed)
         # A flow needs a finer scheme where it is known precisely, and where it turns far within a step.
         order = 1 if profile.period < _FLOW_PERIOD else 8 if profile.is_clean or profile.period < _FINE_PERIOD else 4
         season = _window(profile, max(2 * (profile.season or 0) + 1, 12))
-        first: list[Model] = [local(window=_window(profile, each)) for each in (2, 12)]
+        first = [local(window=_window(profile, each)) for each in (2, 12)]
         first += [local(window=season, drivers=0, is_shared=False), local(quadratic), local(quadratic, order=order)]
         first += [local(Polynomial(terms=40), window=_window(profile, 3), drivers=2)]
         if wiring and wiring.lattice:
@@ -118,14 +120,16 @@ class Local(Model):
         if wiring and wiring.coherence:
             terms, noise = (1000, _JITTER) if profile.is_clean else (150, 0.0)
             first += [local(Polynomial(terms=terms), reach=round(_REACH * wiring.coherence, 1), jitter=noise)]
+        if wiring and wiring.uniform:
+            first += [replace(each, wiring=wiring.uniform) for each in first if each.reach or each.order > 1]
         richer: list[Model] = [local(quadratic, order=order, drivers=_ALL), local(rich, drivers=_ALL)]
         richer += [local(quadratic, order=order, is_shared=False), local(Polynomial(terms=60), is_shared=False)]
         richer += [local(Polynomial(terms=200), window=_window(profile, 4)), local(bumps)]
         richer += [local(rich, order=order, drivers=_ALL), local(bumps, window=_window(profile, 4))]
-        return {"local": first, "richer local": richer}
+        return {"local": [*first], "richer local": richer}
 
     def _on(self, profile: Profile, **settings: Any) -> Local:
-        model = replace(self, wiring=profile._wiring, **settings)
+        model = replace(self, **settings)
         drivers = min(model.drivers, _most_drivers(profile))
         return replace(model, drivers=drivers, is_shared=model.is_shared or not model._can_part)
 

@@ -29,6 +29,7 @@ class Wiring:
     `drivers` (signals, some) holds the strongest first, and the signal itself for each that it lacks. Signals with one
     number in `laws` obey one law once they are in `units`: a row of factors, and one of offsets. `coherence` is the
     distance in sites over which a smooth field changes by its standard deviation, and 0 for any other.
+    Where the sites of a lattice seem to differ, as they may in a short record, `uniform` has one law for each variable.
     """
 
     drivers: Indices
@@ -36,6 +37,7 @@ class Wiring:
     units: Array
     lattice: Lattice | None = None
     coherence: float = 0.0
+    uniform: Wiring | None = None
 
     @classmethod
     def of(cls, data: Recordings, n_jobs: int | None = 1) -> Wiring:
@@ -49,13 +51,16 @@ class Wiring:
         laws, units = min(options[::-1], key=lambda each: each[0].max())
         if not lattice:
             return cls(drivers, laws, units)
+        coherence = _coherence(data.values[spread_evenly(times, _COHERENCE_ROWS)], lattice)
+        uniform = cls(drivers.copy(), lattice.variables, options[-1][1], lattice, coherence)
         if len(odd := signals[np.bincount(laws)[laws] < _FEW_MEMBERS * len(signals)]):
             own = np.hstack([survey.drivers(odd), odd[:, None].repeat(drivers.shape[1], axis=1)])[:, : drivers.shape[1]]
             errors = [Probes(data.values, times, units, odd, each).log_errors for each in (drivers[odd], own)]
             is_better = (errors[0] - errors[1]).mean(axis=1) > _BETTER_DRIVERS
             drivers[odd[is_better]], laws[odd[is_better]] = own[is_better], len(laws) + odd[is_better]
-        coherence = _coherence(data.values[spread_evenly(times, _COHERENCE_ROWS)], lattice)
-        return cls(drivers, np.unique(laws, return_inverse=True)[1], units, lattice, coherence)
+        laws = np.unique(laws, return_inverse=True)[1]
+        is_uniform = laws.max() == uniform.laws.max() and units is uniform.units
+        return cls(drivers, laws, units, lattice, coherence, None if is_uniform else uniform)
 
     @classmethod
     def apart(cls, data: Recordings) -> Wiring:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from fields import lorenz96, noisy
 from forecasters import MODELS, cycle
 
 import phasecast as pc
@@ -39,6 +40,7 @@ def fitted_models():
     yield "distribution", pc.AutoForecaster(5, models=["linear"]).fit(henon)
     slow = np.sin(np.arange(6000) / 150) + 0.3 * pc.systems.white_noise(6000)
     yield "multiscale", pc.AutoForecaster(700, models=["linear"]).fit(slow)
+    yield "local", pc.AutoForecaster(5, models=["local"], budget=0.5).fit(noisy(lorenz96(8, 120), 0.02))
     prey = np.exp(-STEPS[:60] / 20) * (1 + 0.01 * pc.systems.white_noise(60))
     yield "law", pc.discover(pd.Series(prey, days[:60], name="n"), hidden=0)
     yield "map", pc.discover(np.array(list(accumulate(range(150), lambda x, _: x * np.exp(3 * (1 - x)), initial=0.3))))

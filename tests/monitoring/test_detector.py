@@ -166,3 +166,9 @@ def test_bad_input_is_named_and_changes_nothing(detector, act, words):
     with pytest.raises(pc.InputError, match=words):
         act(detector)
     assert detector.normal_ is normal
+
+
+def test_the_findings_state_the_rate_that_the_threshold_was_fitted_for():
+    normal, later = pc.systems.white_noise(600).reshape(2, -1)
+    detector = pc.AnomalyDetector(false_alarm_rate=1e-3).fit(normal).set_params(false_alarm_rate=1e-6)
+    assert "one false alarm in 1,000 samples" in detector.findings(later).basis

@@ -10,7 +10,7 @@ Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 
-def spread_evenly[Items: NDArray[Any]](items: Items, count: int) -> Items:
+def spread_evenly[Item: np.generic](items: NDArray[Item], count: int) -> NDArray[Item]:
     """At most `count` of the items, evenly spaced and including both ends."""
     if len(items) <= count:
         return items

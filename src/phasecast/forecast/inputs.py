@@ -111,7 +111,11 @@ def check_length(recordings: list[Array], minimum: int) -> None:
             f"has the most gaps, {gaps[emptiest]:,}. Leave out the emptiest channels, or fill their gaps."
         )
     if count < minimum:
-        raise InputError(f"The series is too short: it has {count} complete samples, and the minimum is {minimum}.")
+        channels = recordings[0].shape[1]
+        hint = f" It has {channels:,} channels: if those are its times, transpose it." * (channels > minimum)
+        raise InputError(
+            f"The series is too short: it has {count} complete samples, and the minimum is {minimum}.{hint}"
+        )
     steps = sum(int(np.count_nonzero(flags[1:] & flags[:-1])) for flags in complete)
     if steps < minimum // 2:
         raise InputError(

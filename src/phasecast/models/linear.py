@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from phasecast.models.local.coupling import Coupling
 from phasecast.models.local.model import Local
-from phasecast.models.local.wiring import Wiring
 from phasecast.models.protocol import MAX_CHANNELS, MAX_JOINT_CHANNELS, Model, Predictor, Profile
 from phasecast.models.recordings import Recordings
 from phasecast.models.windows.regression import WindowRegression
@@ -36,7 +36,7 @@ class Autoregression(Model):
     def fit(self, data: Recordings) -> list[Predictor]:
         if (channels := data.channels) > MAX_JOINT_CHANNELS:
             window = self.order or int(np.clip(data.length // 20, 1, _LOCAL_ORDER))
-            return Local(None, Wiring.apart(data) if self.order else None, MOST_DRIVERS, window).fit(data)
+            return Local(None, Coupling.apart(data) if self.order else None, MOST_DRIVERS, window).fit(data)
         longest = self.order or max(min(_MAX_FEATURES, len(data.rows(1)) // 5) // channels, 1)
         # A flat start, as before a launch, says nothing of long lags: their weights would fit a few rows, and explode.
         values = data.values[data.longest]

@@ -293,7 +293,7 @@ class Profile:
     by_error: bool = True
     budget: float = 1.0
     n_jobs: int | None = 1
-    _wiring: Any = None  # of many channels: the local family's `Wiring`
+    _coupling: Any = None  # of many channels: the local family's `Coupling`
 
     @property
     def max_window(self) -> int:

@@ -1,6 +1,6 @@
 """Finding the stretches of a signal that are unlike its normal behaviour."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -146,7 +146,7 @@ class AnomalyDetector(BaseEstimator):
         total = pd.Series(np.where(np.isnan(samples).all(axis=1), np.nan, scores.total), signal.index, name="score")
         found = stretches_above(scores.total, threshold) if top is None else oddest(scores.total, threshold, top)
         stretches = stretch_table(signal, total, found, [normal.lenses[index] for index in scores.leading[found[:, 2]]])
-        return Findings(signal, total, stretches, threshold, self.false_alarm_rate, 0 if is_own else len(normal.record))
+        return Findings(signal, total, stretches, threshold, normal.rate, 0 if is_own else len(normal.record))
 
     def save(self, path: PathLike) -> None:
         """Write the detector, with its normal record, for `phasecast.load`.
@@ -171,7 +171,7 @@ class AnomalyDetector(BaseEstimator):
             raise InputError("Gaps break nearly every window of the record. Give a fuller stretch, or resample it.")
         normal, own = learned
         threshold = threshold_for(own.total[~np.isnan(record).all(axis=1)], rate)
-        return normal, own, max(threshold, normal.noise_score)
+        return replace(normal, rate=rate), own, max(threshold, normal.noise_score)
 
     def _against_normal(self, values: Array, history: Series | None) -> tuple[Normal, Scores, float]:
         past, context = values[:0], self.normal_.context

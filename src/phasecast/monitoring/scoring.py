@@ -39,7 +39,7 @@ class Scores(NamedTuple):
     leading: Indices
 
 
-@storable("normal behaviour", "record lenses usual tolerated")
+@storable("normal behaviour", "record lenses usual tolerated rate")
 @dataclass(frozen=True, eq=False)
 class Normal:
     """A standardised record and its lenses. `usual` is a high distance in each, and `tolerated` that in mild noise."""
@@ -48,6 +48,7 @@ class Normal:
     lenses: tuple[Lens, ...]
     usual: Array
     tolerated: Array
+    rate: float = 1e-5  # of false alarms, that its threshold was set for
 
     def __post_init__(self) -> None:
         shape = (len(self.lenses),)

@@ -49,7 +49,7 @@ class Screening:
         for _ in range(_ROUNDS):
             before = (drivers >= 0).sum(axis=1)
             shortlists = self._shortlists(channels[active], drivers[active], residuals[:, active])
-            for place, shortlist in zip(active, shortlists, strict=True):
+            for place, shortlist in zip(active.tolist(), shortlists, strict=True):
                 found, residuals[:, place] = self._select(channels[place], shortlist, residuals[:, place])
                 drivers[place] = found + [-1] * (MOST_DRIVERS - len(found))
             if not len(active := np.flatnonzero((drivers >= 0).sum(axis=1) > before)):

@@ -1,6 +1,7 @@
 """Charts of the links between channels."""
 
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,12 +26,14 @@ def network_chart(
     is_crowded = len(names) > _LEVEL_NAMES
 
     def draw(axes: Axes) -> None:
-        axes.scatter(*np.array(list(places.values())).T, s=14 if is_crowded else 90, color="#333333", zorder=3)
+        axes.scatter(np.cos(angles), np.sin(angles), s=14 if is_crowded else 90, color="#333333", zorder=3)
         for name, angle in zip(names, angles, strict=True):
             side = round(float(np.cos(angle)), 2)
             turn = np.degrees(angle) + 180 * (side < 0) if is_crowded else 0
+            x, y = places[name] * (1.05 if is_crowded else 1.13)
             axes.text(
-                *places[name] * (1.05 if is_crowded else 1.13),
+                x,
+                y,
                 plain(signal_name(name)),
                 ha="right" if side < 0 else "left" if side > 0 or is_crowded else "center",
                 va="center",
@@ -44,11 +47,16 @@ def network_chart(
         for cause, effect, sign, strength, lag in links[["cause", "effect", "sign", "strength", "lag"]].to_numpy():
             start, end, gap = places[cause], places[effect], 3 if is_crowded else 8
             width, colour = (0.5 + 3.5 * abs(strength)) / (1 + is_crowded), _SIGNS[sign][1]
-            style = {"arrowstyle": "-|>", "connectionstyle": "arc3,rad=0.2", "shrinkA": gap, "shrinkB": gap}
+            style: dict[str, Any] = {
+                "arrowstyle": "-|>",
+                "connectionstyle": "arc3,rad=0.2",
+                "shrinkA": gap,
+                "shrinkB": gap,
+            }
             axes.add_patch(FancyArrowPatch(start, end, mutation_scale=6 + 4 * width, lw=width, color=colour, **style))
             if len(links) <= _LABELLED_LINKS:
-                middle = (start + end) / 2 + 0.1 * (end - start)[::-1] * [1, -1]
-                axes.text(*middle, lag, ha="center", va="center", color=colour, bbox={"fc": "white", "lw": 0, "pad": 1})
+                x, y = (start + end) / 2 + 0.1 * (end - start)[::-1] * [1, -1]
+                axes.text(x, y, lag, ha="center", va="center", color=colour, bbox={"fc": "white", "lw": 0, "pad": 1})
         keys = [
             Line2D([], [], color=c, label=words) for sign, (words, c) in _SIGNS.items() if sign in set(links["sign"])
         ]

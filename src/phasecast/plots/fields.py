@@ -32,7 +32,9 @@ def field_charts(
     centres, spreads = centre_and_spread(np.vstack([observed.to_numpy(float), forecast.to_numpy()]))
     narrow, wide = np.quantile(spreads[spreads > 0] if spreads.any() else spreads, [0.1, 0.9])
     is_mixed = max(wide, np.ptp(centres) / _UNLIKE_SCALES) > _UNLIKE_SCALES * narrow
-    centres, spreads = (centres, np.where(spreads > 0, spreads, 1.0)) if is_mixed else (0.0, 1.0)
+    centres, spreads = (
+        (centres, np.where(spreads > 0, spreads, 1.0)) if is_mixed else (0 * centres, np.ones_like(spreads))
+    )
     unit = " Each channel is in standard deviations of its own." * bool(is_mixed)
     past, ahead = ((each.astype(float) - centres) / spreads for each in (observed, forecast))
     widths, level = interval or (None, 0.0)

@@ -134,8 +134,8 @@ class CrossValidation:
 
     def is_local_field(self) -> bool:
         """Whether the channels are the sites of a field, which local models forecast far better than linear ones."""
-        wiring, is_large = self.profile._wiring, self.profile.channels > tuning.JOINT_SITES
-        return bool(wiring and wiring.lattice and is_large and self.nonlinear_gain() > tuning.FIELD_GAIN)
+        coupling, is_large = self.profile._coupling, self.profile.channels > tuning.JOINT_SITES
+        return bool(coupling and coupling.lattice and is_large and self.nonlinear_gain() > tuning.FIELD_GAIN)
 
     def is_deterministic(self) -> bool:
         """Whether the next sample is all but certain, and by more than the smoothness that a linear model exploits."""

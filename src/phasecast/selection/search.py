@@ -13,7 +13,7 @@ from phasecast.base.errors import InputError
 from phasecast.base.parallel import map_threads
 from phasecast.base.progress import track
 from phasecast.base.seeds import stream
-from phasecast.models.local.wiring import Wiring
+from phasecast.models.local.coupling import Coupling
 from phasecast.models.log_scale import vary_model_or_scale
 from phasecast.models.protocol import MAX_JOINT_CHANNELS, Model
 from phasecast.models.recordings import Recordings
@@ -79,7 +79,7 @@ def _cross_validation(data: Recordings, request: Request) -> tuple[CrossValidati
         not request.models or any(m.family == "local" for m in request.models)
     ):
         with suppress(InputError):  # too short a record has no structure to show
-            profile = replace(profile, _wiring=Wiring.of(training_part(data), request.n_jobs))
+            profile = replace(profile, _coupling=Coupling.of(training_part(data), request.n_jobs))
     is_clean = profile.is_clean
     # Covariates keep a forecast on the truth for good, so what counts is the error of its free run.
     is_timed = request.horizon is not None and not is_clean
@@ -118,7 +118,7 @@ class _Search:
         self.is_objective_open = request.objective == "auto" and request.horizon is not None and not data.exog
         paid = tuning.COST_OF_A_SAMPLE * min(len(data.values), tuning.MOST_PAID_SAMPLES)
         self.allowance = request.budget * (tuning.BASE_COST + tuning.COST_OF_A_FOLD * (folds - 1) + paid)
-        laws = int(self.profile._wiring.laws.max()) + 1 if self.profile._wiring else data.channels
+        laws = int(self.profile._coupling.laws.max()) + 1 if self.profile._coupling else data.channels
         self.allowance *= max(laws / tuning.PAID_LAWS, 1)
         self.spent = 0.0
         self.tried: set[Model] = set()
@@ -168,7 +168,7 @@ class _Search:
 
     def is_local(self) -> bool:
         """Whether many channels are a field that local models forecast, or too many for any others."""
-        if not self.profile._wiring:
+        if not self.profile._coupling:
             return False
         self.follow(schedule.MANY_CHANNELS)
         return self.profile.channels > MAX_JOINT_CHANNELS or self.scores.is_local_field()

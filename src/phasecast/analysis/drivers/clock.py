@@ -16,38 +16,39 @@ _MOST_LEVELS, _MOST_COURSES = 100, 12  # recordings that each get a level, and a
 _MOST_FOUND = 3
 _ALIKE_CYCLES = 0.15  # two periods that part by no more within the record are one
 _FINE, _FLOOR_BINS, _FEWEST_CYCLES = 16, 41, 3
+_NEAR_WHOLE = 0.1  # of a cycle
 _LINE_CHANCE = 0.02  # a needless season costs little
 
 
 @dataclass(frozen=True, eq=False)
-class Clock:
+class SharedClock:
     """For each sample its time in `steps` and its recording, and the `periods` of the seasons."""
 
     steps: Array
     recordings: Indices
     periods: tuple[float, ...] = ()
 
-    def with_seasons_of(self, signals: Array, residuals: Array) -> Clock:
+    def with_seasons_of(self, signals: Array, residuals: Array) -> SharedClock:
         """With the seasons that two or more channels show, in their values or in what their own past leaves of them."""
-        wholes = [period for period in map(find_season, signals.T) if period]
+        wholes, lines = [period for period in map(find_season, signals.T) if period], _common_lines(signals, residuals)
+        # A few cycles of a period that is not whole pass for a whole season, though they drift against it.
+        wholes = [each for each in wholes if wholes.count(each) > 1 and not _drifts_against(each, lines, len(signals))]
         periods = list(self.periods)
-        for period in [
-            *sorted({each for each in wholes if wholes.count(each) > 1}),
-            *_common_lines(signals, residuals),
-        ]:
+        for period in [*sorted(set(wholes)), *lines]:
             orders = [order for each in _HARMONICS for order in each]
             if not any(are_alike(period, known / order, len(signals)) for known in periods for order in orders):
                 periods.append(float(period))
-        return Clock(self.steps, self.recordings, tuple(periods[: len(self.periods) + _MOST_FOUND]))
+        return SharedClock(self.steps, self.recordings, tuple(periods[: len(self.periods) + _MOST_FOUND]))
 
     def terms(self, times: Indices) -> list[Array]:
         """Groups of columns. The first is the fundamental of the first season or, without one, a straight line."""
         steps, groups = self.steps[times], []
+        place = 2 * (steps - steps.min()) / max(np.ptp(steps), 1) - 1
         for period in self.periods:
             orders = [[order for order in each if 2 * order <= period] for each in _HARMONICS]
             angles = [2 * np.pi * np.outer(steps, each) / period for each in orders if each]
-            groups += [np.hstack([np.cos(each), np.sin(each)]) for each in angles]
-        place = 2 * (steps - steps.min()) / max(np.ptp(steps), 1) - 1
+            waves = [np.hstack([np.cos(each), np.sin(each)]) for each in angles]
+            groups += [*waves, np.hstack(waves[:2]) * place[:, None]]  # the period is not exact, nor the season steady
         degrees = [each for each in _TRENDS if each[0] == 1 or each[-1] * _SAMPLES_A_DEGREE <= np.ptp(steps)]
         groups += [scipy.special.eval_legendre(np.array(each), place[:, None]) for each in degrees]
         if 1 < (count := self.recordings.max() + 1) <= _MOST_LEVELS:
@@ -60,6 +61,11 @@ class Clock:
 
 def are_alike(period: float, other: float, samples: int) -> bool:
     return abs(1 / period - 1 / other) * samples < _ALIKE_CYCLES
+
+
+def _drifts_against(season: int, lines: list[float], samples: int) -> bool:
+    orders = [(line, max(round(season / line), 1)) for line in lines[:1]]
+    return any(abs(season / line - k) < _NEAR_WHOLE and not are_alike(season / k, line, samples) for line, k in orders)
 
 
 def _common_lines(signals: Array, residuals: Array) -> list[float]:

@@ -83,7 +83,7 @@ class _Rates:
         causes, last = self.causes(degree), len(self.states) - 1
         moved = [self.states[(np.arange(last + 1) + each).clip(0, last)][:, sorted(causes)] for each in _SHIFTS]
         left = residuals(np.column_stack([self.rate, self._terms(causes, degree), self.means @ np.hstack(moved)]))
-        return _SIMPLER * (np.mean(left**2) + _FINEST) < np.mean(self._left(self.rate, causes, degree) ** 2)
+        return bool(_SIMPLER * (np.mean(left**2) + _FINEST) < np.mean(self._left(self.rate, causes, degree) ** 2))
 
     def link(self, cause: int, degree: int) -> Link:
         """What is left is partly smooth misfit, so a cause has evidence only as far as it more than halves that."""

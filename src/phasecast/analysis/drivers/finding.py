@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from phasecast.analysis.drivers.clock import Clock, are_alike
+from phasecast.analysis.drivers.clock import SharedClock, are_alike
 from phasecast.analysis.drivers.network import all_links
 from phasecast.analysis.drivers.notes import channel_notes, method_notes, pair_notes
 from phasecast.analysis.drivers.panel import Panel
@@ -141,7 +141,7 @@ def _check_steps(panel: Panel, names: pd.Index) -> None:
             )
 
 
-def _clock(times: Sequence[pd.Index], periods: list[float]) -> Clock:
+def _clock(times: Sequence[pd.Index], periods: list[float]) -> SharedClock:
     """Recordings with times share one clock. Any others are taken to start together."""
     stamps = [each.to_timestamp() if isinstance(each, pd.PeriodIndex) else each for each in times]
     longest = max(stamps, key=len)
@@ -153,4 +153,4 @@ def _clock(times: Sequence[pd.Index], periods: list[float]) -> Clock:
         whole = length if length < 2 or not are_alike(length, round(length), len(longest)) else round(length)
         is_new = not any(are_alike(whole, each, len(longest)) for each in periods)
         periods += [float(whole)] if is_new and 2 <= whole <= np.ptp(steps) / _FEWEST_CYCLES else []
-    return Clock(steps.astype(float), np.repeat(np.arange(len(times)), list(map(len, times))), tuple(periods))
+    return SharedClock(steps.astype(float), np.repeat(np.arange(len(times)), list(map(len, times))), tuple(periods))

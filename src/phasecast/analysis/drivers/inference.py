@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # loads each subpackage on first use
 
-from phasecast.analysis.drivers.clock import Clock
+from phasecast.analysis.drivers.clock import SharedClock
 from phasecast.analysis.drivers.closed_flow import links_in_closed_flow
 from phasecast.analysis.drivers.panel import Panel
 from phasecast.analysis.drivers.score_test import FINEST, Link, score_test
-from phasecast.analysis.drivers.terms import Signal, cause_terms, fit_groups, lag_bands, own_terms, standardised
+from phasecast.analysis.drivers.terms import ScaledChannel, cause_terms, fit_groups, lag_bands, own_terms, standardised
 from phasecast.base.arrays import Array
 from phasecast.numerics.relevance import Relevance
 from phasecast.phase_space.periods import cycle_length
@@ -25,14 +25,14 @@ _OUTLYING = 3.75  # mean absolute errors, which are three standard deviations, p
 _VOLATILITY_MEMORIES = (0.0, 0.9)
 
 
-class Tests(NamedTuple):
+class CauseTests(NamedTuple):
     links: dict[int, Link]  # by cause
     surprises: Array  # what all causes leave unexplained at each time, and NaN at the others
     is_determined: bool  # by its own past or a cycle, so that no cause could improve its forecast
     is_closed: bool  # its links are those of a closed flow
 
 
-def links_to(effect: int, panel: Panel, clock: Clock, signals: Sequence[Signal]) -> Tests:
+def links_to(effect: int, panel: Panel, clock: SharedClock, signals: Sequence[ScaledChannel]) -> CauseTests:
     """Each cause is tested on what the effect's own past, the clock and the other suspects leave unexplained."""
     times, own = panel.times(effect), signals[effect]
     latest, target = [standardised(each.scaled[times - 1]) for each in signals], standardised(own.scaled[times])
@@ -46,7 +46,7 @@ def links_to(effect: int, panel: Panel, clock: Clock, signals: Sequence[Signal])
         if irregular < max(_CYCLIC_NOISES * fit.variance, _CYCLIC):
             is_determined = True
         elif closed := links_in_closed_flow(effect, panel):
-            return Tests(closed, surprises, False, True)
+            return CauseTests(closed, surprises, False, True)
     others, causes = [each for each in range(len(signals)) if each != effect], {}
     for cause in others:
         partners = {each: latest[each] for each in others if each != cause and len(signals) <= _JOINT_CHANNELS}
@@ -80,7 +80,9 @@ def links_to(effect: int, panel: Panel, clock: Clock, signals: Sequence[Signal])
         fit = without(None)
     surprises[times] = np.nan if fit.variance < _DETERMINED else fit.residuals
     links |= {cause: test(cause, without(cause)) for cause in suspects}
-    return Tests(links, surprises, is_determined and min(each.p_value for each in links.values()) > _SUSPECT, False)
+    return CauseTests(
+        links, surprises, is_determined and min(each.p_value for each in links.values()) > _SUSPECT, False
+    )
 
 
 def _unrepeated(signal: Array) -> float:

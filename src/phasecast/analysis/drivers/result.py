@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from phasecast.analysis.drivers.clock import Clock
+from phasecast.analysis.drivers.clock import SharedClock
 from phasecast.analysis.drivers.notes import Pair, finding, named_pairs
 from phasecast.analysis.drivers.panel import Panel
 from phasecast.analysis.drivers.s_map import s_map
@@ -49,6 +49,10 @@ class Drivers:
         The pairs that are too synchronised to tell, and the others whose surprises go together within a step.
     periods : tuple of float
         The seasons that were allowed for, in samples.
+    signal : DataFrame
+        The recordings, with any outliers as gaps.
+    level : float
+        The expected share of false links among `links`.
     finding : str
         The result in a sentence.
     notes : list of str
@@ -67,7 +71,7 @@ class Drivers:
     signal: pd.DataFrame
     level: float
     _panel: Panel
-    _clock: Clock
+    _clock: SharedClock
 
     @property
     def p_values(self) -> pd.DataFrame:
@@ -115,7 +119,17 @@ class Drivers:
         return self._s_map(cause, effect)[0]
 
     def charts(self, links: int = _DRAWN) -> list["Chart"]:  # noqa: UP037
-        """The network, and for each of the surest `links` a chart of how it varies with the state."""
+        """The charts of `plot`, one by one.
+
+        Parameters
+        ----------
+        links : int
+            How many of the surest links get a chart of how they vary with the state.
+
+        Returns
+        -------
+        list of Chart
+        """
         from phasecast.plots.drivers import coefficient_chart, network_chart
 
         charts = [network_chart(self.signal.columns.tolist(), self.links, self.synchronised)]

@@ -2,30 +2,32 @@
 
 import numpy as np
 
-from phasecast.analysis.drivers.clock import Clock
+from phasecast.analysis.drivers.clock import SharedClock
 from phasecast.analysis.drivers.panel import Panel
-from phasecast.analysis.drivers.terms import Signal, fit_groups, own_terms, standardised
+from phasecast.analysis.drivers.terms import ScaledChannel, fit_groups, own_terms, standardised
 from phasecast.base.arrays import Array
 
 _LEAST_VARIATION = 0.1  # of the mean: over a narrower range the logarithm is a straight line
 _BRIEF_LAGS = 2
 
 
-def best_scale(panel: Panel, clock: Clock, channel: int) -> tuple[Signal, Array]:
+def best_scale(panel: Panel, clock: SharedClock, channel: int) -> tuple[ScaledChannel, Array]:
     """The channel on the scale, plain or logarithmic, on which its own past explains it best.
 
     Also what its last few values leave unexplained, with 0 at other times. More lags would hide a season in that.
     """
     times, values = panel.times(channel), panel.values[:, channel]
-    options = {Signal(panel.filled(values - np.nanmean(values))): 0.0}
+    options = {ScaledChannel(panel.filled(values - np.nanmean(values))): 0.0}
     if np.nanmin(values) >= 0 and _LEAST_VARIATION * np.nanmean(values) < 1:
         logs = np.log(values + (np.nanmin(values) == 0) * values[values > 0].min())
         filled, width = panel.filled(logs), np.nanstd(logs)
         # The Jacobian of the logarithm makes the two evidences comparable.
-        options[Signal((filled - np.nanmean(logs)) / width, np.exp(filled))] = -(logs[times] + np.log(width)).sum()
+        options[ScaledChannel((filled - np.nanmean(logs)) / width, np.exp(filled))] = -(
+            logs[times] + np.log(width)
+        ).sum()
     courses = [standardised(each) for each in clock.terms(times)]
 
-    def evidence(signal: Signal) -> float:
+    def evidence(signal: ScaledChannel) -> float:
         groups = [*own_terms(panel, signal, times), *courses]
         return fit_groups(groups, signal.scaled[times]).log_evidence + options[signal]
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phasecast.analysis.drivers.clock import Clock
+from phasecast.analysis.drivers.clock import SharedClock
 from phasecast.analysis.drivers.panel import Panel
-from phasecast.analysis.drivers.terms import Signal, fit_groups, standardised
+from phasecast.analysis.drivers.terms import ScaledChannel, fit_groups, standardised
 from phasecast.base.arrays import Array, Indices, Mask, spread_evenly
 
 _IN_STEP = 0.9  # the correlation of two channels that are most alike at no lag
@@ -15,7 +15,7 @@ _ROWS = 4000
 _SURE, _NOTABLE = 4.0, 0.3  # standard errors, and the least correlation of two channels' surprises that is mentioned
 
 
-def synchronised(panel: Panel, clock: Clock, signals: Sequence[Signal], is_link: Mask) -> Mask:
+def synchronised(panel: Panel, clock: SharedClock, signals: Sequence[ScaledChannel], is_link: Mask) -> Mask:
     """Two noisy copies of one state each improve the other's forecast, though neither need drive the other."""
     times = np.arange(len(panel.values))
     rows = spread_evenly(times[panel.ages > 0], _ROWS)

@@ -16,13 +16,14 @@ _LAG_BANDS = (1, 2, 4, 8, 16, 24)  # the lags between two of these share a ridge
 _CURVED_LAGS = 3
 _STATE_DIMENSIONS, _ROWS_A_BUMP, _MOST_BUMPS = (2, 4), 12, 50
 _FEWEST_BUMPS = 10  # where fewer fall would decide the p-values
+_FORGOTTEN = 0.3  # the autocorrelation at the end of a channel's memory
 _LAG_POWER = 1.5  # a link's chance beforehand falls with this power of its lag
 # The chance beforehand of each form of link.
 _LINEAR, _CURVED, _MODULATING, _JOINT, _SPREAD = 0.45, 0.25, 0.08, 0.04, 0.18
 
 
 @dataclass(frozen=True, eq=False)
-class Signal:
+class ScaledChannel:
     """A channel without gaps, `scaled` as suits it. If that is by a logarithm, `plain` is as it was measured."""
 
     scaled: Array
@@ -57,7 +58,7 @@ def lag_bands(past: Array) -> list[Array]:
     return [each for each in np.split(past, _LAG_BANDS, axis=1) if each.size]
 
 
-def own_terms(panel: Panel, signal: Signal, times: Indices) -> list[Array]:
+def own_terms(panel: Panel, signal: ScaledChannel, times: Indices) -> list[Array]:
     """Groups of columns that are flexible enough to leave nothing of a channel's own law for others to explain."""
     past = panel.past(signal.scaled, times)
     groups = lag_bands(past)
@@ -78,18 +79,18 @@ def own_terms(panel: Panel, signal: Signal, times: Indices) -> list[Array]:
 
 def _state(past: Array, dimension: int) -> Array:
     """The principal components of the past, in which older samples fade."""
-    memory = max(np.argmax(np.append(past.T @ past[:, 0] < 0.3 * past[:, 0] @ past[:, 0], True)), 1)
+    memory = max(int(np.append(past.T @ past[:, 0] < _FORGOTTEN * past[:, 0] @ past[:, 0], True).argmax()), 1)
     weighted = (past - past.mean(axis=0)) * np.exp(-np.arange(past.shape[1]) / (memory * dimension / 3))
     variances, directions = np.linalg.eigh(weighted.T @ weighted / len(past))
     return weighted @ directions[:, -dimension:] / np.sqrt(variances[-dimension:].sum() + 1e-300)
 
 
 def cause_terms(
-    panel: Panel, signal: Signal, times: Indices, effect: Array, partners: Mapping[int, Array]
+    panel: Panel, signal: ScaledChannel, times: Indices, effect: Array, partners: Mapping[int, Array]
 ) -> tuple[Array, list[Form]]:
     """The columns of a cause, and the forms among them, given the latest values of its `effect` and of `partners`."""
     past = standardised(panel.past(signal.scaled, times))
-    cells = np.arange(past.shape[1])
+    cells, each_cell = np.arange(past.shape[1]), range(past.shape[1])
     chances = np.diff(panel.cells) / panel.cells[:-1] ** _LAG_POWER
     chances /= chances.sum()
     # Saturating shapes: a polynomial would hang on the few largest values.
@@ -100,12 +101,12 @@ def cause_terms(
     if signal.plain is not None:
         linear.append(cells + sum(each.shape[1] for each in blocks))
         blocks.append(panel.past(signal.plain, times))
-    forms = [Form(each[[cell]], _LINEAR * chances[cell] / len(linear), cell) for each in linear for cell in cells]
-    forms += [Form(np.array([cell + len(cells)]), _CURVED / 2 * chances[cell], cell) for cell in cells]
-    forms += [Form(cell + len(cells) * np.arange(3), _CURVED / 2 * chances[cell], cell) for cell in cells]
+    forms = [Form(each[[cell]], _LINEAR * chances[cell] / len(linear), cell) for each in linear for cell in each_cell]
+    forms += [Form(np.array([cell + len(cells)]), _CURVED / 2 * chances[cell], cell) for cell in each_cell]
+    forms += [Form(cell + len(cells) * np.arange(3), _CURVED / 2 * chances[cell], cell) for cell in each_cell]
     forms += [
         Form(np.array([cell, cell + 3 * len(cells)]), _MODULATING * chances[cell], cell)
-        for cell in cells[:_CURVED_LAGS]
+        for cell in each_cell[:_CURVED_LAGS]
     ]
     spans = [span for span in _LAG_BANDS[1:] if span < len(cells)] + [len(cells)]
     forms += [Form(cells[:span], _SPREAD / len(spans), -1) for span in spans]

@@ -34,10 +34,8 @@ class ErrorCorrelation:
 
     def __post_init__(self) -> None:
         channels = len(self.mixing)
-        shape = channels, self.order
-        require_shapes(
-            "the correlation", memory=(self.memory, shape), mixing=(self.mixing, (channels, self.mixing.shape[-1]))
-        )
+        shape, rank = (channels, self.order), channels if channels <= MAX_JOINT_CHANNELS else self.mixing.shape[-1]
+        require_shapes("the correlation", memory=(self.memory, shape), mixing=(self.mixing, (channels, rank)))
 
     @classmethod
     def from_growth(cls, first: Array, last: Array) -> ErrorCorrelation:

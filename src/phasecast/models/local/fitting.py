@@ -29,7 +29,8 @@ _FILTER_ROUNDS, _STRETCH, _SETTLING = 4, 150, 20
 _TESTED_VALUES = 40_000  # samples × signals, on which the gains are compared
 _NO_SPREAD, _ROUNDING_ROOM = 1e-13, 100  # a variance that is rounding error, as where a patch holds a channel twice
 _UNLIMITED = 1e100
-_GROWTH_STEPS, _RUNAWAY_GROWTH = 100, 4.0
+_GROWTH_STEPS, _SETTLING_SPANS = 100, 6  # growth is measured between the last two of so many spans
+_RUNAWAY_GROWTH = 2.0
 
 # From the axes and shift of some coordinates, a sample of patches, and the most terms that their law's rows allow.
 Expansion = Callable[[Array, Array, Array, int], Features]
@@ -140,7 +141,7 @@ class _Law:
         return regression.solve_by_noise(_PRIOR)[:, 0]
 
 
-class Training:
+class LocalTraining:
     """Fits all laws, and mends what a plain regression leaves: a flow's curvature, and the bias of noisy inputs."""
 
     def __init__(self, plan: Plan, data: Recordings) -> None:
@@ -182,14 +183,14 @@ class Training:
         """Regressions that were fitted apart may amplify each other. All modes are damped until none of them grows."""
         if not (np.ptp(linear.sources, axis=1) > 0).any():
             return linear
-        paths = np.zeros((1, self.window + 2 * _GROWTH_STEPS, self.data.channels))
+        paths = np.zeros((1, self.window + _SETTLING_SPANS * _GROWTH_STEPS, self.data.channels))
         paths[0, : self.window, : self.data.signals] = stream(0, "growth").standard_normal(
             (self.window, self.data.signals)
         )
         replace(linear, intercept=0 * linear.intercept).follow(paths, self.window)
-        earlier, later = (np.linalg.norm(each) + 1e-300 for each in np.split(paths[0, self.window :], 2))
+        earlier, later = (np.linalg.norm(each) + 1e-300 for each in np.split(paths[0, -2 * _GROWTH_STEPS :], 2))
         growth = np.nan_to_num((later / earlier) ** (1 / _GROWTH_STEPS), nan=_RUNAWAY_GROWTH)
-        if growth <= 1:
+        if growth <= 1 or later < 1e-100:
             return linear
         own = np.arange(len(linear.lags)) == 0
         damped = (linear.linear + own) / growth ** (1 + linear.lags) - own

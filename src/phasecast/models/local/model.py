@@ -7,8 +7,8 @@ import numpy as np
 
 from phasecast.base.arrays import Array, Indices
 from phasecast.models.kernel import Kernel
-from phasecast.models.local.fitting import Plan, Training
-from phasecast.models.local.wiring import Wiring
+from phasecast.models.local.coupling import Coupling
+from phasecast.models.local.fitting import LocalTraining, Plan
 from phasecast.models.polynomial import Polynomial
 from phasecast.models.protocol import MAX_CHANNELS, Model, Predictor, Profile, jitter
 from phasecast.models.recordings import Recordings
@@ -38,7 +38,7 @@ class Local(Model):
 
     family, takes_exog, max_channels = "local", True, MAX_CHANNELS
     inner: Polynomial | Kernel | None = None
-    wiring: Wiring | None = None  # None until it is read from the data
+    coupling: Coupling | None = None  # None until it is read from the data
     drivers: int = _FEW
     window: int = 1
     reach: float = 0.0
@@ -52,8 +52,8 @@ class Local(Model):
         vars(self)["role"] = "nonlinear" if self.inner else "linear"
 
     def cost(self, samples: int, channels: int) -> float:
-        laws = self.wiring.laws.max() + 1 if self.wiring and self.is_shared else channels
-        patch = len(self._patch(self.wiring)[1]) if self.wiring else self.window * (1 + self.drivers)
+        laws = self.coupling.laws.max() + 1 if self.coupling and self.is_shared else channels
+        patch = len(self._patch(self.coupling)[1]) if self.coupling else self.window * (1 + self.drivers)
         terms, stages = patch + self._terms(patch), {1: 1, 4: 4, 8: 12}[self.order]
         rounds = 1 + 8 * (self.order > 1) + 3 * (self.inner is not None and not self.is_clean)
         rows = min(samples * channels, laws * 3000 + self._rows) * (2 if self.jitter else 1)
@@ -62,19 +62,19 @@ class Local(Model):
         return float(30 + 1.5 * fitting + steps * stages * (terms + 4 * patch) * 6e-7)
 
     def fit(self, data: Recordings) -> list[Predictor]:
-        wiring = self.wiring or Wiring.of(data, self.n_jobs)
-        sources, lags, emphasis = self._patch(wiring)
-        wiring = wiring if self.is_shared else replace(Wiring.apart(data), lattice=wiring.lattice)
+        coupling = self.coupling or Coupling.of(data, self.n_jobs)
+        sources, lags, emphasis = self._patch(coupling)
+        coupling = coupling if self.is_shared else replace(Coupling.apart(data), lattice=coupling.lattice)
         dimension = _CLEAN_DIMENSION if self.is_clean else _NOISY_DIMENSION
         expansion = self.inner.features if self.inner else None
         settings = expansion, dimension, self._rows, self.jitter, self.order, self.is_clean, self.n_jobs
-        predictor = Training(Plan(sources, lags, emphasis, wiring.laws, wiring.units, *settings), data).run()
-        layout = wiring.lattice.order.reshape(wiring.lattice.shape) if wiring.lattice else None
+        predictor = LocalTraining(Plan(sources, lags, emphasis, coupling.laws, coupling.units, *settings), data).run()
+        layout = coupling.lattice.order.reshape(coupling.lattice.shape) if coupling.lattice else None
         return [replace(predictor, description=self._words(predictor), layout=layout)]
 
     def candidates(self, profile: Profile) -> list[Model]:
         stages = self._stages(profile)
-        return [*stages["local"], *stages["richer local"]]
+        return [*stages["local"], *stages["richer local"]] if profile.channels > 1 else []
 
     def vary(self, profile: Profile, rng: np.random.Generator) -> Model:
         changes: list[dict[str, Any]] = [{"is_shared": not self.is_shared}] * self._can_part
@@ -84,9 +84,9 @@ class Local(Model):
         else:
             changes.append({"drivers": max(min(self.drivers, _most_drivers(profile)) + int(rng.choice([-1, 1, 2])), 0)})
         if self.order == 1 and not self.reach:
-            changes.append({"window": _window(profile, self.window * rng.choice([0.5, 1.5, 2.0]))})
+            changes.append({"window": _window(profile, self.window * float(rng.choice([0.5, 1.5, 2.0])))})
         if isinstance(self.inner, Polynomial):
-            patch = len(self._patch(self.wiring)[1]) if self.wiring else 1 + self.drivers
+            patch = len(self._patch(self.coupling)[1]) if self.coupling else 1 + self.drivers
             terms = int(np.clip(jitter(self._terms(patch), rng), 4, _MOST_TERMS))
             changes.append({"inner": Polynomial(terms=terms)})
         elif self.inner:
@@ -94,7 +94,7 @@ class Local(Model):
         return self._on(profile, **changes[rng.integers(len(changes))])
 
     def _by_stage(self, profile: Profile) -> dict[str, list[Model]]:
-        return self._stages(profile) if profile._wiring else {}
+        return self._stages(profile) if profile._coupling else {}
 
     def _refit(self, data: Recordings, validated: dict[int, Any]) -> dict[int, Predictor]:
         """A field's one law has had all the rows that it can use, and only its validated fit is known to be stable."""
@@ -103,11 +103,11 @@ class Local(Model):
 
     def _stages(self, profile: Profile) -> dict[str, list[Model]]:
         def local(inner: Polynomial | Kernel | None = None, **settings: Any) -> Local:
-            return Local(inner, profile._wiring, is_clean=profile.is_clean, n_jobs=profile.n_jobs)._on(
+            return Local(inner, profile._coupling, is_clean=profile.is_clean, n_jobs=profile.n_jobs)._on(
                 profile, **settings
             )
 
-        wiring, quadratic, rich = profile._wiring, Polynomial(), Polynomial(terms=120)
+        coupling, quadratic, rich = profile._coupling, Polynomial(), Polynomial(terms=120)
         bumps = Kernel(width=1.5, centres=120, clean=True, seed=profile.seed)
         # A flow needs a finer scheme where it is known precisely, and where it turns far within a step.
         order = 1 if profile.period < _FLOW_PERIOD else 8 if profile.is_clean or profile.period < _FINE_PERIOD else 4
@@ -115,13 +115,13 @@ class Local(Model):
         first = [local(window=_window(profile, each)) for each in (2, 12)]
         first += [local(window=season, drivers=0, is_shared=False), local(quadratic), local(quadratic, order=order)]
         first += [local(Polynomial(terms=40), window=_window(profile, 3), drivers=2)]
-        if wiring and wiring.lattice:
+        if coupling and coupling.lattice:
             first += [local(Polynomial(terms=60), reach=_NEAREST_REACH, order=order)]
-        if wiring and wiring.coherence:
+        if coupling and coupling.coherence:
             terms, noise = (1000, _JITTER) if profile.is_clean else (150, 0.0)
-            first += [local(Polynomial(terms=terms), reach=round(_REACH * wiring.coherence, 1), jitter=noise)]
-        if wiring and wiring.uniform:
-            first += [replace(each, wiring=wiring.uniform) for each in first if each.reach or each.order > 1]
+            first += [local(Polynomial(terms=terms), reach=round(_REACH * coupling.coherence, 1), jitter=noise)]
+        if coupling and coupling.uniform:
+            first += [replace(each, coupling=coupling.uniform) for each in first if each.reach or each.order > 1]
         richer: list[Model] = [local(quadratic, order=order, drivers=_ALL), local(rich, drivers=_ALL)]
         richer += [local(quadratic, order=order, is_shared=False), local(Polynomial(terms=60), is_shared=False)]
         richer += [local(Polynomial(terms=200), window=_window(profile, 4)), local(bumps)]
@@ -136,7 +136,7 @@ class Local(Model):
     @property
     def _can_part(self) -> bool:
         """Whether some signals share a law, and might do better with one each."""
-        return not self.reach and (not self.wiring or int(self.wiring.laws.max()) + 1 < len(self.wiring.laws))
+        return not self.reach and (not self.coupling or int(self.coupling.laws.max()) + 1 < len(self.coupling.laws))
 
     @property
     def _rows(self) -> int:
@@ -147,13 +147,13 @@ class Local(Model):
             return self.inner.terms or monomial_count(min(patch, _CLEAN_DIMENSION), self.inner.degree)
         return self.inner.centres if self.inner else 0
 
-    def _patch(self, wiring: Wiring) -> tuple[Indices, Indices, Array]:
+    def _patch(self, coupling: Coupling) -> tuple[Indices, Indices, Array]:
         """The channels (signals, patch) that each signal reads, itself first, their lags, and their weights."""
-        signals, drivers = len(wiring.laws), wiring.drivers[:, : self.drivers]
-        if self.reach and wiring.lattice:
-            offsets, lengths = wiring.lattice.around(_PATCH_REACHES * self.reach, _MOST_PATCH)
-            inputs = wiring.drivers[:, wiring.drivers[0] >= signals]
-            sources = np.hstack([wiring.lattice.neighbours(offsets), inputs])
+        signals, drivers = len(coupling.laws), coupling.drivers[:, : self.drivers]
+        if self.reach and coupling.lattice:
+            offsets, lengths = coupling.lattice.around(_PATCH_REACHES * self.reach, _MOST_PATCH)
+            inputs = coupling.drivers[:, coupling.drivers[0] >= signals]
+            sources = np.hstack([coupling.lattice.neighbours(offsets), inputs])
             emphasis = np.append(np.exp(-((lengths / self.reach) ** 2) / 2), np.ones(inputs.shape[1]))
             return sources, np.zeros(len(emphasis), np.int64), emphasis
         shared_lags, own = min(self.window, _DRIVER_LAGS), np.arange(signals)[:, None].repeat(self.window, axis=1)
@@ -171,7 +171,7 @@ class Local(Model):
 
 
 def _most_drivers(profile: Profile) -> int:
-    return profile._wiring.drivers.shape[1] if profile._wiring else profile.channels - 1
+    return profile._coupling.drivers.shape[1] if profile._coupling else profile.channels - 1
 
 
 def _window(profile: Profile, length: float) -> int:

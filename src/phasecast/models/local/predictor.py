@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from phasecast.models.protocol import MAX_CONTEXT, Predictor
 
 _FILTER_FOLDS = 4  # by which the filter forgets its start within the context
 _RULE_ARRAYS = "intercept linear axes shift counts weights factors centres"
+_INDEX_ARRAYS = ("slots", "sites", "edges", "counts", "factors")
 
 
 @storable("local", f"description sources lags laws units limits {_RULE_ARRAYS} order gain layout")
@@ -114,10 +116,11 @@ class LocalPredictor(Predictor):
     def _rules(self) -> Rules:
         slots, sites = self.sources - self.lags * self.units.shape[1], np.argsort(self.laws, kind="stable")
         edges = np.searchsorted(self.laws[sites], np.arange(len(self.counts) + 1))
-        arrays = {"slots": slots, "sites": sites, "edges": edges}
+        arrays: dict[str, Any] = {"slots": slots, "sites": sites, "edges": edges}
         arrays |= {name: getattr(self, name) for name in _RULE_ARRAYS.split()}
-        whole = {"slots", "sites", "edges", "counts", "factors"}
-        return Rules(**{k: np.array(v, np.int64 if k in whole else np.float64, order="C") for k, v in arrays.items()})
+        for name, array in arrays.items():
+            arrays[name] = np.array(array, np.int64 if name in _INDEX_ARRAYS else np.float64, order="C")
+        return Rules(**arrays)
 
     def __str__(self) -> str:
         return self.description

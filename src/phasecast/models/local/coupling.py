@@ -23,7 +23,7 @@ _COHERENCE_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
-class Wiring:
+class Coupling:
     """The structure of many channels, as their training data shows it.
 
     `drivers` (signals, some) holds the strongest first, and the signal itself for each that it lacks. Signals with one
@@ -37,10 +37,10 @@ class Wiring:
     units: Array
     lattice: Lattice | None = None
     coherence: float = 0.0
-    uniform: Wiring | None = None
+    uniform: Coupling | None = None
 
     @classmethod
-    def of(cls, data: Recordings, n_jobs: int | None = 1) -> Wiring:
+    def of(cls, data: Recordings, n_jobs: int | None = 1) -> Coupling:
         times, signals = training_times(data, 1 + _MEMORY, 1, len(data.values)), np.arange(data.signals)
         survey = _Survey(data, times, n_jobs)
         lattice = survey.lattice()
@@ -63,7 +63,7 @@ class Wiring:
         return cls(drivers, laws, units, lattice, coherence, None if is_uniform else uniform)
 
     @classmethod
-    def apart(cls, data: Recordings) -> Wiring:
+    def apart(cls, data: Recordings) -> Coupling:
         """Each signal has a law of its own, and listens to the covariates alone."""
         inputs = np.arange(data.signals, data.channels)[:MOST_DRIVERS]
         return cls(np.tile(inputs, (data.signals, 1)), np.arange(data.signals), _unit_choices(data)[0])

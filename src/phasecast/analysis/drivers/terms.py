@@ -41,7 +41,8 @@ class Form(NamedTuple):
 
 def standardised(columns: Array) -> Array:
     centred = columns - columns.mean(axis=0)
-    return centred / (np.sqrt((centred**2).mean(axis=0)) + 1e-9)
+    centred /= np.sqrt(np.einsum("i...,i...->...", centred, centred) / len(centred)) + 1e-9
+    return centred
 
 
 def fit_groups(groups: Sequence[Array], target: Array, roots: Array | None = None) -> Relevance:

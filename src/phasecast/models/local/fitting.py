@@ -20,7 +20,7 @@ _FEWEST_TIMES, _MOST_TIMES = 200, 3000  # a law of many sites still needs some, 
 _MOST_VALUES = 3_000_000  # times × signals
 _ROWS_A_TERM = 6
 _CHEAP_QR = 64  # terms
-_PRIOR = 1.0  # the ridge, over the share of the targets' variance that is noise
+_PRIOR, _CLEAN_PRIOR = 1.0, 0.01  # the ridge over the targets' share of noise, without and with jitter
 _FLOW_ROUNDS, _MIXED = 20, 8  # the second is how many of the latest rounds are combined
 _FLOW_PROGRESS, _FLOW_STALLS = 0.9, 2  # it ends after so many rounds in a row that leave this much of the squared error
 _EXACT = 1e-26
@@ -138,7 +138,7 @@ class _Law:
                 rows[:, -1] = examples.changes[places[block], signals[block]] - sign * noise[:, 0]
                 rows[:, -1] += rows[:, :-1] @ self.solution if is_correction else 0.0
                 regression.add(rows)
-        return regression.solve_by_noise(_PRIOR)[:, 0]
+        return regression.solve_by_noise(_CLEAN_PRIOR if plan.jitter else _PRIOR)[:, 0]
 
 
 class LocalTraining:

@@ -20,11 +20,13 @@ _PATCH_REACHES, _MOST_PATCH = 4, 121  # a smooth field's patch ends where its we
 _REACH = 1.8  # in lengths of coherence
 _NEAREST_REACH = 0.5  # for a rate that depends on the adjacent sites, and hardly on the next
 _FLOW_PERIOD, _FINE_PERIOD = 6, 16  # samples
-_CLEAN_DIMENSION, _NOISY_DIMENSION = 18, 12
+_CLEAN_DIMENSION, _NOISY_DIMENSION = 20, 12
 _CLEAN_ROWS, _NOISY_ROWS = 12_000, 80_000
-_JITTER = 5e-5  # of the standard deviation
+_CLEAN_ROWS_A_TERM = 13
+# A smooth field's terms, and the noise in its training: less is more precise, and more likely to run away.
+_CLEAN_FIELDS, _NOISY_FIELDS = ((1000, 6e-5), (1500, 2e-5)), ((150, 0.0),)
 _FEW, _ALL = 3, 12  # drivers
-_MOST_TERMS, _MOST_WINDOW = 1200, 400
+_MOST_TERMS, _MOST_WINDOW = 1500, 400
 
 
 @dataclass(frozen=True)
@@ -118,8 +120,9 @@ class Local(Model):
         if coupling and coupling.lattice:
             first += [local(Polynomial(terms=60), reach=_NEAREST_REACH, order=order)]
         if coupling and coupling.coherence:
-            terms, noise = (1000, _JITTER) if profile.is_clean else (150, 0.0)
-            first += [local(Polynomial(terms=terms), reach=round(_REACH * coupling.coherence, 1), jitter=noise)]
+            reach, sizes = round(_REACH * coupling.coherence, 1), _CLEAN_FIELDS if profile.is_clean else _NOISY_FIELDS
+            sizes = sizes if coupling.laws.max() < 2 and profile.budget >= 1 else sizes[:1]
+            first += [local(Polynomial(terms=terms), reach=reach, jitter=noise) for terms, noise in sizes]
         if coupling and coupling.uniform:
             first += [replace(each, coupling=coupling.uniform) for each in first if each.reach or each.order > 1]
         richer: list[Model] = [local(quadratic, order=order, drivers=_ALL), local(rich, drivers=_ALL)]
@@ -140,7 +143,7 @@ class Local(Model):
 
     @property
     def _rows(self) -> int:
-        return _CLEAN_ROWS if self.is_clean else _NOISY_ROWS
+        return max(_CLEAN_ROWS, _CLEAN_ROWS_A_TERM * getattr(self.inner, "terms", 0)) if self.is_clean else _NOISY_ROWS
 
     def _terms(self, patch: int) -> int:
         if isinstance(self.inner, Polynomial):

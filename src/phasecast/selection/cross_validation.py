@@ -8,7 +8,7 @@ import numpy as np
 from phasecast.base.arrays import Array
 from phasecast.base.errors import InputError
 from phasecast.base.parallel import map_threads
-from phasecast.models.protocol import Model, Predictor, Profile
+from phasecast.models.protocol import MAX_JOINT_CHANNELS, Model, Predictor, Profile
 from phasecast.models.recordings import Recordings
 from phasecast.models.validation import (
     LAST_QUARTER,
@@ -136,6 +136,10 @@ class CrossValidation:
         """Whether the channels are the sites of a field, which local models forecast far better than linear ones."""
         coupling, is_large = self.profile._coupling, self.profile.channels > tuning.JOINT_SITES
         return bool(coupling and coupling.lattice and is_large and self.nonlinear_gain() > tuning.FIELD_GAIN)
+
+    def is_local(self) -> bool:
+        """Whether the channels are such a field, or too many to be modelled together."""
+        return self.profile.channels > MAX_JOINT_CHANNELS or self.is_local_field()
 
     def is_deterministic(self) -> bool:
         """Whether the next sample is all but certain, and by more than the smoothness that a linear model exploits."""

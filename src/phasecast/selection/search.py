@@ -15,7 +15,7 @@ from phasecast.base.progress import track
 from phasecast.base.seeds import stream
 from phasecast.models.local.coupling import Coupling
 from phasecast.models.log_scale import vary_model_or_scale
-from phasecast.models.protocol import MAX_JOINT_CHANNELS, Model
+from phasecast.models.protocol import Model
 from phasecast.models.recordings import Recordings
 from phasecast.models.registry import FAMILIES, REGISTRY
 from phasecast.models.validation import affordable_origins, training_part
@@ -171,7 +171,7 @@ class _Search:
         if not self.profile._coupling:
             return False
         self.follow(schedule.MANY_CHANNELS)
-        return self.profile.channels > MAX_JOINT_CHANNELS or self.scores.is_local_field()
+        return self.scores.is_local()
 
     def is_short_and_plain(self) -> bool:
         """Whether a short record shows nothing nonlinear at a first look. A wider search would then find only luck."""

@@ -55,8 +55,8 @@ def _for_valid_time(scores: CrossValidation) -> Stack:
     close = [
         candidate for candidate in ranked if candidate.valid_steps > tuning.CLOSE_VALID_TIME * ranked[0].valid_steps
     ]
-    if (signals := scores.data.signals) > tuning.JOINT_SITES:
-        close = close[: tuning.MEMBERS_FOR_MANY if signals <= MAX_JOINT_CHANNELS else 1]
+    if scores.is_local():
+        close = close[: tuning.MEMBERS_FOR_MANY if scores.data.channels <= MAX_JOINT_CHANNELS else 1]
 
     def merit(count: int) -> float:
         return scores.scores(Stack.equal(close[:count]).forecasts())[1] * count**tuning.GROUP_BONUS
@@ -112,7 +112,7 @@ def _for_error(scores: CrossValidation, baseline: Baseline | None) -> Stack:
         overall, confidence = confidences * overall + (1 - confidences) * fallback, float(confidences.max())
     shares = np.diff(edges) ** 0.5 @ overall
     kept = np.argsort(-shares, kind="stable")[: tuning.MAX_MEMBERS]
-    if scores.data.signals > tuning.JOINT_SITES:
+    if scores.is_local():
         kept = np.array(list(dict.fromkeys([*kept[: tuning.MEMBERS_FOR_MANY], overall[0].argmax()])))
     kept = kept[shares[kept] > tuning.LEAST_WEIGHT * shares.sum()]
     pruned = overall[:, kept] + 1e-9

@@ -14,13 +14,14 @@ from phasecast.analysis.drivers.score_test import ONE_SIGN, Link
 from phasecast.analysis.drivers.terms import standardised
 from phasecast.base.arrays import Array, bridged, complete_rows, run_lengths
 from phasecast.numerics.monomials import monomial_count, monomials
-from phasecast.numerics.normal_equations import residuals
+from phasecast.numerics.normal_equations import least_change, residuals
 from phasecast.phase_space.periods import speed_period
 
 _WIDTHS, _WINDOWS_A_WIDTH = (9, 19, 41, 91), 4  # in samples, and how many windows overlap
 _MOST_SAMPLES, _BRIDGED_GAP = 4000, 2
 _ROWS_A_TERM, _MOST_TERMS, _MOST_CAUSES = 4, 130, 4
-_SHORTEST_PERIOD, _SHIFTS = 8, (-6, -2, 2, 6)  # in samples
+_SHORTEST_PERIOD = 8  # samples
+_EARLIEST, _LATEST = -0.2, 1.0  # samples by which a rate may follow its causes: that of a map does by half of one
 _DEGREES = (2, 3, 5, 7)
 # Shares of the rate's variance: what a quadratic may leave if higher degrees are to be tried, what the best may leave,
 # and the error of the windows themselves.
@@ -69,7 +70,10 @@ class _Rates:
         )
         self.effect, self.others = effect, [each for each in range(values.shape[1]) if each != effect]
         self.states, self.means = standardised(bridged(values)), means
-        self.rate = standardised(slopes @ self.states[:, effect]) if len(ends) else np.empty(0)
+        own = self.states[:, effect]
+        rate, acceleration = slopes @ own, slopes @ np.gradient(own)
+        scale = np.sqrt(np.sum(rate**2) / max(len(rate), 1)) + 1e-300
+        self.rate, self.acceleration = rate / scale, acceleration / scale
         self.freedom = (
             len(ends) * (width // _WINDOWS_A_WIDTH) / width * 2
         )  # a window is about half as wide as it reaches
@@ -79,11 +83,12 @@ class _Rates:
         return monomial_count(causes + 1, degree) <= min(_MOST_TERMS, self.freedom / _ROWS_A_TERM)
 
     def is_delayed(self, degree: int) -> bool:
-        """Whether the causes' earlier or later values tell far more, as those of a delayed copy of the effect do."""
-        causes, last = self.causes(degree), len(self.states) - 1
-        moved = [self.states[(np.arange(last + 1) + each).clip(0, last)][:, sorted(causes)] for each in _SHIFTS]
-        left = residuals(np.column_stack([self.rate, self._terms(causes, degree), self.means @ np.hstack(moved)]))
-        return bool(_SIMPLER * (np.mean(left**2) + _FINEST) < np.mean(self._left(self.rate, causes, degree) ** 2))
+        """Whether the causes tell an earlier rate far better, as a delayed copy does, or a much later one."""
+        causes = self.causes(degree)
+        design = np.column_stack([self.rate, self.acceleration, self._terms(causes, degree)])
+        weights, left = least_change(design.T @ design)
+        is_better = _SIMPLER * (left / len(design) + _FINEST) < np.mean(self._left(self.rate, causes, degree) ** 2)
+        return bool(is_better and not _EARLIEST < weights[0] < _LATEST)
 
     def link(self, cause: int, degree: int) -> Link:
         """What is left is partly smooth misfit, so a cause has evidence only as far as it more than halves that."""

@@ -109,6 +109,7 @@ def test_a_whole_flow_has_the_links_of_its_equations(share):
     values = pc.systems.lorenz(1000, dt=0.02)
     found = pc.find_drivers(values + share * values.std(axis=0) * noise(1000, memory=0.0))
     assert links(found) == [(0, 1), (0, 2), (1, 0), (1, 2), (2, 1)]
+    assert found.coefficients(1, 0).median() == pytest.approx(10 * 0.02, rel=0.2)  # dx/dt = 10 (y − x)
 
 
 def test_a_delayed_copy_of_a_smooth_signal_is_driven_one_way():

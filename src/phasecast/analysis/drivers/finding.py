@@ -97,7 +97,7 @@ def find_drivers(
     )
     notes += method_notes(panel, found.clock.periods, outliers)
     signal = pd.DataFrame(values, times[0], names) if None in unpacked else _stacked(unpacked, times, names)
-    return Drivers(pairs, in_step, together, notes, signal, level, panel, found.clock)
+    return Drivers(pairs, in_step, together, notes, signal, level, panel, found.clock, tested[found.closed].tolist())
 
 
 def _stacked(

@@ -72,6 +72,7 @@ class Drivers:
     level: float
     _panel: Panel
     _clock: SharedClock
+    _closed: list[Hashable]  # the effects whose present state is all there is to know
 
     @property
     def p_values(self) -> pd.DataFrame:
@@ -161,14 +162,12 @@ class Drivers:
                 f"No link from {cause!r} to {effect!r} was tested. The channels are {self.signal.columns.tolist()}."
             )
         others = towards[~is_cause & (towards["q_value"] < self.level)].head(_OTHER_DRIVERS)
-        own = [(effect, lag) for lag in ((1, 2) if len(self.signal) >= _SECOND_LAG_ROWS else (1,))]
+        has_memory = len(self.signal) >= _SECOND_LAG_ROWS and effect not in self._closed
+        own = [(effect, 1), *[(effect, 2)] * has_memory]
         terms = [*pd.concat([towards[is_cause], others])[["cause", "lag"]].itertuples(index=False), *own]
         states = pd.concat([self.signal[name].shift(lag) for name, lag in terms], axis=1)
-        is_known = (
-            states.notna().all(axis=1)
-            & self.signal[effect].notna()
-            & (self._panel.ages >= max(lag for _, lag in terms))
-        )
+        is_inside = self._panel.ages >= max(lag for _, lag in terms)
+        is_known = states.notna().all(axis=1) & self.signal[effect].notna() & is_inside
         if (rows := np.flatnonzero(is_known)).size < 2 * len(terms) + 4:
             raise InputError(f"The gaps leave too few complete states to follow the link from {cause!r} to {effect!r}.")
         courses = np.hstack([np.empty((len(rows), 0)), *self._clock.terms(rows)[: bool(self.periods)]])
@@ -176,14 +175,13 @@ class Drivers:
             slopes, theta = s_map(states.to_numpy()[rows], courses, self.signal[effect].to_numpy()[rows])
         coefficients = pd.Series(slopes[:, 0], self.signal.index[rows], name=f"{cause} on {effect}")
         coefficients.attrs["theta"] = theta
-        return coefficients, states.iloc[rows, :-1] if len(own) > 1 else states.iloc[rows]
+        return coefficients, states.iloc[rows, : len(terms) - has_memory]
 
     def _matrix(self, column: str, otherwise: float) -> pd.DataFrame:
         names = self.signal.columns
         values = np.full((len(names), len(names)), otherwise)
-        values[names.get_indexer(pd.Index(self.pairs["cause"])), names.get_indexer(pd.Index(self.pairs["effect"]))] = (
-            self.pairs[column]
-        )
+        causes, effects = (names.get_indexer(pd.Index(self.pairs[each])) for each in ("cause", "effect"))
+        values[causes, effects] = self.pairs[column]
         return pd.DataFrame(values, names.rename("cause"), names.rename("effect"))
 
     def _rows(self, pairs: pd.DataFrame) -> pd.DataFrame:

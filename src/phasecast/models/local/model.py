@@ -8,7 +8,8 @@ import numpy as np
 from phasecast.base.arrays import Array, Indices
 from phasecast.models.kernel import Kernel
 from phasecast.models.local.coupling import Coupling
-from phasecast.models.local.fitting import LocalTraining, Plan
+from phasecast.models.local.fitting import LocalTraining
+from phasecast.models.local.regression import Plan
 from phasecast.models.polynomial import Polynomial
 from phasecast.models.protocol import MAX_CHANNELS, Model, Predictor, Profile, jitter
 from phasecast.models.recordings import Recordings
@@ -54,6 +55,7 @@ class Local(Model):
         vars(self)["role"] = "nonlinear" if self.inner else "linear"
 
     def cost(self, samples: int, channels: int) -> float:
+        """That of the rounds of regression and of the validation's steps, with factors that were fitted to timings."""
         laws = self.coupling.laws.max() + 1 if self.coupling and self.is_shared else channels
         patch = len(self._patch(self.coupling)[1]) if self.coupling else self.window * (1 + self.drivers)
         terms, stages = patch + self._terms(patch), {1: 1, 4: 4, 8: 12}[self.order]
@@ -104,10 +106,11 @@ class Local(Model):
         return validated if is_sated and data.values.size > 2 * self._rows else super()._refit(data, validated)
 
     def _stages(self, profile: Profile) -> dict[str, list[Model]]:
+        """One of each kind that the structure suggests and, should nonlinear ones pay, costlier ones."""
+
         def local(inner: Polynomial | Kernel | None = None, **settings: Any) -> Local:
-            return Local(inner, profile._coupling, is_clean=profile.is_clean, n_jobs=profile.n_jobs)._on(
-                profile, **settings
-            )
+            plain = Local(inner, profile._coupling, is_clean=profile.is_clean, n_jobs=profile.n_jobs)
+            return plain._on(profile, **settings)
 
         coupling, quadratic, rich = profile._coupling, Polynomial(), Polynomial(terms=120)
         bumps = Kernel(width=1.5, centres=120, clean=True, seed=profile.seed)

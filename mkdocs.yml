@@ -15,10 +15,12 @@ nav:
       - forecasting.md
       - distribution.md
       - machines.md
+      - fields.md
       - own-models.md
       - many-series.md
       - analysis.md
       - discovery.md
+      - drivers.md
       - monitoring.md
       - reports.md
       - conceptors.md

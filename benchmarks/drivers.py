@@ -16,7 +16,7 @@ os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", NUMBA_NUM_THREA
 
 import numpy as np
 import pandas as pd
-from driver_cases import OTHERS, STANDARD, Kind
+from driver_cases import OTHERS, STANDARD, Network
 from scipy import stats
 
 LAGS = 3  # of PCMCI and the baselines
@@ -72,11 +72,10 @@ def pcmci(x: np.ndarray) -> np.ndarray:
     return LAGS * result["p_matrix"][:, :, 1:].min(axis=2)
 
 
-def run(method: Callable[[np.ndarray], np.ndarray], kinds: Mapping[str, Kind], seed: int, repeats: int) -> None:
+def run(method: Callable[[np.ndarray], np.ndarray], kinds: Mapping[str, list[Network]]) -> None:
     rows = {}
     method(STANDARD["populations"](np.random.default_rng(0))[0])  # its imports are not timed
-    for name, kind in kinds.items():
-        networks = [kind(np.random.default_rng([seed, repeat])) for repeat in range(repeats)]
+    for name, networks in kinds.items():
         pairs, start = ~np.eye(len(networks[0][1]), dtype=bool), time.process_time()
         p = np.nan_to_num(np.concatenate([method(x)[pairs] for x, _ in networks]), nan=1.0)
         true = np.concatenate([links[pairs] > 0 for _, links in networks])
@@ -84,7 +83,7 @@ def run(method: Callable[[np.ndarray], np.ndarray], kinds: Mapping[str, Kind], s
             "ranking": stats.mannwhitneyu(p[~true], p[true]).statistic / true.sum() / (~true).sum(),
             "false": np.mean(p[~true] < 0.05),
             "found": np.mean(p[true] < 0.05),
-            "seconds": (time.process_time() - start) / repeats,
+            "seconds": (time.process_time() - start) / len(networks),
         }
     table = pd.DataFrame(rows).T
     table.loc["mean"] = table.mean()
@@ -98,6 +97,10 @@ if __name__ == "__main__":
     parser.add_argument("--others", action="store_true", help="the further kinds, in place of the five standard ones")
     parser.add_argument("--peers", action="store_true", help="cross mapping gives no p-value: read its ranking alone")
     args = parser.parse_args()
+    simulated = {
+        name: [kind(np.random.default_rng([args.seed, repeat])) for repeat in range(args.repeats)]
+        for name, kind in (OTHERS if args.others else STANDARD).items()
+    }
     with warnings.catch_warnings(action="ignore"):
         for each in (cross_mapping, pcmci) if args.peers else (phasecast, granger, correlation):
-            run(each, OTHERS if args.others else STANDARD, args.seed, args.repeats)
+            run(each, simulated)

@@ -97,6 +97,15 @@ def test_weakly_coupled_maps_have_both_links_and_no_flow():
     assert np.corrcoef(coefficients, np.array(path)[coefficients.index - 1, 1])[0, 1] < -0.5
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_rival_that_alternates_lowers_its_effect_at_once_and_not_later(seed):
+    rng, x, path = np.random.default_rng(seed), np.array([0.5, 0.9]), []
+    for _ in range(150):
+        x = x * np.exp([2.8, 3.0] * (1 - x) - [0, 0.2 * x[0]] + 0.03 * rng.standard_normal(2))
+        path.append(x * np.exp(0.05 * rng.standard_normal(2)))
+    assert pc.find_drivers(np.array(path[50:])).links.iloc[0][["cause", "sign", "lag"]].tolist() == [0, "-", 1]
+
+
 def test_a_linear_link_has_one_coefficient_in_the_users_units():
     frame = chain() * [1, 10, 1]
     coefficients = pc.find_drivers(frame).coefficients("a", "b")

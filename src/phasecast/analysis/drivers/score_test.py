@@ -12,7 +12,11 @@ from phasecast.numerics.relevance import Relevance
 
 _RIDGE = 1e-9
 FINEST = 1e-7  # of the target's variance: in an exact record, what is left below this is the regression's own misfit
-_RIVAL_LAG = 0.7  # of the best lag's merit, from which an earlier peak is the lag
+# Below the second share of the variance, what is left is mostly misfit, and a channel that merely shares the state
+# explains up to the first share of it.
+_MISFIT, _PRECISE = 0.02, 3e-4
+_RIVAL, _RIVAL_CHANCE = 0.2, 0.05  # the share of the gain, and the p-value, of an earlier lag of the other sign
+_ONSET_ERRORS = 3.0  # standard errors by which any other earlier lag must add to the best
 ONE_SIGN = 0.25  # of a link's gain must be that of a straight line for it to have a sign
 _USEFUL_FORMS, _USEFUL_MERIT = 3, 6.0  # the second is how far behind the best a form may be
 
@@ -42,19 +46,19 @@ def score_test(fit: Relevance, columns: Array, forms: Sequence[Form]) -> Link:
         gains[sizes == size] = _gains(pulls, gram, chosen)
         inflation[sizes == size] = np.maximum(scatter[chosen].mean(axis=1), 1)
     total, freedom = (fit.variance + FINEST) * fit.freedom, np.maximum(fit.freedom - sizes, 1)
-    gains = np.clip(gains / total, 0, 1 - 1e-12)
+    gains = np.clip(gains / total - _MISFIT / (1 + (fit.variance / _PRECISE) ** 2), 0, 1 - 1e-12)
     chances = scipy.special.fdtrc(sizes, freedom, gains / (1 - gains) * freedom / sizes / inflation)
     order = np.argsort(chances, kind="stable")
     p_value = min((chances[order] * priors.sum() / priors[order].cumsum()).min(), 1.0)
 
     merits = -fit.freedom * np.log1p(-gains) / inflation - 2 * sizes + 2 * np.log(priors)
     ranked = np.argsort(-merits, kind="stable")[:_USEFUL_FORMS]
-    cell = _first_peak(np.array([merits[cells == each].max() for each in range(cells.max() + 1)]))
-    is_linear = pulls[cell] ** 2 / gram[cell, cell] / total > ONE_SIGN * gains[cells == cell].max()
+    best = int(np.where(cells >= 0, merits, -np.inf).argmax())
+    cell, direction, is_linear = _onset(pulls, gram, forms, forms[best], gains[best] * total, total / fit.freedom)
     strength = np.sqrt(max(1 - (1 - gains[ranked[0]]) * fit.freedom / freedom[ranked[0]], 0))
-    sign = "varies" if not is_linear else "+" if pulls[cell] > 0 else "-"
+    sign = "varies" if not is_linear else "+" if direction > 0 else "-"
     useful = [forms[each] for each in ranked if merits[each] > merits[ranked[0]] - _USEFUL_MERIT]
-    return Link(float(p_value), float(np.copysign(strength, pulls[cell]) + 0.0), cell, sign, useful)
+    return Link(float(p_value), float(np.copysign(strength, direction) + 0.0), cell, sign, useful)
 
 
 def _gains(pulls: Array, gram: Array, chosen: Indices) -> Array:
@@ -63,8 +67,33 @@ def _gains(pulls: Array, gram: Array, chosen: Indices) -> Array:
     return (pulls[chosen] * weights[:, :, 0]).sum(axis=1)
 
 
-def _first_peak(merits: Array) -> int:
-    """A cause that oscillates tells about as much half a cycle earlier, with the other sign."""
-    padded = np.pad(merits, 1, constant_values=-np.inf)
-    is_peak = (merits >= padded[:-2]) & (merits >= padded[2:])
-    return int((is_peak & (merits >= min(_RIVAL_LAG * merits.max(), merits.max()))).argmax())
+def _onset(
+    pulls: Array, gram: Array, forms: Sequence[Form], best: Form, gain: float, variance: float
+) -> tuple[int, float, bool]:
+    """The cell at which an influence sets in, its direction there, and whether it keeps to that.
+
+    The `best` form, with its `gain`, may be of a later echo: a cause that oscillates tells about as much half a cycle
+    earlier, with the other sign.
+    """
+    lines = [each for each in forms if each.is_line and each.cell <= best.cell]
+    scores = [
+        max((_score(pulls, gram, each) for each in lines if each.cell == cell), key=abs)
+        for cell in range(best.cell + 1)
+    ]
+    runs = np.split(np.arange(len(scores)), np.flatnonzero(np.diff(np.sign(scores))) + 1)
+    peaks = [int(max(run, key=lambda cell: abs(scores[cell]))) for run in runs[:-1]]
+    needed = max(_RIVAL * gain, scipy.special.chdtri(1, _RIVAL_CHANCE / max(best.cell, 1)) * variance)
+    onsets = [(cell, scores[cell]) for cell in peaks if scores[cell] ** 2 > needed]
+    added = [(each.cell, _score(pulls, gram, each, best)) for each in lines if each.cell < best.cell]
+    onsets += [(cell, score) for cell, score in added if score**2 > _ONSET_ERRORS**2 * variance]
+    if onsets:
+        return *min(onsets, key=lambda each: each[0]), True
+    return best.cell, scores[-1], scores[-1] ** 2 > ONE_SIGN * gain
+
+
+def _score(pulls: Array, gram: Array, line: Form, given: Form | None = None) -> float:
+    """The signed root of the fall in the sum of squares that one column brings, beside those of another form."""
+    (column,), others = line.columns, given.columns if given else line.columns[:0]
+    weights = np.linalg.solve(gram[np.ix_(others, others)], gram[others, column])
+    new = max(gram[column, column] - weights @ gram[others, column], _RIDGE)
+    return float((pulls[column] - weights @ pulls[others]) / np.sqrt(new))

@@ -17,6 +17,7 @@ _CURVED_LAGS = 3
 _STATE_DIMENSIONS, _ROWS_A_BUMP, _MOST_BUMPS = (2, 4), 12, 50
 _FEWEST_BUMPS = 10  # where fewer fall would decide the p-values
 _FORGOTTEN = 0.3  # the autocorrelation at the end of a channel's memory
+_FAR = 3.0  # standard deviations
 _LAG_POWER = 1.5  # a link's chance beforehand falls with this power of its lag
 # The chance beforehand of each form of link.
 _LINEAR, _CURVED, _MODULATING, _JOINT, _SPREAD = 0.45, 0.25, 0.08, 0.04, 0.18
@@ -36,6 +37,7 @@ class Form(NamedTuple):
     columns: Indices
     chance: float
     cell: int
+    is_line: bool = False
     partner: int | None = None  # another channel, by which the cause is multiplied
 
 
@@ -97,12 +99,16 @@ def cause_terms(
     # Saturating shapes: a polynomial would hang on the few largest values.
     centred = past - np.median(past, axis=0)
     even = np.tanh(centred) ** 2
-    blocks = [past, even, np.tanh(2 * centred), np.tanh(past[:, :_CURVED_LAGS]) * effect[:, None]]
+    blocks = [past, even, np.tanh(2 * centred), past[:, :_CURVED_LAGS].clip(-_FAR, _FAR) * effect[:, None]]
     linear = [cells]
     if signal.plain is not None:
         linear.append(cells + sum(each.shape[1] for each in blocks))
         blocks.append(panel.past(signal.plain, times))
-    forms = [Form(each[[cell]], _LINEAR * chances[cell] / len(linear), cell) for each in linear for cell in each_cell]
+    forms = [
+        Form(each[[cell]], _LINEAR * chances[cell] / len(linear), cell, is_line=True)
+        for each in linear
+        for cell in each_cell
+    ]
     forms += [Form(np.array([cell + len(cells)]), _CURVED / 2 * chances[cell], cell) for cell in each_cell]
     forms += [Form(cell + len(cells) * np.arange(3), _CURVED / 2 * chances[cell], cell) for cell in each_cell]
     forms += [
@@ -112,6 +118,6 @@ def cause_terms(
     spans = [span for span in _LAG_BANDS[1:] if span < len(cells)] + [len(cells)]
     forms += [Form(cells[:span], _SPREAD / len(spans), -1) for span in spans]
     first = sum(each.shape[1] for each in blocks)
-    forms += [Form(np.array([first + n]), _JOINT / len(partners), 0, each) for n, each in enumerate(partners)]
+    forms += [Form(np.array([first + n]), _JOINT / len(partners), 0, partner=each) for n, each in enumerate(partners)]
     blocks += [np.tanh(past[:, :1] / 2) * np.tanh(each[:, None] / 2) for each in partners.values()]
     return standardised(np.hstack(blocks)), forms

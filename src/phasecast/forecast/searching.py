@@ -1,8 +1,10 @@
 """A search at each scale that a record needs, and the calibrated blend of its winners."""
 
 from dataclasses import replace
+from functools import partial
 
 from phasecast.base.errors import InputError
+from phasecast.base.parallel import map_threads
 from phasecast.forecast.distribution.calibrating import MAX_TESTED_LEADS, calibrate
 from phasecast.forecast.distribution.calibration import Calibration
 from phasecast.forecast.distribution.multiscale import MultiscaleCalibration, handover_block
@@ -80,16 +82,14 @@ def _blend_winners(scores: CrossValidation, request: Request, whole: Recordings)
         for each in ranked
     ]
     options = [each.model._options(each.variant) for each in ranked]
-    return Learned(
-        predictor,
-        calibrate(
-            data, folds, reference, leads, winners.optimism, any(each.model.is_slow for each in winners.candidates)
-        ),
-        calibrate(
-            data, {LAST_QUARTER: _fallback(training_part(data))}, reference, leads, has_ensembles=False, resamples=False
-        ),
-        Leaderboard("error" if scores.by_error else "valid-time", rows, options, unread, scores.left_out),
-    )
+    is_slow, stand_in = any(each.model.is_slow for each in winners.candidates), _fallback(training_part(data))
+    calibrations = [
+        partial(calibrate, data, folds, reference, leads, winners.optimism, is_slow),
+        partial(calibrate, data, {LAST_QUARTER: stand_in}, reference, leads, has_ensembles=False, resamples=False),
+    ]
+    own, stand_ins = map_threads(lambda run: run(), calibrations, request.n_jobs)
+    board = Leaderboard("error" if scores.by_error else "valid-time", rows, options, unread, scores.left_out)
+    return Learned(predictor, own, stand_ins, board)
 
 
 def _fallback(data: Recordings) -> Predictor:

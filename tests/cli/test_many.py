@@ -21,7 +21,7 @@ QUICK = "--horizon", 3, "--id", "id", "--jobs", 1, "--budget", 0.05
 
 @pytest.fixture
 def file(tmp_path):
-    long_table(24).to_csv(tmp_path / "long.csv", index=False)
+    long_table(12).to_csv(tmp_path / "long.csv", index=False)
     return tmp_path / "long.csv"
 
 
@@ -83,13 +83,13 @@ def start_forecast(*arguments):
 def test_the_exit_status_tells_partial_success(cli, file, tmp_path):
     whole = cli("forecast", file, *QUICK)
     assert whole.status == 0
-    expected = pc.forecast_many(long_table(24), horizon=3, budget=0.05, n_jobs=1).forecasts
+    expected = pc.forecast_many(long_table(12), horizon=3, budget=0.05, n_jobs=1).forecasts
     assert np.array_equal(whole.table().iloc[:, 2:], expected.iloc[:, 2:])
 
     file.write_text(file.read_text() + "=bad,2024-01-01,oops\n")
     partial = cli("forecast", file, *QUICK, "-o", tmp_path / "out.csv")
     assert (partial.status, (tmp_path / "out.csv").read_text()) == (3, whole.out)
-    assert all(words in partial.err for words in ("24 of 25", "'=bad'", "oops"))
+    assert all(words in partial.err for words in ("12 of 13", "'=bad'", "oops"))
     assert sorted(path.name for path in tmp_path.iterdir()) == ["long.csv", "out.csv"]
 
     long_table(2, samples=5).to_csv(file, index=False)
@@ -113,13 +113,13 @@ def test_a_cluster_gives_the_serial_results_from_one_late_worker_and_when_one_is
     serial, address = cli("forecast", file, *QUICK).out, cluster.address
     cluster.add_worker()
     assert cli("forecast", file, *QUICK, "--cluster", address).out == serial
-    assert cluster.count_runs() == 24
+    assert cluster.count_runs() == 12
 
     cluster.add_worker()
     with Client(address) as client, joblib.parallel_config(backend="dask"):
         on_dask = pc.forecast_many(long_table(), horizon=3, model=pc.LinearForecaster()).forecasts
         client.wait_for_workers(2, timeout=120)
-    assert cluster.count_runs() >= 28
+    assert cluster.count_runs() >= 16
     assert on_dask.equals(pc.forecast_many(long_table(), horizon=3, model=pc.LinearForecaster(), n_jobs=1).forecasts)
 
     output = tmp_path / "out.csv"

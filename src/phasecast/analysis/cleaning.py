@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from phasecast.base.arrays import Array, run_lengths
+from phasecast.base.arrays import Array, gap_lengths
 from phasecast.forecast.screening.outliers import drop_outliers, outlier_jumps
 from phasecast.phase_space.signal import fullest_stretch
 
@@ -31,7 +31,7 @@ def with_short_gaps_filled(signal: Array) -> Array:
         if not len(errors) or np.sqrt(np.mean(errors**2)) > _TOLERANCE:
             break
         longest = length
-    lengths = run_lengths(gaps) + run_lengths(gaps[::-1])[::-1] - 1
+    lengths = gap_lengths(gaps)
     return np.where(lengths <= longest, _filled(signal), np.nan) if longest else signal
 
 

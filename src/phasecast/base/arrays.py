@@ -31,6 +31,11 @@ def run_lengths(flags: Mask) -> Indices:
     return ordinal - np.maximum.accumulate(np.where(flags, 0, ordinal))
 
 
+def gap_lengths(gaps: Mask) -> Indices:
+    """For each position, the length of the whole gap that it is in, or 0."""
+    return np.maximum(run_lengths(gaps) + run_lengths(gaps[::-1])[::-1] - 1, 0)
+
+
 def whole_blocks(samples: NDArray[Any], size: int) -> NDArray[Any]:
     """Samples (..., length, channels) as (..., blocks, size, channels). The last block ends with the last row."""
     *batch, length, channels = samples.shape

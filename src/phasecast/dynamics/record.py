@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 import scipy
 
-from phasecast.base.arrays import Array, Indices, Mask, run_lengths
+from phasecast.base.arrays import Array, Indices, Mask, gap_lengths, run_lengths
 
 _FRACTIONS = np.linspace(0, 1, 4)
 _TO_CUBIC = np.linalg.inv(np.vander(_FRACTIONS, increasing=True))
@@ -53,7 +53,7 @@ class Record:
     def gap_lengths(self, channel: int | None = None) -> Indices:
         """For each node, the length of the gap that it is in: of one channel, or of all at once."""
         gaps = ~(self.observed.any(axis=1) if channel is None else self.observed[:, channel])
-        return np.maximum(run_lengths(gaps) + run_lengths(gaps[::-1])[::-1] - 1, 0)
+        return gap_lengths(gaps)
 
     def without(self, hidden: Mask) -> Record:
         """With gaps at the nodes, or the values, in `hidden`."""

@@ -212,11 +212,13 @@ def backtest(
             known = bridged(stretch[:, signals:]) if exog_columns else None
             start = dated(owner, history, time)
             for name, each in models.items():
-                errors[name][row] = (np.asarray(each.predict(horizon, start, known)) - future) / spread
+                forecast = np.asarray(each.predict(horizon, start, known))
+                errors[name][row] = (forecast - future) / spread
                 quantiles = each.predict_quantiles(horizon, shares, start, known).swapaxes(0, 1)
                 deciles, ends = np.split(quantiles, [len(_DECILES)])
                 losses[name] += np.nansum(pinball_loss(deciles, future, _DECILES[:, None, None]) / spread)
                 if each is fitted:
+                    last = future, forecast
                     outside += np.column_stack([(future < ends[::2]).sum((1, 2)), (future > ends[1::2]).sum((1, 2))])
             futures[row] = (future - fitted.preprocessing_.scaling.centre[:signals]) / spread
             if fitted.preprocessing_.period:
@@ -240,7 +242,6 @@ def backtest(
         "level"
     )
     coverage = float(calibration["inside"][level])
-    last = future, np.asarray(fitted.predict(horizon, start, known))
     return Backtest(table, valid, coverage, trust, level, len(chosen), fitted, pinball, calibration, last)
 
 

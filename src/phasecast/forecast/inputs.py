@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from phasecast.base.arrays import Array, bridged, complete_rows, run_lengths
+from phasecast.base.arrays import Array, bridged, complete_rows, gap_lengths
 from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError
 from phasecast.base.frames import as_pandas
@@ -87,7 +87,7 @@ def bridge_scattered_gaps(samples: Array) -> Array:
     if samples.shape[1] >= _MANY_CHANNELS and complete_rows(samples).mean() < _FEW_COMPLETE:
         for values in samples.T:
             gaps = np.isnan(values)
-            is_short = run_lengths(gaps) + run_lengths(gaps[::-1])[::-1] - 1 <= _SHORT_GAP
+            is_short = gap_lengths(gaps) <= _SHORT_GAP
             is_short[len(gaps) - int((~gaps)[::-1].argmax()) :] = False  # at the end, the model knows better
             values[is_short] = bridged(values)[is_short]
     return samples

@@ -9,6 +9,7 @@ from phasecast.base.series import Layout
 from phasecast.forecast.continuation import Continuation
 from phasecast.forecast.leaderboard import Leaderboard
 from phasecast.forecast.screening.calendar_peaks import CalendarPeak, daily_dates
+from phasecast.forecast.screening.outliers import outlier_note
 from phasecast.models.protocol import Predictor
 
 _NAMED_PEAKS = 4
@@ -18,7 +19,7 @@ def training_notes(gaps: int, outliers: int, search: Leaderboard | None) -> list
     unread, left_out = (search.unread, search.left_out) if search else (0, [])
     notes = [
         (gaps, f"Gaps in the training data: {gaps:,}."),
-        (outliers, f"Outliers, left out as gaps: {outliers:,}. Each is a lone sample far outside all others."),
+        (outliers, outlier_note(outliers)),
         (unread, f"The search read the latest samples, and left out {unread:,} earlier ones."),
     ]
     return [*left_out, *(words for count, words in notes if count)]

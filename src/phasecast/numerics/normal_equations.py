@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phasecast.base.arrays import Array
+from phasecast.base.arrays import Array, Indices
 
 _RIDGE = 1e-13  # of each column's own square
 
@@ -16,6 +16,12 @@ def least_change(normal: Array, ridge: float = _RIDGE) -> tuple[Array, float]:
     """The best weights of the other columns, and the sum of squares that is left."""
     change = -inverse_of(normal[1:, 1:], ridge) @ normal[1:, 0]
     return change, float(normal[0, 0] + change @ normal[1:, 0])
+
+
+def subset_gains(normal: Array, pulls: Array, subsets: Indices) -> Array:
+    """The fall in the sum of squares for each row of `subsets`, from the columns' products with the target."""
+    weights = np.linalg.solve(normal[subsets[:, :, None], subsets[:, None, :]], pulls[subsets][:, :, None])
+    return (pulls[subsets] * weights[:, :, 0]).sum(axis=1)
 
 
 def residuals(columns: Array) -> Array:

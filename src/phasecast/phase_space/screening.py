@@ -9,6 +9,7 @@ import scipy  # loads each subpackage on first use
 from phasecast.base.arrays import Array, Indices, spread_evenly
 from phasecast.base.parallel import map_threads
 from phasecast.numerics.monomials import monomials
+from phasecast.numerics.normal_equations import subset_gains
 
 MOST_DRIVERS = 6
 _ROWS = 1500
@@ -98,9 +99,8 @@ class Screening:
 
 def _log_chances(gram: Array, groups: Indices, freedom: float) -> Array:
     """Roughly the log p-value of each group of terms or, if that is less, of its first, which is the linear one."""
-    pulls, total = gram[groups, -1], max(gram[-1, -1], 1e-300)
-    weights = np.linalg.solve(gram[groups[:, :, None], groups[:, None, :]], pulls[:, :, None])[:, :, 0]
-    gains = np.array([pulls[:, 0] ** 2 / gram[groups[:, 0], groups[:, 0]], (pulls * weights).sum(axis=1)])
+    pulls, total, first = gram[:, -1], max(gram[-1, -1], 1e-300), groups[:, 0]
+    gains = np.array([pulls[first] ** 2 / gram[first, first], subset_gains(gram, pulls, groups)])
     statistics = -freedom * np.log1p(-np.clip(gains / total, 0, 1 - 1e-15))
     chances = scipy.special.chdtrc(np.array([[1], [groups.shape[1]]]), statistics)
     return np.where(chances > 1e-300, np.log(chances + 1e-300), -statistics / 2).min(axis=0)

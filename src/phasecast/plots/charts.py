@@ -45,11 +45,6 @@ def _as_png(figure: Figure) -> bytes:
     return file.getvalue()
 
 
-def signal_name(name: object) -> str:
-    """A column without a header is known by its number, which alone would read as a value."""
-    return f"column {name}" if str(name).isdigit() else str(name)
-
-
 def plain(text: object) -> str:
     """A user's text, fit for a label. Set it with parse_math=False, or dollar signs start a formula."""
     printable = "".join(letter if letter.isprintable() else " " for letter in str(text))

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch
 
-from phasecast.plots.charts import Chart, plain, signal_name
+from phasecast.plots.charts import Chart, plain
+from phasecast.plots.names import signal_name
 from phasecast.plots.style import COLOURS, GREY
 
 _SIGNS = {"+": ("raises", COLOURS[0]), "-": ("lowers", COLOURS[1]), "varies": ("varies", COLOURS[2])}

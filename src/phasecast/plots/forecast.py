@@ -6,8 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from phasecast.plots.charts import Chart, plain, signal_name
+from phasecast.plots.charts import Chart, plain
 from phasecast.plots.fan import Fan
+from phasecast.plots.names import signal_name
 from phasecast.plots.style import COLOURS, GREY
 
 MAX_SIGNALS = 6

@@ -9,8 +9,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from phasecast.base.arrays import Indices
-from phasecast.plots.charts import Chart, signal_name
+from phasecast.plots.charts import Chart
 from phasecast.plots.forecast import MAX_SIGNALS, label_axes, time_axis
+from phasecast.plots.names import signal_name
 from phasecast.plots.style import COLOURS, GREY
 
 _COLUMNS = 1500  # about the pixels across a chart

@@ -5,7 +5,7 @@ import pandas as pd
 
 from phasecast.base.series import unpack
 from phasecast.forecast.backtesting import Backtest
-from phasecast.plots.charts import signal_name
+from phasecast.plots.names import signal_name
 
 
 def forecast_headline(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from phasecast.base.errors import InputError
 from phasecast.base.series import Series, with_times
-from phasecast.plots.charts import signal_name
+from phasecast.plots.names import signal_name
 from phasecast.report.rendering import PageTable, Section
 from phasecast.tables import describe_series
 

@@ -12,7 +12,7 @@ import scipy  # loads each subpackage on first use
 from phasecast.analysis.drivers.panel import Panel
 from phasecast.analysis.drivers.score_test import ONE_SIGN, Link
 from phasecast.analysis.drivers.terms import standardised
-from phasecast.base.arrays import Array, bridged, complete_rows, run_lengths
+from phasecast.base.arrays import Array, bridged, complete_rows, gap_lengths, run_lengths
 from phasecast.numerics.monomials import monomial_count, monomials
 from phasecast.numerics.normal_equations import least_change, residuals
 from phasecast.phase_space.periods import speed_period
@@ -59,7 +59,7 @@ class _Rates:
     def __init__(self, effect: int, panel: Panel, width: int) -> None:
         values, ages = panel.values[-_MOST_SAMPLES:], panel.ages[-_MOST_SAMPLES:]
         gaps = ~complete_rows(values)
-        is_sound = run_lengths(gaps) + run_lengths(gaps[::-1])[::-1] - 1 <= _BRIDGED_GAP
+        is_sound = gap_lengths(gaps) <= _BRIDGED_GAP
         ends = np.flatnonzero((run_lengths(is_sound) >= width) & (ages >= width - 1))[:: width // _WINDOWS_A_WIDTH]
         place, columns = np.linspace(-1, 1, width + 2)[1:-1], (ends[:, None] + np.arange(1 - width, 1)).ravel()
         means, slopes = (

@@ -75,8 +75,8 @@ def find_drivers(
     unpacked = unpack_recordings(frame)[0]
     recordings, layouts = zip(*unpacked.values(), strict=True)
     names = pd.Index(layouts[0].columns if layouts[0].kind == "frame" else range(recordings[0].shape[1]))
-    _check_channels(np.concatenate(recordings), names)
-    jumps = outlier_jumps(np.concatenate(recordings))
+    _check_channels(raw := np.concatenate(recordings), names)
+    jumps = outlier_jumps(raw)
     outliers = sum(drop_outliers(each, jumps) for each in recordings)
     values, edges = np.concatenate(recordings), np.cumsum([0, *map(len, recordings)])
     spreads = centre_and_spread(values)[1]

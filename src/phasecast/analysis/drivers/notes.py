@@ -5,6 +5,8 @@ from collections.abc import Hashable, Iterable, Sequence
 import pandas as pd
 
 from phasecast.analysis.drivers.panel import Panel
+from phasecast.forecast.screening.outliers import outlier_note
+from phasecast.plots.names import signal_name
 
 _NAMED = 3
 
@@ -47,14 +49,14 @@ def channel_notes(
         (closed, "Smooth, with a rate of change that a few channels explain, which are taken as their causes: {}."),
         (constant, "Constant, and left out: {}."),
     ]
-    return [words.format(_some(list(map(_name, listed)), ", ")) for listed, words in notes if listed]
+    return [words.format(_some(list(map(signal_name, listed)), ", ")) for listed, words in notes if listed]
 
 
 def method_notes(panel: Panel, periods: Sequence[float], outliers: int) -> list[str]:
     is_long = any(len(panel.times(each)) == panel.most_rows for each in range(panel.values.shape[1]))
     cycles = f" So were shared cycles of {' and '.join(f'{each:.4g}' for each in periods)} samples." * bool(periods)
     return [
-        *[f"Outliers, left out as gaps: {outliers:,}. Each is a lone sample far outside all others."] * bool(outliers),
+        *[outlier_note(outliers)] * bool(outliers),
         *[f"The tests read {panel.most_rows:,} of the steps, chosen at random."] * is_long,
         f"Lags of up to {panel.cells[-1] - 1} samples were tested. Each effect's own past, the other channels and a "
         f"trend were allowed for.{cycles}",
@@ -66,12 +68,8 @@ def named_pairs(pairs: pd.DataFrame) -> list[Pair]:
     return list(zip(pairs["cause"], pairs["effect"], strict=True))
 
 
-def _name(channel: Hashable) -> str:
-    return f"column {channel}" if str(channel).isdigit() else str(channel)
-
-
 def _listed(pairs: Iterable[Pair], verb: str) -> str:
-    return _some([f"{_name(first)} {verb} {_name(second)}" for first, second in pairs], "; ")
+    return _some([f"{signal_name(first)} {verb} {signal_name(second)}" for first, second in pairs], "; ")
 
 
 def _some(items: Sequence[str], joint: str) -> str:

@@ -7,7 +7,8 @@ import numpy as np
 import scipy  # loads each subpackage on first use
 
 from phasecast.analysis.drivers.terms import Form
-from phasecast.base.arrays import Array, Indices
+from phasecast.base.arrays import Array
+from phasecast.numerics.normal_equations import subset_gains
 from phasecast.numerics.relevance import Relevance
 
 _RIDGE = 1e-9
@@ -43,7 +44,7 @@ def score_test(fit: Relevance, columns: Array, forms: Sequence[Form]) -> Link:
     gains, inflation = np.empty((2, len(forms)))
     for size in np.unique(sizes):
         chosen = np.array([each.columns for each in forms if len(each.columns) == size])
-        gains[sizes == size] = _gains(pulls, gram, chosen)
+        gains[sizes == size] = subset_gains(gram, pulls, chosen)
         inflation[sizes == size] = np.maximum(scatter[chosen].mean(axis=1), 1)
     total, freedom = (fit.variance + FINEST) * fit.freedom, np.maximum(fit.freedom - sizes, 1)
     gains = np.clip(gains / total - _MISFIT / (1 + (fit.variance / _PRECISE) ** 2), 0, 1 - 1e-12)
@@ -59,12 +60,6 @@ def score_test(fit: Relevance, columns: Array, forms: Sequence[Form]) -> Link:
     sign = "varies" if not is_linear else "+" if direction > 0 else "-"
     useful = [forms[each] for each in ranked if merits[each] > merits[ranked[0]] - _USEFUL_MERIT]
     return Link(float(p_value), float(np.copysign(strength, direction) + 0.0), cell, sign, useful)
-
-
-def _gains(pulls: Array, gram: Array, chosen: Indices) -> Array:
-    """The fall in the sum of squares for each row of chosen columns."""
-    weights = np.linalg.solve(gram[chosen[:, :, None], chosen[:, None, :]], pulls[chosen][:, :, None])
-    return (pulls[chosen] * weights[:, :, 0]).sum(axis=1)
 
 
 def _onset(

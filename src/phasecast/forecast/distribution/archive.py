@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import scipy  # loads each subpackage on first use
 
-from phasecast.base.arrays import Array, Indices, Mask, run_lengths
+from phasecast.base.arrays import Array, Indices, Mask, gap_lengths, run_lengths
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.models.recordings import Recordings
 
@@ -31,7 +31,7 @@ class Archive:
     @classmethod
     def of(cls, data: Recordings) -> Archive:
         gaps = ~data.observed
-        joined = run_lengths(gaps) + run_lengths(gaps[::-1])[::-1] - 1 <= _BRIDGED_GAP
+        joined = gap_lengths(gaps) <= _BRIDGED_GAP
         joined[1:] &= joined[:-1].copy()
         joined[data.edges[:-1]] = False
         return cls(data.values[:, : data.signals].copy(), joined)

@@ -49,6 +49,10 @@ def drop_outliers(samples: Array, jumps: Array) -> int:
     return dropped
 
 
+def outlier_note(outliers: int) -> str:
+    return f"Outliers, left out as gaps: {outliers:,}. Each is a lone sample far outside all others."
+
+
 def _may_jump(values: Array, jump: float) -> bool:
     return bool(jump and len(values) > 2 and np.nanmax(values) / 2 - np.nanmin(values) / 2 >= jump / 2)
 

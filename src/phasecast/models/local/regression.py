@@ -55,8 +55,8 @@ class LawRegression:
 
     def __init__(self, plan: Plan, signals: Indices, examples: Transitions) -> None:
         self.plan, self.signals = plan, signals
-        rows = min(len(signals) * len(examples.times), plan.rows)
         count = len(signals) * len(examples.times)
+        rows = min(count, plan.rows)
         places = stream(0, "patches").choice(count, min(count, _SAMPLED_ROWS), replace=False)
         times, members = np.divmod(places, len(signals))
         patches = self._patches(examples.values, examples.times[times], signals[members])

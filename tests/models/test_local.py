@@ -170,6 +170,18 @@ def test_scattered_gaps_do_not_stop_a_field():
         model.fit(holed)
 
 
+@pytest.mark.parametrize("rows", [1, 50])
+def test_an_update_reads_scattered_gaps_as_a_history_does(rows):
+    holed = np.where(np.random.default_rng(0).random((400, 16)) < 0.2, np.nan, RING[:400])
+    holed[[349, 399]] = RING[[349, 399]]
+    model = pc.LinearForecaster(2).fit(holed[:350])
+    for start in range(350, 400, rows):
+        model.update(holed[start : start + rows])
+    np.testing.assert_allclose(model.predict(3), model.predict(3, history=holed))
+    assert np.abs(model.predict(1) - RING[400]).mean() < 0.1 * RING.std()
+    assert any("interpolated in the history" in note for note in model.notes())
+
+
 def test_hundreds_of_channels_are_forecast_with_intervals():
     field = noisy(logistic_lattice((210,), 110), 0.01)
     model = pc.AutoForecaster(2, budget=0.05).fit(field[:100])

@@ -17,6 +17,8 @@ from phasecast.base.timeline import Timeline
 
 # A list, an array of shape (T,) or (T, channels), a pandas Series or DataFrame, or what `as_pandas` converts.
 Series = Any
+# From so many channels on, a series is a field or a network: too many to draw, or to model, one by one.
+FIELD_CHANNELS = 13
 
 
 @storable("layout", "kind flat columns timeline")

@@ -17,9 +17,10 @@ from phasecast.forecast.display import field_images
 from phasecast.forecast.distribution.ensembles import pinball_loss
 from phasecast.forecast.distribution.trust import Trust
 from phasecast.forecast.forecaster import Forecaster
-from phasecast.forecast.inputs import Data, bridge_scattered_gaps, unpack_recordings
+from phasecast.forecast.inputs import Data, unpack_recordings
 from phasecast.forecast.probabilistic import interval_ends
 from phasecast.forecast.screening.calendar_peaks import daily_dates
+from phasecast.forecast.screening.scattered_gaps import interpolate_scattered_gaps
 from phasecast.models.protocol import MAX_CONTEXT
 from phasecast.models.trend.seasons import seasonal_mean
 from phasecast.models.validation import mean_known, rmse_by_lead, valid_steps
@@ -247,5 +248,5 @@ def backtest(
 
 def _starts(samples: Array, first: int, horizon: int) -> Indices:
     """The times from `first` on that are observed, follow an observed sample and have `horizon` samples from them."""
-    complete, times = complete_rows(bridge_scattered_gaps(samples.copy())), np.arange(first, len(samples) - horizon + 1)
+    complete, times = complete_rows(interpolate_scattered_gaps(samples)), np.arange(first, len(samples) - horizon + 1)
     return times[complete[times - 1] & complete[times]]

@@ -7,6 +7,7 @@ import pandas as pd
 
 from phasecast.base.arrays import Array, Indices
 from phasecast.base.errors import InputError
+from phasecast.base.series import FIELD_CHANNELS
 from phasecast.forecast.probabilistic import Probabilistic, interval_ends
 from phasecast.models.protocol import Predictor
 from phasecast.plots.fan import Fan
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 _INNER_LEVELS = (0.5, 0.8)
 _PATHS = 4
-_FIELD_CHANNELS, _SIGNALS_OF_A_FIELD = 13, 1
+_SIGNALS_OF_A_FIELD = 1
 
 
 def fan_of(model: Probabilistic, horizon: int, level: float, history: Any, exog: Any) -> Fan:
@@ -48,7 +49,7 @@ def field_images(
     """None for few channels. An `interval`, as half-widths and level, stands in for errors that are not yet known."""
     from phasecast.plots.fields import field_charts
 
-    if forecast.shape[1] < _FIELD_CHANNELS:
+    if forecast.shape[1] < FIELD_CHANNELS:
         return []
     layout, names = _layout(model.predictor_), list(forecast.columns)
     if layout is not None and len(set(names)) == len(names) and set(names) == set(model.columns_):

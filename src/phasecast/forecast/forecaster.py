@@ -27,7 +27,6 @@ from phasecast.forecast.distribution.trust import Trust
 from phasecast.forecast.distribution.volatility import MEMORY
 from phasecast.forecast.inputs import (
     Data,
-    bridge_scattered_gaps,
     by_name,
     check_channels,
     check_length,
@@ -43,6 +42,7 @@ from phasecast.forecast.outlook import ForecastOutlook
 from phasecast.forecast.preprocessing import preprocess
 from phasecast.forecast.probabilistic import Probabilistic
 from phasecast.forecast.screening.limits import Bounds
+from phasecast.forecast.screening.scattered_gaps import interpolate_scattered_gaps
 from phasecast.models.last_value import Persistence
 from phasecast.models.protocol import MAX_CONTEXT, Model, Predictor
 from phasecast.models.recordings import Recordings
@@ -128,10 +128,11 @@ class Forecaster(BaseEstimator, Probabilistic):
         recordings = [samples for samples, _ in unpacked.values()]
         check_channels(models, recordings[0].shape[1])
         gaps = sum(int(np.count_nonzero(~complete_rows(samples))) for samples in recordings)
-        check_length([bridge_scattered_gaps(samples) for samples in recordings], self.min_samples)
+        filled = [(interpolate_scattered_gaps(samples), layout) for samples, layout in unpacked.values()]
+        check_length([samples for samples, _ in filled], self.min_samples)
         ends = {name: Origin.at_end_of(*each, self.longest_context) for name, each in unpacked.items()}
         preprocessing, data, outliers = preprocess(
-            list(unpacked.values()), ends.values(), len(exog_columns), self.bounds, self.drops_outliers
+            filled, ends.values(), len(exog_columns), self.bounds, self.drops_outliers
         )
         learned = Learned(Persistence()) if preprocessing.is_constant else self._learn(models, data)
         if learned.calibration:  # a search has chosen the model, so it answers for it
@@ -303,7 +304,7 @@ class Forecaster(BaseEstimator, Probabilistic):
                 samples, layout = unpack_like(
                     series, drivers, like, self.preprocessing_.signals, names, "the history", spare_rows=True
                 )
-                origin = Origin.at_end_of(bridge_scattered_gaps(samples), layout, self._context)
+                origin = Origin.at_end_of(samples, layout, self._context)
             known = (
                 exogenous.future(drivers, names, origin.layout, series, horizon) if names else np.empty((horizon, 0))
             )

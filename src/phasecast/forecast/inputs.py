@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from phasecast.base.arrays import Array, bridged, complete_rows, gap_lengths
+from phasecast.base.arrays import Array, complete_rows
 from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError
 from phasecast.base.frames import as_pandas
@@ -13,8 +13,6 @@ from phasecast.base.series import Layout, Series, check_same_step, unpack
 from phasecast.forecast import exogenous
 from phasecast.forecast.origin import align_channels
 from phasecast.models.protocol import MAX_CHANNELS, Model
-
-_MANY_CHANNELS, _FEW_COMPLETE, _SHORT_GAP = 13, 0.75, 5
 
 # Several recordings of one system, by name, or a single series.
 Data = Series | Mapping[Hashable, Series]
@@ -80,17 +78,6 @@ def unpack_like(
     check_same_step(layout, like, len(samples), name)
     samples = align_channels(samples, layout.columns, like.columns, signals, name)
     return np.hstack([samples, exogenous.past(series, exog, names, layout, spare_rows)]) if names else samples, layout
-
-
-def bridge_scattered_gaps(samples: Array) -> Array:
-    """Interpolate short gaps in place, where so many channels have some that few samples are complete in all."""
-    if samples.shape[1] >= _MANY_CHANNELS and complete_rows(samples).mean() < _FEW_COMPLETE:
-        for values in samples.T:
-            gaps = np.isnan(values)
-            is_short = gap_lengths(gaps) <= _SHORT_GAP
-            is_short[len(gaps) - int((~gaps)[::-1].argmax()) :] = False  # at the end, the model knows better
-            values[is_short] = bridged(values)[is_short]
-    return samples
 
 
 def check_channels(models: Sequence[Model], channels: int) -> None:

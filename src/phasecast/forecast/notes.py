@@ -38,6 +38,8 @@ def forecast_notes(made: Continuation, name: Hashable, fitted: Predictor, gaps: 
 
 def _history_notes(made: Continuation, fitted: Predictor, gaps: int, outliers: int) -> list[str]:
     notes = []
+    if count := np.count_nonzero(np.isnan(made.origin.recent) & ~np.isnan(made.origin.interpolated)):
+        notes.append(f"Values in short gaps of single channels, interpolated in the history: {count:,}.")
     if made.gaps > gaps:
         notes.append(f"Gaps in the history, filled by the model: {made.gaps:,}.")
     if made.outliers > outliers:

@@ -1,6 +1,7 @@
 """The point from which a forecast starts."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from phasecast.base.arrays import Array, complete_rows
 from phasecast.base.errors import InputError
 from phasecast.base.model_file import storable
 from phasecast.base.series import Layout, Series, in_time_order, numbers
+from phasecast.forecast.screening.scattered_gaps import interpolate_scattered_gaps
 
 _MAX_GAP = 100_000
 
@@ -24,11 +26,16 @@ class Origin:
     @classmethod
     def at_end_of(cls, samples: Array, layout: Layout, context: int) -> Origin:
         """Keeps twice the context before the last complete sample: the older half serves to fill gaps in the newer."""
-        complete = complete_rows(samples)
+        complete = complete_rows(interpolate_scattered_gaps(samples))
         if not complete.any():
             raise InputError("The series has no sample in which every channel is present, so no forecast can start.")
         end = len(samples) - int(complete[::-1].argmax())
         return cls(samples[max(end - 2 * context, int(complete.argmax())) :].copy(), layout)
+
+    @cached_property
+    def interpolated(self) -> Array:
+        """The samples as a forecast reads them. `recent` keeps every gap, so that an update is read like a history."""
+        return interpolate_scattered_gaps(self.recent)
 
     def extended(self, rows: Array | pd.DataFrame, context: int) -> Origin:
         """This origin moved on over further rows. Dated ones must follow on, and absent dates become gaps."""

@@ -96,7 +96,7 @@ class Preprocessing:
 
     def plain(self, origin: Origin) -> Array:
         """The origin's samples without the calendar's peaks."""
-        return without_peaks(self.calendar_peaks, origin.recent, origin.layout)
+        return without_peaks(self.calendar_peaks, origin.interpolated, origin.layout)
 
 
 def preprocess(

@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from scipy.spatial.distance import cdist
 
 from phasecast.base.arrays import Array, spread_evenly
@@ -67,8 +67,7 @@ def local_slopes(radii: Array, sums: dict[int, Array], fitted: Range, dimension:
             slopes = (logs[2:] - logs[:-2]) / np.log(radii[2:] / radii[:-2])
             axes.semilogx(radii[1:-1], slopes, color=colour, linewidth=1.2, label=f"{embedding} coordinates")
         axes.set(xlabel="radius, in standard deviations", ylabel="d ln C / d ln r")
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.xaxis.set_minor_formatter(NullFormatter())
+        _label_log_axis(axes)
         axes.set_ylim(0, 2 * dimension + 1 if dimension else max(sums) + 2)
         if fitted and dimension:
             _show_fit(axes, np.array(fitted), np.full(2, dimension), f"dimension {dimension:.2f}")
@@ -76,6 +75,13 @@ def local_slopes(radii: Array, sums: dict[int, Array], fitted: Range, dimension:
 
     caption = "The local slope of the correlation sum C. A plateau that all embeddings share is the dimension."
     return Chart("Correlation dimension", caption + ("" if fitted else " No range was fitted."), draw)
+
+
+def _label_log_axis(axes: Axes) -> None:
+    """Plain numbers, with some between the powers of ten where there are too few of those."""
+    low, high = axes.get_xlim()
+    ticks = MaxNLocator(5) if high < 10 * low else LogLocator(subs=(1, 3) if high < 300 * low else (1,))
+    axes.xaxis.set(major_locator=ticks, major_formatter="{x:g}", minor_locator=NullLocator())
 
 
 def _show_fit(axes: Axes, x: Array, y: Array, label: str) -> None:
@@ -128,8 +134,7 @@ def periodogram(periods: Array, power: Array, marks: dict[str, list[float]], uni
             if marked:
                 axes.plot(marked, np.full(len(marked), 1.07 * heights.max()), marker, color=colour, label=label)
         axes.set(xlabel=f"period, in {unit}s", ylabel="variance explained, %", ylim=(0, 1.3 * heights.max() or 1))
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.xaxis.set_minor_formatter(NullFormatter())
+        _label_log_axis(axes)
         axes.legend(frameon=False, fontsize="small", ncols=3, loc="upper right", borderaxespad=0.1)
 
     caption = (

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from phasecast.plots.style import panels
+from phasecast.plots.style import lone_panel, panels
 from phasecast.plots.svg import to_svg
 
 
@@ -34,7 +34,7 @@ def as_figure(charts: Sequence[Chart], wide: bool = False) -> Figure:
 
 def as_svg(chart: Chart, size: tuple[float, float]) -> bytes:
     """One chart without its title. The browser sets the text, so any script shows."""
-    figure, (axes,) = panels(size=size)
+    figure, axes = lone_panel(size)
     chart.draw(axes)
     return to_svg(figure)
 

@@ -86,6 +86,10 @@ def kinds() -> list[tuple[float, list[TrendModel]]]:
     ]
 
 
+_MODELS = sum(len(kind) for _, kind in kinds())
+_SAMPLES_A_PASS = 4  # for which a state stays in the registers
+
+
 class Bank(NamedTuple):
     """The Kalman filters of all the models, whose gains do not depend on the data. The last axis is the model's."""
 
@@ -106,40 +110,65 @@ def bank() -> Bank:
     transitions, disturbances, covariance = map(np.array, zip(*(model.matrices() for model in models), strict=True))
     white = np.array([model.white**2 for model in models])
     gains, covariances = np.empty((CONTEXT, 5, len(models))), np.empty((CONTEXT, len(models), 4, 4))
-    for time in range(CONTEXT):
-        shared = covariance @ OBSERVED
-        precision = 1 / (shared @ OBSERVED + white)
-        gains[time, :4], gains[time, 4] = shared.T * precision, precision
-        covariance = covariance - shared[:, :, None] * shared[:, None] * precision[:, None, None]
-        covariance = covariances[time] = transitions @ covariance @ transitions.mT + disturbances
+    memories = np.array(np.einsum("mii->im", transitions)[1:], order="C")
+    riccati(memories, disturbances, white, covariance, gains, covariances)
     priors = np.concatenate([np.full(len(kind), prior / len(kind)) for prior, kind in kinds()])
     log_priors = np.log(priors) + np.log(gains[:, 4]).cumsum(axis=0) / 2
-    memories = np.array(np.einsum("mii->im", transitions)[1:], order="C")
     has_slope, is_renewed = np.array([(model.slope > 0, model.is_renewed) for model in models]).T
     return Bank(memories, gains, log_priors, covariances, transitions, disturbances, white, has_slope, is_renewed)
 
 
-@kernel
+@kernel(borrow=True)
+def riccati(memories: Array, disturbances: Array, white: Array, covariance: Array, gains: Array, after: Array) -> None:
+    """Fill in the bank's `gains`, and the covariance `after` each sample. The first `covariance` is overwritten."""
+    for time in range(len(gains)):
+        for m in range(len(white)):
+            old, new, gain = covariance[m], after[time, m], gains[time, :, m]
+            precision = gain[4] = 1 / (old[0, 0] + old[0, 3] + old[3, 0] + old[3, 3] + white[m])
+            for i in range(4):
+                gain[i] = (old[i, 0] + old[i, 3]) * precision
+            for i in range(4):
+                shared = old[i, 0] + old[i, 3]
+                for j in range(4):
+                    old[i, j] -= shared * gain[j]
+            for side in range(2):  # the transition acts on the rows, and then on the columns
+                given, moved = (new, old) if side else (old, new)
+                for j in range(4):
+                    moved[j, 0], moved[j, 1] = given[0, j] + given[1, j], memories[0, m] * given[1, j] + given[2, j]
+                    moved[j, 2], moved[j, 3] = memories[1, m] * given[2, j], memories[2, m] * given[3, j]
+            for i in range(4):
+                for j in range(4):
+                    new[i, j] = old[i, j] = old[i, j] + disturbances[m, i, j]
+
+
+@kernel(inline=True)
+def _filter(memories: Array, gains: Array, samples: Array, count: int, state: Array) -> None:
+    """Take in the first `count` samples. The arrays are flat, since constant offsets let the loop vectorise."""
+    n = _MODELS
+    for m in range(n):
+        level, slope, bend, red, total = state[m], state[n + m], state[2 * n + m], state[3 * n + m], state[4 * n + m]
+        for time in range(count):
+            at, error = 5 * n * time + m, samples[time] - level - red
+            slope, bend = slope + gains[n + at] * error, bend + gains[2 * n + at] * error
+            level, red = level + gains[at] * error + slope, memories[2 * n + m] * (red + gains[3 * n + at] * error)
+            slope, bend = memories[m] * slope + bend, memories[n + m] * bend
+            total += error * error * gains[4 * n + at]
+        state[m], state[n + m], state[2 * n + m], state[3 * n + m], state[4 * n + m] = level, slope, bend, red, total
+
+
+@kernel(borrow=True)
 def filter_all(memories: Array, gains: Array, histories: Array, states: Array) -> None:
-    """Add to `states` (histories, 5, models) the state after each history, and its sum of squared innovations."""
-    for row in range(len(histories)):
-        level, slope, bend, red, squares = (
-            states[row, 0],
-            states[row, 1],
-            states[row, 2],
-            states[row, 3],
-            states[row, 4],
-        )
-        for time in range(histories.shape[1]):
-            sample, gain = histories[row, time], gains[time]
-            for m in range(len(level)):
-                error = sample - level[m] - red[m]
-                squares[m] += error * error * gain[4, m]
-                slope_now, bend_now = slope[m] + gain[1, m] * error, bend[m] + gain[2, m] * error
-                level[m] += gain[0, m] * error + slope_now
-                slope[m] = memories[0, m] * slope_now + bend_now
-                bend[m] = memories[1, m] * bend_now
-                red[m] = memories[2, m] * (red[m] + gain[3, m] * error)
+    """Add to `states` (histories, 5 × models) the state after each history, and its sum of squared innovations.
+
+    `memories` and `gains` are those of the bank, flattened.
+    """
+    length = histories.shape[1]
+    for start in range(0, length, _SAMPLES_A_PASS):
+        for row in range(len(histories)):
+            if start + _SAMPLES_A_PASS <= length:
+                _filter(memories, gains[5 * _MODELS * start :], histories[row, start:], _SAMPLES_A_PASS, states[row])
+            else:
+                _filter(memories, gains[5 * _MODELS * start :], histories[row, start:], length - start, states[row])
 
 
 @kernel

@@ -49,8 +49,8 @@ class Posterior(NamedTuple):
         states = np.zeros((len(histories), 5, len(filters.white)))
         states[:, 0] = histories[:, :1]
         for start, count in pairwise([0, *counts]):
-            samples = np.array(histories[:, start:count], order="C")
-            filter_all(filters.memories, filters.gains[start:count], samples, states)
+            samples, gains = np.array(histories[:, start:count], order="C"), filters.gains[start:count]
+            filter_all(filters.memories.ravel(), gains.ravel(), samples, states.reshape(len(states), -1))
             weights, evidence = normalised(_scores(states, count))
             posteriors.append(cls(states.copy(), weights, evidence + math.lgamma(max(count - 1, 1) / 2), count))
         return posteriors

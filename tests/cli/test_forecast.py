@@ -129,6 +129,22 @@ def test_standard_input_in_a_real_process(file):
     assert pd.read_csv(io.BytesIO(done.stdout))["forecast"].tolist() == pytest.approx([cycle(300)[-1]] * 2)
 
 
+def test_a_forecast_leaves_the_heavy_imports_until_they_are_used(tmp_path):
+    (tmp_path / "y.csv").write_text("\n".join(map(str, range(50))))
+    script = (
+        "import sys; from phasecast.cli import run; assert run() == 0; "
+        "heavy = {'scipy.stats._stats_py', 'scipy.signal', 'numba.np.linalg', 'sympy', 'matplotlib'}; "
+        "print(heavy & set(sys.modules)); "
+        "from scipy import stats; from scipy.stats.qmc import Sobol; print(stats.norm.cdf(0))"
+    )
+    command = [sys.executable, "-c", script, "forecast", "y.csv", "--horizon", "2", "--model", "linear"]
+    for _ in range(2):  # the first run may have to compile
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+        if "Compiling" not in done.stderr:
+            break
+    assert done.stdout.endswith("set()\n0.5\n")
+
+
 def test_help_imports_no_numerical_library():
     script = (
         "import sys; from phasecast.cli import app, main; main(['--help']); "

@@ -1,7 +1,7 @@
 """Outliers and short gaps, either of which would hide the structure of all the rest."""
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+import scipy  # loads each subpackage on first use
 
 from phasecast.base.arrays import Array, gap_lengths
 from phasecast.forecast.screening.outliers import drop_outliers, outlier_jumps
@@ -37,6 +37,7 @@ def with_short_gaps_filled(signal: Array) -> Array:
 
 def _filled(signal: Array) -> Array:
     gaps, filled = np.isnan(signal), signal.copy()
-    if np.count_nonzero(~gaps) > 1:
-        filled[gaps] = CubicSpline(np.flatnonzero(~gaps), signal[~gaps], extrapolate=False)(np.flatnonzero(gaps))
+    if gaps.any() and np.count_nonzero(~gaps) > 1:
+        spline = scipy.interpolate.CubicSpline(np.flatnonzero(~gaps), signal[~gaps], extrapolate=False)
+        filled[gaps] = spline(np.flatnonzero(gaps))
     return filled

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from phasecast.base.arrays import Array, Mask
 
@@ -84,7 +84,7 @@ def interval_around(value: float, left_out: Array, bend: float) -> tuple[float, 
     """A 95% interval from the jackknife, widened by how much the slope depends on the range or the embedding."""
     left_out = left_out[np.isfinite(left_out)]
     count = max(len(left_out), 2)
-    sampling = stats.t.ppf(0.975, count - 1) * np.sqrt(count - 1) * (left_out.std() if len(left_out) > 1 else value)
+    sampling = special.stdtrit(count - 1, 0.975) * np.sqrt(count - 1) * (left_out.std() if len(left_out) > 1 else value)
     # A block holds only one end of each of its pairs, so leaving it out shows about half of the variance.
     reach = float(np.hypot(np.sqrt(2) * sampling, bend))
     return value - reach, value + reach

@@ -6,7 +6,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 
 from phasecast.analysis.correlation import RADII, fit_counts, pair_counts
 from phasecast.analysis.estimate import BLOCKS, SlopeEstimate
@@ -91,7 +90,8 @@ def _estimate(times: Array, growth: Array, disagreement: float, runs: LongRuns) 
     """`growth` (runs, times) is in natural logarithms, and so is the `disagreement` between models at its end."""
     total, curve = growth[:, -1], np.log(_APART) + np.append(0, growth.mean(axis=0))
     value = float(total.mean() / times[-1])
-    reach = float(np.linalg.norm([2 * stats.sem(total), disagreement, _MODEL_BIAS * total.mean()]) / times[-1])
+    standard_error = total.std(ddof=1) / np.sqrt(len(total))
+    reach = float(np.linalg.norm([2 * standard_error, disagreement, _MODEL_BIAS * total.mean()]) / times[-1])
     note, span = f"Twin runs part at this rate in {runs.description}.", (0.0, float(times[-1]))
     interval = value - reach, value + reach
     return SlopeEstimate(value, note, interval, span, x=np.append(0, times), curves=curve[None], modelled=True)

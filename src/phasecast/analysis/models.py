@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+import pandas as pd
 
 from phasecast.analysis.reconstruction import Reconstruction
 from phasecast.base.arrays import Array, centre_and_spread, complete_rows, spread_evenly
@@ -59,7 +59,7 @@ def _unskewed(samples: Array) -> Array:
     """Spiky channels on a logarithmic scale, which unfolds their quiet spells and changes no invariant."""
     samples = samples.copy()
     for values in samples.T:
-        skew = stats.skew(values[~np.isnan(values)])
+        skew = pd.Series(values).skew()
         if abs(skew) > 2:
             height = np.sign(skew) * values - np.nanmin(np.sign(skew) * values)
             values[:] = np.log(height + (np.nanmedian(height) or 1.0))

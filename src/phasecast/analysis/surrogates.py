@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
-from scipy import fft, special, stats
+import pandas as pd
+from scipy import fft, special
 
 from phasecast.analysis.reconstruction import MIN_VECTORS, Reconstruction, typical_stretch
 from phasecast.base.arrays import Array, Indices, Mask, bridge_gaps, run_lengths, spread_evenly
@@ -47,7 +48,7 @@ def surrogate_test(space: Reconstruction, seed: int, n_jobs: int | None) -> Surr
     if np.count_nonzero(run_lengths(~gaps) > dimension * delay) < MIN_VECTORS:
         return SurrogateTest(None, "The series, or each stretch between its gaps, is too short to test.")
     # Ranks undo any monotonic distortion.
-    signal = special.ndtri(stats.rankdata(signal, nan_policy="omit") / (np.count_nonzero(~gaps) + 1))
+    signal = special.ndtri(pd.Series(signal).rank().to_numpy() / (np.count_nonzero(~gaps) + 1))
     bridge_gaps(signal[:, None])
     starts = delay_vectors(np.where(gaps, np.nan, signal), dimension + 1, delay)[1]
     prediction_error = partial(_prediction_error, starts=starts, dimension=dimension, delay=delay, theiler=theiler)

@@ -24,6 +24,7 @@ from phasecast.cli.monitoring import anomalies, segment
 from phasecast.cli.reproduce_coevolution import coevolution
 from phasecast.cli.reproduce_conceptors import conceptors
 from phasecast.cli.simulate import simulate
+from phasecast.cli.startup import start_quickly
 
 BAD_INPUT = 2
 SIGNALLED = 128  # plus the signal's number, as in a shell
@@ -49,8 +50,7 @@ app.command(reproduce)
 
 def run() -> int:
     """`main`, for a process that ends with it."""
-    # Importing creates a million lasting objects. Sweeping them as they come, and again at exit, takes half a second.
-    gc.set_threshold(500_000)
+    start_quickly()
     for number in signal.Signals:
         if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:  # not under nohup
             signal.signal(number, _exit_cleanly)

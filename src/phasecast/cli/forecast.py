@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -14,6 +14,10 @@ from phasecast.cli.models import DEFAULT_MODEL_OPTIONS, ModelOptions
 from phasecast.cli.outputs import Output, check_targets, data_stream, notify
 from phasecast.cli.reports import Report, writing_report
 from phasecast.cli.workers import Cluster
+
+if TYPE_CHECKING:
+    from phasecast.discovery.system import DynamicalModel
+    from phasecast.forecast.forecaster import Forecaster
 
 Level = Annotated[float | None, Parameter(allow_leading_hyphen=True)]
 
@@ -101,14 +105,8 @@ def forecast(
 
     check_count("--horizon", horizon, maximum=MAX_HORIZON)
     fields = Fields(**asked, seed=choice.seed)
-    saved = pc.load(load) if load else None
-    if saved is not None and not isinstance(saved, pc.Forecaster | pc.DynamicalModel):
-        raise InputError(f"{load} holds no forecaster: its model is of the class {type(saved).__name__}.")
-    if isinstance(saved, pc.DynamicalModel) and choice.bounds:
-        raise InputError(f"{load} holds equations, which take no --bounds.")
-    if isinstance(saved, pc.Forecaster) and choice.bounds:
-        saved.preprocessing_ = replace(saved.preprocessing_, limits=saved.preprocessing_.limits.within(choice.bounds))
-    if isinstance(saved, pc.DynamicalModel):
+    saved = _loaded(load, choice.bounds) if load else None
+    if saved is not None and not isinstance(saved, pc.Forecaster):
         exog = exog or saved.inputs
         if not reading.column and len(saved.columns) + len(exog) > 1:
             reading = replace(reading, column=list(map(str, saved.columns)) or None)
@@ -120,7 +118,7 @@ def forecast(
         )
     model = saved or choice.build(horizon).fit(frame, drivers)
     table = forecast_table(fields.of(model, horizon, frame, drivers))
-    notify(str(model) if isinstance(model, pc.DynamicalModel) else model.summary(horizon, frame, drivers))
+    notify(model.summary(horizon, frame, drivers) if isinstance(model, pc.Forecaster) else str(model))
     with (
         writing_report(
             report, lambda: pc.report.forecast_page(model, frame, horizon, level, file, choice.jobs, drivers)
@@ -132,3 +130,16 @@ def forecast(
         if save:
             write_model(model, save)
     return 0
+
+
+def _loaded(path: Path, bounds: tuple[float, float] | None) -> Forecaster | DynamicalModel:
+    import phasecast as pc
+
+    saved = pc.load(path)
+    if not isinstance(saved, pc.Forecaster | pc.DynamicalModel):
+        raise InputError(f"{path} holds no forecaster: its model is of the class {type(saved).__name__}.")
+    if bounds:
+        if isinstance(saved, pc.DynamicalModel):
+            raise InputError(f"{path} holds equations, which take no --bounds.")
+        saved.preprocessing_ = replace(saved.preprocessing_, limits=saved.preprocessing_.limits.within(bounds))
+    return saved

@@ -1,10 +1,10 @@
 """First guesses at a flow: invent the hidden variables, and regress the velocities on them."""
 
 import numpy as np
-import scipy
 
 from phasecast.base.arrays import Array
 from phasecast.numerics import Ridge
+from phasecast.numerics.autoregression import autoregress
 from phasecast.numerics.monomials import monomials
 
 
@@ -52,6 +52,6 @@ def invent_states(observed: Array, states: int, period: float, rng: np.random.Ge
                 drive = terms @ mixture
             # A variable that is unstable by itself integrates the future rather than the past.
             order = slice(None, None, -1 if rng.random() < 0.15 else 1)
-            column = scipy.signal.lfilter([1, 1], [1, -np.exp(-1 / memory)], (drive - drive.mean())[order])[order]
+            column = autoregress(np.exp(-1 / memory), np.convolve((drive - drive.mean())[order], [1, 1])[:-1])[order]
         columns.append((column - column.mean()) / (column.std() + 1e-30))
     return np.array(columns).T

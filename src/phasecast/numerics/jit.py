@@ -15,6 +15,7 @@ from typing import Any, cast, overload
 import numba
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.cpu import CPUTargetOptions
+from numba.core.runtime import rtsys
 
 
 @cache
@@ -40,7 +41,9 @@ def _announce_no_cache() -> None:
 class _DiskCache(FunctionCache):
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
-            compiled = super().load_overload(signature, context)
+            # Numba would first import all that its compiler knows, which takes longer than many a whole fit.
+            rtsys.initialize(context)
+            compiled = self._load_overload(signature, context)
         except Exception:  # a damaged pickle can raise anything
             compiled = None
             self._forget()
@@ -116,7 +119,8 @@ def _attach_cache(dispatcher: Any, function: Callable[..., Any]) -> None:
     except RuntimeError:  # no folder is writable
         dispatcher._cache = _NoCache()
         return
-    if hasattr(dispatcher, "_cache") and hasattr(getattr(disk, "_cache_file", None), "_source_stamp"):
+    parts = (dispatcher, "_cache"), (disk, "_load_overload"), (getattr(disk, "_cache_file", None), "_source_stamp")
+    if all(hasattr(*part) for part in parts):
         disk._cache_file._source_stamp = _fingerprint()
         dispatcher._cache = disk
     else:

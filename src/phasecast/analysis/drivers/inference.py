@@ -12,6 +12,7 @@ from phasecast.analysis.drivers.panel import Panel
 from phasecast.analysis.drivers.score_test import FINEST, Link, score_test
 from phasecast.analysis.drivers.terms import ScaledChannel, cause_terms, fit_groups, lag_bands, own_terms, standardised
 from phasecast.base.arrays import Array
+from phasecast.numerics.autoregression import autoregress
 from phasecast.numerics.relevance import Relevance
 from phasecast.phase_space.periods import cycle_length
 
@@ -99,7 +100,7 @@ def _roots(residuals: Array, target: Array, latest: Array, course: Array) -> Arr
     sizes = np.minimum(np.abs(residuals) / (np.abs(residuals).mean() + 1e-300), 2 * _OUTLYING)
     ranks = 2 * np.argsort(np.argsort([latest, target - residuals], kind="stable")) / len(target) - 1
     groups = [scipy.special.eval_legendre(np.arange(1, 5), each[:, None]) for each in ranks]
-    groups += [scipy.signal.lfilter([0, 1], [1, -kept], sizes - 1)[:, None] for kept in _VOLATILITY_MEMORIES]
+    groups += [autoregress(kept, np.append(0, sizes[:-1] - 1))[:, None] for kept in _VOLATILITY_MEMORIES]
     expected = sizes - fit_groups([*map(standardised, groups), course], sizes).residuals
     roots = 1 / np.sqrt(np.maximum(expected, 0) ** 2 + _LEAST_VARIANCE)
     scores = np.abs(residuals * roots) + 1e-300

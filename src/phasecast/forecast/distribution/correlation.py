@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy  # loads each subpackage on first use
 from numpy.lib.stride_tricks import sliding_window_view
 
 from phasecast.base.arrays import Array, spread_evenly
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.models.protocol import MAX_JOINT_CHANNELS
 from phasecast.models.validation import CHANNELS_AT_FULL_COUNT, mean_known
+from phasecast.numerics.autoregression import autoregress
 from phasecast.numerics.draws import paired_normals
 
 _MAX_ORDER, _SAMPLES_A_LAG = 32, 4
@@ -17,7 +17,7 @@ _FITTED_VALUES = 20_000
 _ROOT_ROWS, _POOLED_PATHS = 300, 200
 _GROWN = 0.3  # of the last errors
 _PRIOR_SPREAD = 0.2  # of each weight
-_SMOOTH = np.array([1.0, -2.0, 1.0])  # a walk of the slope
+_SMOOTH = np.array([2.0, -1.0])  # a walk of the slope
 
 
 @storable("error correlation", "order memory mixing")
@@ -73,7 +73,7 @@ class ErrorCorrelation:
         """
         scores = paired_normals(count, (len(growth), self.mixing.shape[1]), rng) @ self.mixing.T
         for channel, weights in enumerate(self.memory):
-            scores[:, :, channel], sizes = _standardised(scores[:, :, channel], np.append(1.0, -weights))
+            scores[:, :, channel], sizes = _standardised(scores[:, :, channel], weights)
             if (first := int((growth[:, channel] > 1).argmax())) > 0:
                 kept = np.minimum(sizes[first:] / sizes[first - 1] / growth[first:, channel], 1)
                 smooth = _standardised(paired_normals(count, kept.shape, rng), _SMOOTH)[0]
@@ -81,10 +81,10 @@ class ErrorCorrelation:
         return scores
 
 
-def _standardised(noise: Array, recursion: Array) -> tuple[Array, Array]:
+def _standardised(noise: Array, weights: Array) -> tuple[Array, Array]:
     """An autoregression of white `noise` (paths, leads) over its standard deviation at each lead, and that."""
-    sizes = np.sqrt(np.cumsum(scipy.signal.lfilter([1.0], recursion, np.arange(noise.shape[1]) == 0) ** 2))
-    return scipy.signal.lfilter([1.0], recursion, noise) / sizes, sizes
+    sizes = np.sqrt(np.cumsum(autoregress(weights, np.arange(noise.shape[1]) == 0) ** 2))
+    return autoregress(weights, noise) / sizes, sizes
 
 
 def _memory(errors: Array, sizes: Array, prior: Array, samples: int) -> Array:

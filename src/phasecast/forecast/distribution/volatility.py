@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-import scipy  # loads each subpackage on first use
 
 from phasecast.base.arrays import Array, Indices, spread_evenly
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.models.recordings import Recordings, usable_steps
 from phasecast.models.validation import affordable_origins, mean_known
+from phasecast.numerics.autoregression import autoregress
 from phasecast.phase_space.embedding import delay_windows
 
 MEMORY = 576  # samples of a history that count
@@ -108,7 +108,7 @@ def _surprises(filters: Array, values: Array, usable: np.ndarray) -> Array:
     """The running means (spans, samples, channels) of the filters' absolute errors at the usable samples."""
     errors = [np.convolve(each, row[1:])[: len(each)] + row[0] for row, each in zip(filters, values.T, strict=True)]
     rows = np.vstack([np.abs(errors) * usable, usable])
-    sums = np.array([scipy.signal.lfilter([1.0], [1.0, 1 / span - 1], rows) for span in _SPANS])
+    sums = np.array([autoregress(1 - 1 / span, rows) for span in _SPANS])
     overall = rows[:-1].sum(axis=1, keepdims=True) / max(usable.sum(), 1)  # stands in before the first
     return ((sums[:, :-1] + 1e-6 * overall) / (sums[:, -1:] + 1e-6)).mT
 

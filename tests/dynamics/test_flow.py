@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from phasecast.dynamics.flow import Flow
+from phasecast.dynamics.integrator import midpoint_sensitivities
 from reference import forecast as plain
 
 RNG = np.random.default_rng(0)
@@ -32,3 +33,19 @@ def test_the_filters_gradients_are_exact_where_the_flow_is():
     nudged = [replace(FLOW, coefficients=FLOW.coefficients + h * direction).filter(observed) for h in (1e-6, -1e-6)]
     slope = (nudged[1].innovations - nudged[0].innovations) / 2e-6
     np.testing.assert_allclose(FLOW.filter(observed, gradients=True).gradients @ direction.ravel(), slope, atol=1e-6)
+
+
+def test_the_midpoint_sensitivities_equal_their_twin():
+    bundle = np.random.default_rng(1).standard_normal((3, 34))
+    transition, forcing = plain.midpoint_sensitivities(FLOW, bundle[:, 0])
+    state = plain.flow_step(FLOW, bundle[:, 0])
+    expected = np.column_stack([state, transition, transition @ bundle[:, 4:] + forcing])
+    midpoint_sensitivities(FLOW.field, np.array(state), bundle, np.empty_like(bundle), np.ones((1, 10)))
+    np.testing.assert_allclose(bundle, expected, atol=1e-8)
+
+
+def test_a_rough_filter_is_near_the_exact_one():
+    observed = np.sin(np.arange(12.0) / 3)[:, None]
+    exact, rough = (FLOW.filter(observed, True, is_rough) for is_rough in (False, True))
+    assert 0 < np.abs(rough.path - exact.path).max() < 1e-2
+    assert np.abs(rough.gradients - exact.gradients).max() < 0.02 * np.abs(exact.gradients).max()

@@ -35,6 +35,14 @@ def flow_step(flow, state):
     return solve_ivp(velocity, (0, 1), state, "DOP853", rtol=1e-13, atol=1e-13).y[:, -1]
 
 
+def midpoint_sensitivities(flow, state):
+    """The second-order derivatives of a step by its start and by the coefficients, from the Jacobian halfway."""
+    middle, same = (state + flow_step(flow, state)) / 2, np.eye(flow.states)
+    differences = [monomials(middle + h, flow.degree) - monomials(middle - h, flow.degree) for h in 1e-5 * same]
+    jacobian = flow.coefficients @ np.transpose(differences) / 2e-5
+    return same + jacobian + jacobian @ jacobian / 2, np.kron(same + jacobian / 2, monomials(middle, flow.degree))
+
+
 def kalman_filter(flow, observed):
     """The filtered states and the innovations of one observed channel, with Jacobians by central differences."""
     state, covariance, path, innovations = np.zeros(flow.states), np.eye(flow.states), [], []

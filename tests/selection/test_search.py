@@ -30,6 +30,22 @@ def test_noisy_chaos_is_tuned_for_valid_time_only_far_past_its_horizon(horizon, 
     assert auto(horizon).fit(noisy).objective_ == objective
 
 
+def test_equations_that_leave_only_noise_end_the_search():
+    x = systems.rossler(2400, dt=0.15)[:, 0]
+    model = pc.AutoForecaster().fit(x[:2300] + 0.2 * systems.white_noise(2300))
+    tried = model.search_.table()["family"].value_counts()
+    assert tried["flow"] <= 2
+    assert "reservoir" not in tried
+    assert np.abs(model.predict(100) - x[2300:]).mean() < 0.15 * x.std()
+
+
+def test_a_short_record_of_seasons_and_noise_gets_only_first_tries():
+    y = np.sin(np.arange(500) * np.pi / 6) + systems.white_noise(500)
+    usual, thorough = (pc.AutoForecaster(12, budget=budget).fit(y).search_.table() for budget in (1, 1.01))
+    assert 2 * len(usual) < len(thorough)
+    assert usual["NRMSE"].min() < 1.02 * thorough["NRMSE"].min()
+
+
 def test_a_map_is_recognised_as_deterministic():
     x = systems.henon(1030)[:, 0]
     model = auto(30).fit(x[:1000])

@@ -14,6 +14,7 @@ from phasecast.dynamics.starts import regress_field, whiten_hidden
 from phasecast.numerics.monomials import monomials
 
 _FIRST_DAMPING = 1e-2
+_SETTLED, _SETTLED_IF_ROUGH = 2e-5, 2e-4  # the gain of a step after which no other is taken
 _SETTLING = 120  # at most this many first samples, in which the filter finds the state, are not scored
 
 
@@ -31,8 +32,8 @@ class Scored:
 class Descent:
     """Improves one flow. `power` is 2 for Gaussian noise; clean data wants less, since a few errors dwarf the rest."""
 
-    def __init__(self, flow: Flow, power: float, rounds: int = 0) -> None:
-        self.flow, self.power = flow, power
+    def __init__(self, flow: Flow, power: float, rounds: int = 0, is_rough: bool = False) -> None:
+        self.flow, self.power, self.is_rough = flow, power, is_rough
         self.loss, self.damping, self.rounds = np.inf, _FIRST_DAMPING, rounds
 
     def improve(self, observed: Array, steps: int, tune_filter: bool = False, may_sharpen: bool = True) -> Descent:
@@ -46,13 +47,13 @@ class Descent:
             self.damping, self.rounds = min(self.damping, _FIRST_DAMPING), self.rounds + 1
             for _ in range(steps if np.isfinite(fit.loss) else 0):
                 earlier, fit = fit, self._step(fit, observed)
-                if earlier.loss - fit.loss < 2e-5:
+                if earlier.loss - fit.loss < (_SETTLED_IF_ROUGH if self.is_rough else _SETTLED):
                     break
         self.flow, self.loss = fit.flow, fit.loss
         return self
 
-    def _score(self, flow: Flow, observed: Array, gradients: bool = False) -> Scored:
-        filtered = flow.filter(observed, gradients)
+    def _score(self, flow: Flow, observed: Array) -> Scored:
+        filtered = flow.filter(observed, is_rough=self.is_rough)
         scored = ~np.isnan(filtered.innovations)
         scored[: min(len(observed) // 5, _SETTLING)] = False
         residuals, variances = np.where(scored, filtered.innovations, 0.0).ravel(), filtered.variances.ravel()
@@ -64,7 +65,7 @@ class Descent:
 
     def _step(self, fit: Scored, observed: Array) -> Scored:
         flow, weights = fit.flow, fit.weights
-        jacobian = flow.filter(observed, gradients=True).gradients.reshape(len(weights), -1) * weights[:, None]
+        jacobian = flow.filter(observed, True, self.is_rough).gradients.reshape(len(weights), -1) * weights[:, None]
         normal = jacobian.T @ jacobian
         if not np.isfinite(normal).all() or not normal.any():
             return fit

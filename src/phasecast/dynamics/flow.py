@@ -69,8 +69,8 @@ class Flow:
     def scheme(self) -> Scheme:
         return runge_kutta(8, 2 ** (self.precision - 1)) if self.precision else runge_kutta(4)
 
-    def filter(self, observed: Array, gradients: bool = False) -> Filtered:
-        """Run the filter over observations (times, channels)."""
+    def filter(self, observed: Array, gradients: bool = False, is_rough: bool = False) -> Filtered:
+        """Run the filter over observations (times, channels). Rough derivatives are enough to search noisy ones."""
         observed = np.array(observed.reshape(len(observed), self.channels), np.float64, order="C")
         path, surprises = np.empty((len(observed), self.states)), np.empty((2, *observed.shape))
         slopes = np.zeros((*observed.shape, self.coefficients.size if gradients else 0))
@@ -87,6 +87,7 @@ class Flow:
             surprises,
             slopes,
             covariance,
+            is_rough,
         )
         return Filtered(path, surprises[0], surprises[1], slopes, covariance)
 

@@ -1,5 +1,6 @@
 """Fit a flow to observations, by a tournament of descents from many first guesses."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,8 +22,11 @@ MAX_COEFFICIENTS = 400
 _ROUNDS = ((24, 4, 0.5), (10, 8, 0.5), (5, 12, 0.5), (3, 16, 1.0), (1, 25, 1.0))
 _QUICK_ROUNDS = ((32, 3, 0.33), (12, 6, 0.33), (5, 10, 0.5), (2, 16, 0.75), (1, 20, 1.0), (1, 12, 1.0), (1, 12, 1.0))
 _GUESSES = 80
+_FIRST_HEAT = 6  # guesses that go first on a noisy record. Where the true flow is easily found, they find it
 _FAINT = 1e-3
-_CLEAN_STRETCH, NOISY_STRETCH, _LONGEST_STRETCH = 600, 1200, 3000
+NEAR_NOISE = 0.12  # in log likelihood a value: how near the true flow comes to the noise
+_TRUSTED = 1e-3  # a disturbance, as a share of the noise's variance. Most wrong flows need ten times that or more
+_CLEAN_STRETCH, NOISY_STRETCH, _LONGEST_STRETCH = 600, 1200, 4000
 
 
 @dataclass(frozen=True)
@@ -45,9 +49,18 @@ class Identification:
         if self.states < record.shape[1] or self.states * monomial_count(self.states, self.degree) > MAX_COEFFICIENTS:
             raise InputError("A flow needs a variable for each channel, and a limited number of coefficients.")
         observed = record[-(NOISY_STRETCH if self.noise else _CLEAN_STRETCH) :]
-        descents = [Descent(flow, 2.0 if self.noise else 0.5) for flow in self._guesses(observed, stride)]
+        guesses, winners = self._guesses(observed, stride)[: _ROUNDS[0][0]], []
+        for heat in filter(None, [guesses[:_FIRST_HEAT], guesses[_FIRST_HEAT:]] if self.noise else [guesses]):
+            winners.append(self._tournament(heat, observed))
+            if self._is_settled(winners[-1]):
+                break
+        return self._finished(min(winners, key=lambda descent: descent.loss).flow, record)
+
+    def _tournament(self, guesses: list[Flow], observed: Array) -> Descent:
+        descents = [Descent(flow, 2.0 if self.noise else 0.5, is_rough=self.noise > _FAINT) for flow in guesses]
         for kept, steps, share in _ROUNDS if len(descents) > 1 else ((1, 4, 1.0),) * 3:
-            descents = descents[:kept]
+            is_decided = self._is_settled(descents[0])
+            descents = descents[: 1 if is_decided else math.ceil(kept * len(guesses) / _ROUNDS[0][0])]
             for descent in descents:
                 if share == 1.0 and not self.noise:
                     descent.flow = self._filtered(descent.flow, gentle=False)
@@ -55,9 +68,18 @@ class Identification:
                     observed[: max(int(share * len(observed)), MIN_SAMPLES)], steps, bool(self.noise), share == 1.0
                 )
                 if descent.loss < np.log(EXACT):
-                    return self._finished(descent.flow, record)
+                    return descent
             descents.sort(key=lambda descent: descent.loss)
-        return self._finished(descents[0].flow, record)
+        return descents[0]
+
+    def leaves_only_noise(self, flow: Flow, record: Array) -> bool:
+        """Whether a flow is as good as the true one, as far as a noisy record can tell."""
+        return self.noise > _FAINT and self._is_settled(Descent(flow, 2.0).improve(record[-NOISY_STRETCH:], steps=0))
+
+    def _is_settled(self, descent: Descent) -> bool:
+        """The innovations are about as small as the noise, and the filter has come to trust the flow."""
+        is_trusted = descent.flow.disturbance.max() < _TRUSTED * descent.flow.noise
+        return bool(self.noise and is_trusted and descent.loss < np.log(self.noise) + NEAR_NOISE)
 
     def improve_on(self, earlier: Flow | None, record: Array, stride: int) -> Flow:
         """A quick flow for a noisy record. Its guesses keep some of the hidden variables of an `earlier` flow, which

@@ -116,6 +116,41 @@ def step(
         saturate(network, bundle)
 
 
+@kernel(borrow=True)
+def midpoint_sensitivities(field: DenseField, state: Array, bundle: Array, spare: Array, work: Array) -> None:
+    """Move `bundle` (states, width) on to the next `state`, by the Jacobian halfway there. `spare` has its shape.
+
+    That is right to the second order, and several times cheaper than carrying it through every stage of a step.
+    """
+    factors, _, jacobian = field
+    terms, states, count = work[0], len(state), len(factors)
+    first, width = np.uint64(1 + states), np.uint64(bundle.shape[1])
+    for m in range(1, count):
+        terms[m] = terms[factors[m, 0]] * (bundle[factors[m, 1], 0] + state[factors[m, 1]]) * 0.5
+    for i in range(states):
+        for j in range(states):
+            partial = 0.0
+            for m in range(jacobian.shape[2]):
+                partial += jacobian[i, j, m] * terms[m]
+            spare[i, 1 + j] = partial
+        for k in range(first, width):
+            spare[i, k] = bundle[i, k]
+    for i in range(states):
+        bundle[i, 0] = state[i]
+        for j in range(states):
+            square = 0.0
+            for m in range(states):
+                square += spare[i, 1 + m] * spare[m, 1 + j]
+            bundle[i, 1 + j] = (i == j) + spare[i, 1 + j] + 0.5 * square
+        for j in range(states if width > first else 0):
+            change, half = bundle[i, 1 + j] - (i == j), (i == j) + 0.5 * spare[i, 1 + j]
+            for k in range(first, width):
+                bundle[i, k] += change * spare[j, k]
+            own = first + np.uint64(j * count)
+            for k in range(np.uint64(count)):
+                bundle[i, own + k] += half * terms[k]
+
+
 @kernel(inline=True)
 def dense_workspace(polynomial: DenseField | None, network: NetworkField | None) -> Array:
     """What `step` needs for the one of them that is given."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from phasecast.base.arrays import Array, Mask
-from phasecast.dynamics.integrator import ESCAPED, DenseField, Scheme, dense_workspace, step
+from phasecast.dynamics.integrator import ESCAPED, DenseField, Scheme, dense_workspace, midpoint_sensitivities, step
 from phasecast.dynamics.units import NetworkField
 from phasecast.numerics import kernel
 
@@ -50,20 +50,21 @@ def extended_filter(
     surprises: Array,
     gradients: Array,
     last_covariance: Array,
+    is_rough: bool,
 ) -> None:
     """The extended Kalman filter, which needs no guess at the path. Observations have the variance `noise`.
 
     `path` receives the filtered states and `surprises` (2, times, channels) the innovations and their variances. If
     `gradients` (times, channels, coefficients) has a last axis, it receives the predictions' derivatives by the
     coefficients, with the gain held fixed. `last_covariance` receives that of the last state. A network reads a row of
-    `inputs` in the step after each time.
+    `inputs` in the step after each time. If it `is_rough`, a polynomial's derivatives are `midpoint_sensitivities`.
     """
     states, work = path.shape[1], dense_workspace(polynomial, network)
     width = 1 + states + gradients.shape[2]
     flat, trial = np.zeros(states * width), np.empty(states * width)
     bundle, slopes = flat.reshape(states, width), np.empty((len(scheme.step_weights), states * width))
     covariance, product = np.zeros((states, states)), np.empty((states, states))
-    column, gain = np.empty(states), np.empty(states)
+    column, gain, state, spare = np.empty(states), np.empty(states), np.empty(states), trial.reshape(states, width)
     for i in range(states):
         covariance[i, i] = 1.0
     # A filter that trusts the flow from the start may lock on to a wrong state, so at first the disturbance is larger.
@@ -83,12 +84,16 @@ def extended_filter(
                 for k in range(gradients.shape[2]):
                     bundle[i, np.uint64(1 + states + k)] -= gain[i] * gradients[t, channel, k]
         for i in range(states):
-            path[t, i] = bundle[i, 0]
+            path[t, i] = state[i] = bundle[i, 0]
             for j in range(states):
                 bundle[i, 1 + j], last_covariance[i, j] = 1.0 * (i == j), covariance[i, j]
         for i in range(inputs.shape[1]):
             work[0, states + i] = inputs[t, i]
-        step(polynomial, network, None, scheme, flat, slopes, trial, work)
+        if polynomial is not None and is_rough:
+            step(polynomial, network, None, scheme, state, slopes, column, work)
+            midpoint_sensitivities(polynomial, state, bundle, spare, work)
+        else:
+            step(polynomial, network, None, scheme, flat, slopes, trial, work)
         bounded = True
         for i in range(states):
             bounded &= abs(bundle[i, 0]) < ESCAPED

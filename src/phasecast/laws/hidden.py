@@ -15,7 +15,7 @@ from phasecast.base.parallel import map_threads
 from phasecast.base.seeds import stream
 from phasecast.dynamics.fit import Fit
 from phasecast.dynamics.flow import Flow
-from phasecast.dynamics.identification import NOISY_STRETCH, Identification
+from phasecast.dynamics.identification import NEAR_NOISE, NOISY_STRETCH, Identification
 from phasecast.dynamics.law import Entry, Law, Variables
 from phasecast.laws import library
 from phasecast.laws.outline import Outline, quiet_noise
@@ -26,8 +26,7 @@ _SOFTNESS = (0.1, 0.01)  # a term below this share of its equation counts as abs
 _THRESHOLDS = (0.03, 0.004, 0.0)
 _LEAST_NOISE = 1e-3
 _RARE = 50.0  # times the median square: 4.8 standard deviations
-# In log likelihood a value: what each coefficient costs before pruning, and how near the true flow comes to the noise.
-_COEFFICIENT, _NEAR_NOISE = 1e-3, 0.12
+_COEFFICIENT = 1e-3  # in log likelihood a value: what each coefficient costs before pruning
 
 
 class DenseFlows:
@@ -60,7 +59,7 @@ class DenseFlows:
         """A flow that does far better than the noise shows only that coarse sampling has passed for noise."""
         excess = self._losses[self.best] - np.log(self.noise)
         return bool(
-            excess < _NEAR_NOISE and (excess > -2 * _NEAR_NOISE or self._losses[self.best] < np.log(2 * _LEAST_NOISE))
+            excess < NEAR_NOISE and (excess > -2 * NEAR_NOISE or self._losses[self.best] < np.log(2 * _LEAST_NOISE))
         )
 
     def attempt(self, tries: Sequence[tuple[int, int, bool]], jobs: int | None) -> list[Flow]:

@@ -30,6 +30,7 @@ class FlowPredictor(Predictor):
     """Integrates a flow from the state that its filter finds in each history."""
 
     flow: Flow
+    _leaves_only_noise: bool = False
 
     @classmethod
     def from_record(cls, **fields: Any) -> FlowPredictor:
@@ -88,7 +89,11 @@ class FlowModel(Identification, Model):
 
     def fit(self, data: Recordings) -> list[Predictor]:
         stride = self.stride(data.longest.stop - data.longest.start)
-        return [FlowPredictor(flow) for flow in self.identify(_longest_record(data, stride), stride)]
+        record = _longest_record(data, stride)
+        # Where all variables are observed, a sparse law is still to be tried, and may do better than a close likeness.
+        is_last = self.states > data.channels
+        flows = self.identify(record, stride)
+        return [FlowPredictor(flow, is_last and self.leaves_only_noise(flow, record)) for flow in flows]
 
     def candidates(self, profile: Profile) -> list[Model]:
         return _observed_flows(profile) + _hidden_flows(profile)

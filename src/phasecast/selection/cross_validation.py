@@ -59,10 +59,24 @@ class CrossValidation:
     def ranked(self) -> list[Candidate]:
         return sorted(self.candidates, key=self.loss)
 
-    def lag(self, candidate: Candidate) -> float:
-        """The factor by which a candidate is behind the best."""
-        losses = sorted(abs(self.loss(each)) + 1e-300 for each in (candidate, self.ranked()[0]))
-        return losses[1] / losses[0]
+    def lead(self, candidate: Candidate, rival: Candidate) -> float:
+        """The factor by which a candidate is ahead of a rival, which is below 1 if it is behind."""
+        own, other = (abs(self.loss(each)) + 1e-100 for each in (candidate, rival))
+        return other / own if self.by_error else own / other
+
+    def is_losing(self, family: str) -> bool:
+        """Whether a family has had its first tries, and they are all too far behind for more to be worth their time."""
+        own = [each for each in self.ranked() if each.model.family == family]
+        if len({each.model for each in own}) < tuning.FIRST_TRIES:
+            return False
+        return self.is_plain() if self.by_error else self.lead(self.ranked()[0], own[0]) > tuning.LOSING_LAG
+
+    def is_plain(self) -> bool:
+        """Whether trend and seasons forecast a short record about as well as anything. A later winner is then luck."""
+        profile, ranked = self.profile, self.ranked()
+        is_short = self.by_error and profile.samples <= tuning.SHORT_RECORD and profile.budget <= 1
+        leads = [self.lead(ranked[0], each) for each in ranked if each.model.role in ("baseline", "hedge")]
+        return is_short and not profile.has_exog and min(leads, default=np.inf) < tuning.PLAIN_LAG
 
     def cost(self, model: Model) -> float:
         return len(self.folds) * model.cost(len(self.data.values), self.data.channels)
@@ -130,7 +144,7 @@ class CrossValidation:
 
     def has_law(self) -> bool:
         """Whether the best candidate is the system's own law, so that only cheap rivals are worth a try."""
-        return min(self.candidates, key=self.loss).predictors[0]._leaves_only_noise
+        return bool(self.candidates) and min(self.candidates, key=self.loss).predictors[0]._leaves_only_noise
 
     def is_local_field(self) -> bool:
         """Whether the channels are the sites of a field, which local models forecast far better than linear ones."""

@@ -9,7 +9,10 @@ from phasecast.selection.cross_validation import CrossValidation
 
 
 class Stage(NamedTuple):
-    """Its candidates are tried for as long as all that has been spent stays within a `share` of the budget."""
+    """Its candidates are tried for as long as all that has been spent stays within a `share` of the budget.
+
+    It ends early if one of them turns out to be the system's law.
+    """
 
     name: str
     share: float
@@ -18,6 +21,7 @@ class Stage(NamedTuple):
     batch: int = tuning.BATCH
     even_if_solved: bool = False
     least_budget: float = 0.0
+    drops_losers: bool = False  # a family that starts far behind gets no further tries
     is_extra: bool = False  # its models scale their own effort with the budget, and take none from the others
     # The rest applies from this stage on.
     objective: str | None = None  # if the user has left that open
@@ -117,11 +121,11 @@ SCHEDULE = (
     Stage("insurance", 0.97, when=_lacks_law, after="equations"),
     # A signal that is partly noise.
     Stage("noisy", 0.95, when=_is_only_smooth, objective="error", refund=0.4),
-    Stage("noisy", 0.5, when=_is_noisy, objective="error", share_for_valid_time=0.2),
+    Stage("noisy", 0.5, when=_is_noisy, objective="error", share_for_valid_time=0.2, drops_losers=True),
     Stage("noisy equations", 0.8, when=_is_nonlinear, after="noisy", batch=1),
     Stage("noisy law", inf, when=_may_have_law, after="noisy", least_budget=0.5, is_extra=True),
     Stage("noisy higher equations", 0.8, when=_lacks_law, after="noisy equations"),
-    Stage("noisy hidden equations", 0.8, when=_lacks_law, after="noisy equations", batch=2),
+    Stage("noisy hidden equations", 0.8, when=_lacks_law, after="noisy equations", batch=1),
     Stage("nonlinear", 0.9, when=_lacks_law, after="noisy equations"),
     Stage("noisy law of one channel", inf, when=_may_have_other_law, after="noisy", least_budget=0.5, is_extra=True),
     # A system that inputs drive.

@@ -136,7 +136,7 @@ class _Search:
                 self.spent = min(self.spent, stage.refund * self.allowance)
             share = stage.share if scores.by_error else stage.share_for_valid_time or stage.share
             models, spent = _in_turns(each.get(stage.name, []) for each in self.offers), self.spent
-            self._try(models, share, stage.batch, stage.even_if_solved)
+            self._try(models, share, stage.batch, stage.even_if_solved, stage.drops_losers)
             self.spent = spent if stage.is_extra else self.spent
             done.add(stage.name)
 
@@ -151,20 +151,32 @@ class _Search:
         """Draw parents from the best candidates, and from the best of each family that is not far behind."""
         scores, rng, idle = self.scores, stream(self.request.seed, "variations"), 0
         lag, rank = tuning.PARENT_SCALES_FOR_ERROR if scores.by_error else tuning.PARENT_SCALES_FOR_VALID_TIME
-        while idle < tuning.IDLE_ROUNDS and scores.candidates and not (scores.is_solved() or scores.has_law()):
+        while scores.candidates and not (scores.is_solved() or scores.has_law()):
             ranked = [each for each in scores.ranked() if each.model.variation_weight]
-            if not ranked or scores.lag(ranked[0]) > tuning.HOPELESS_LAG:
+            if not ranked or idle >= self._patience(ranked[0]):
                 return
             families = [each.model.family for each in ranked]
             within = np.array([families[:place].count(family) for place, family in enumerate(families)])
             losses = np.abs([scores.loss(each) for each in ranked]) + 1e-300
             weights = np.array([each.model.variation_weight for each in ranked])
             chances = weights * np.exp(-np.abs(np.log(losses / losses[0])) / lag - within / rank)
-            parents, before = rng.choice(len(ranked), tuning.BATCH, p=chances / chances.sum()), len(self.tried)
+            parents, before = rng.choice(len(ranked), tuning.BATCH, p=chances / chances.sum()), len(scores.candidates)
             children = [vary_model_or_scale(ranked[parent].model, self.profile, rng) for parent in parents]
             # A variation may cross into another family, which a user who has named some does not want.
             self._try([child for child in children if child.family in families or not self.request.models], 1.0)
-            idle = idle + 1 if len(self.tried) == before else 0
+            gains = [scores.lead(each, ranked[0]) for each in scores.candidates[before:]]
+            idle = 0 if max(gains, default=0.0) > (0.0 if self.request.models else tuning.ROUND_GAIN) else idle + 1
+
+    def _patience(self, parent: Candidate) -> float:
+        """The idle rounds that are worth waiting for variations of the best model that has any."""
+        scores, budget = self.scores, max(self.request.budget, 1.0)
+        if self.request.models:
+            return tuning.IDLE_ROUNDS * (scores.lead(scores.ranked()[0], parent) < tuning.HOPELESS_LAG)
+        lead = min(
+            (scores.lead(parent, each) for each in scores.candidates if each.model.role != "nonlinear"), default=inf
+        )
+        is_near = scores.lead(scores.ranked()[0], parent) < min(tuning.NEAR_LAG**budget, tuning.HOPELESS_LAG)
+        return (is_near and not scores.is_plain()) * budget * (tuning.IDLE_ROUNDS if lead > tuning.CLEAR_LEAD else 1)
 
     def is_local(self) -> bool:
         """Whether many channels are a field that local models forecast, or too many for any others."""
@@ -198,19 +210,27 @@ class _Search:
         is_lost = scores.skilful_leads() < min(horizon / tuning.FAR_SKILFUL_SPANS, 0.9 * scores.horizon)
         return is_lost or horizon > tuning.VERY_FAR_PERIODS * profile.period
 
-    def _try(self, models: list[Model], share: float, batch: int = tuning.BATCH, even_if_solved: bool = False) -> None:
+    def _try(
+        self,
+        models: list[Model],
+        share: float,
+        batch: int = tuning.BATCH,
+        even_if_solved: bool = False,
+        drops_losers: bool = False,
+    ) -> None:
         """Evaluate those of the models that fit in this share of the allowance, a batch side by side."""
         scores = self.scores
         waiting = [model for model in dict.fromkeys(models) if model not in self.tried]
         waiting = [model for model in waiting if model.takes_exog or not self.profile.has_exog]
         waiting = [model for model in waiting if model.max_channels >= self.profile.channels]
-        while waiting and (even_if_solved or not scores.is_solved()):
+        had_law = scores.has_law()
+        while waiting and (even_if_solved or not (scores.is_solved() or scores.has_law() > had_law)):
             chosen: list[Model] = []
             while waiting and len(chosen) < batch:
                 model = waiting.pop(0)
                 if self.spent + scores.cost(model) <= share * self.allowance:
                     self.spent += scores.cost(model)
-                    chosen.append(model)
+                    chosen += [] if drops_losers and scores.is_losing(model.family) else [model]
             self.tried.update(chosen)
             for model, outcome in zip(chosen, map_threads(self._evaluate, chosen, self.request.n_jobs), strict=True):
                 if isinstance(outcome, str):

@@ -7,6 +7,8 @@
 BASE_COST, COST_OF_A_FOLD, COST_OF_A_SAMPLE, MOST_PAID_SAMPLES = 1100, 500, 0.7, 8500
 PAID_LAWS = 400  # the budget grows with the number of laws among many channels from here on
 BATCH = 4  # candidates tried side by side: fixed, so that the result does not depend on the number of cores
+FIRST_TRIES, LOSING_LAG = 2, 1.5  # a family is dropped where so many tries are all behind by this factor
+PLAIN_LAG = 1.03  # or where a short record's baseline is within this factor of the best
 NAMED_SHARE = 0.7  # of the budget, for the first candidates of families that the user names; the rest varies them
 
 # The profile.
@@ -48,6 +50,10 @@ SKILFUL_SHARE = 0.1  # of the variance, which some candidate explains at a lead 
 PARENT_SCALES_FOR_ERROR, PARENT_SCALES_FOR_VALID_TIME = (0.06, 6), (0.25, 4)
 HOPELESS_LAG = 3.0  # no variation makes up such a factor in score
 IDLE_ROUNDS = 3  # that find nothing new to try, after which the search ends
+# The default search is less patient, since variation seldom gains more than a few percent. A round that gains less than
+# the first factor is idle. It varies only a model within the second of the best, and gives it just one idle round
+# unless it leads the linear models by the third. A larger budget buys more patience.
+ROUND_GAIN, NEAR_LAG, CLEAR_LEAD = 1.02, 1.1, 1.1
 
 # The median of the candidates that stay valid for longest.
 MEDIAN_SIZES, CLOSE_VALID_TIME = (1, 3, 5, 9, 15), 0.75

@@ -110,7 +110,9 @@ class StateSpaceNetwork:
         observed, inputs = (np.array(each, np.float64, order="C") for each in (observed, inputs))
         variances = np.full(self.states, float(self.disturbance)), float(self.noise)
         last = np.empty((self.states, self.states))
-        extended_filter(None, self.field, self.scheme, observed, inputs, *variances, path, surprises, slopes, last)
+        extended_filter(
+            None, self.field, self.scheme, observed, inputs, *variances, path, surprises, slopes, last, False
+        )
         return Filtered(path, surprises[0], surprises[1], slopes, last)
 
     def run(self, starts: Array, inputs: Array, variables: int | None = None, gradients: bool = False) -> Array:

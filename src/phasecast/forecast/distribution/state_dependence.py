@@ -15,14 +15,15 @@ from phasecast.forecast.distribution.resampling import Resampling
 from phasecast.forecast.distribution.volatility import MEMORY
 from phasecast.models.protocol import Predictor
 from phasecast.models.recordings import Recordings, select
-from phasecast.models.validation import Validation
+from phasecast.models.validation import Validation, mean_known
 
 _ARCHIVED_SAMPLES, _MOST_CHANNELS = 16_000, 12
 _FEWEST_FOR_RESAMPLING, _FEWEST_FOR_ANALOGUES = 100, 300
 _ORIGINS, _FEWEST_ORIGINS, _WEIGHED_LEADS = 200, 16, 14  # so many leads evenly spread, and as many geometrically
-_RUNS, _RUN_STEPS = 24, 1_400_000  # for each origin, and in all
+_RUNS, _RUN_STEPS = 24, 900_000  # for each origin, and in all
 _MATCHED_LEADS = 360
 _NOISE = 1e-3  # a first error, below which a filter has no doubt to pass on
+_PRECISE = 0.05  # a mean error. If no lead has more, no analogue comes as near as the forecast does
 _LEAST_WEIGHT = 0.03  # an ensemble that never has more is not worth making
 _LUCKY_GAIN = 0.8  # over the root of the tested samples: the share of the loss that choosing among many may save
 _WANDERING_LUCK = 30.0  # a record that wanders seems to return to its past for long stretches, and then does not
@@ -68,7 +69,11 @@ def with_ensembles(calibration: Calibration, data: Recordings, tests: Sequence[T
     forecasts, errors, scales = (np.concatenate([each[place] for each in tests]) for place in (2, 3, 4))
     ahead, errors, archive = forecasts[:, leads - 1], errors[:, leads - 1], _archive(data, _FEWEST_FOR_ANALOGUES)
     members, matchings = {} if runs is None else {"runs": runs}, list[Matching]()
-    if archive and not _is_mostly_still(archive.values):
+    if (
+        archive
+        and not _is_mostly_still(archive.values)
+        and np.nanmax(mean_known(np.abs(errors), axis=0), initial=0.0) > _PRECISE
+    ):
         origins = np.concatenate([each.validation.origins for each in tests])
         allowed = _allowed(origins - (len(data.values) - len(archive.values)), len(archive.values), reach)
         pasts, matched = data.windows(origins, MAX_WINDOW), forecasts[:, : min(-(-reach // 2), _MATCHED_LEADS)]

@@ -21,7 +21,7 @@ import warnings
 from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # read on import, and passed on to the children
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", NUMBA_NUM_THREADS="1")  # children inherit these
 
 import everything_cases as cases
 
@@ -30,6 +30,9 @@ import phasecast as pc
 USUAL = 10_000
 QUICK, REPEATS = 0.03, 5  # a call is repeated until it has taken this many seconds, or this often
 COLD = "cold"
+FIRST_RUN, WARM_RUN = 13, 1.5  # the targets for a whole process, in CPU seconds
+EL_NINO = str(Path(__file__).resolve().parent.parent / "examples" / "el_nino.csv")
+README_FORECAST = "forecast", EL_NINO, "--horizon", "24", "-o", "forecast.csv", "--report", "forecast.html"
 COMPILED = 75  # the status of a child whose cold run compiled kernels: it starts again, since that is timed apart
 
 
@@ -232,17 +235,44 @@ def check_growth(steps):
         )
 
 
-def check_compiling(_):
-    """The default command with an empty cache of kernels, less the same again. Exact data needs other kernels."""
+def check_first_runs(_):
+    """Each command with an empty cache of kernels, and then again. Exact data and noisy data need different ones."""
     process_seconds("-m", "phasecast", "simulate", "rossler", "--samples", "2000", "-o", "exact.csv")
-    for kind, file in {"noisy": [cases.Input(2000, 1).csv], "exact": ["exact.csv", "--column", "x"]}.items():
-        command = "-m", "phasecast", "forecast", *file, "--horizon", str(cases.HORIZON), "--jobs", "1"
-        first, second = (process_seconds(*command, NUMBA_CACHE_DIR=str(Path(kind).resolve())) for _ in range(2))
-        seconds = first - second
-        yield f"compiling, in the first `forecast` of {kind} data", f"{seconds:.1f} s", "at most 20 s", seconds <= 20
+    noisy = cases.Input(2000, 1).csv
+    commands = {
+        "the README's forecast": README_FORECAST,
+        "`forecast` of noisy chaos": ("forecast", noisy, "--horizon", str(cases.HORIZON)),
+        "`forecast` of exact chaos": ("forecast", "exact.csv", "--column", "x", "--horizon", str(cases.HORIZON)),
+        "`analyze`": ("analyze", noisy),
+        "`discover`": ("discover", "exact.csv"),
+        "`anomalies`": ("anomalies", noisy),
+    }
+    for number, (words, command) in enumerate(commands.items()):
+        cache = str(Path(f"kernels{number}").resolve())
+        first, second = (process_seconds("-m", "phasecast", *command, NUMBA_CACHE_DIR=cache) for _ in range(2))
+        measured = f"{first:.1f} s, of which {first - second:.1f} s is compiling"
+        yield f"a first run of {words}", measured, f"at most {FIRST_RUN} s", first <= FIRST_RUN
 
 
-CHECKS = {"startup": check_startup, "streaming": check_streaming, "growth": check_growth, "compiling": check_compiling}
+def check_readme(_):
+    """The README's command as a whole process, with its kernels compiled."""
+    for words, command in {"with": README_FORECAST, "without": README_FORECAST[:-2]}.items():
+        seconds = min(process_seconds("-m", "phasecast", *command) for _ in range(4))
+        yield (
+            f"the README's forecast, {words} its report",
+            f"{seconds:.2f} s",
+            f"at most {WARM_RUN} s",
+            seconds <= WARM_RUN,
+        )
+
+
+CHECKS = {
+    "startup": check_startup,
+    "readme": check_readme,
+    "streaming": check_streaming,
+    "growth": check_growth,
+    "first-runs": check_first_runs,
+}
 
 
 def show_checks(chosen, steps):

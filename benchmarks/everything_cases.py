@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import redirect_stderr, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,8 @@ import numpy as np
 import phasecast as pc
 
 LONGEST, HORIZON, CUE = 1_000_000, 100, 300
-NOISE, DELAY = 0.002, 8
+NOISE, DELAY, STEP = 0.002, 8, 0.04
+PERIOD = 35  # of the flow, in samples
 PEER_SAMPLES = 10_000  # the slow peers take minutes beyond this
 
 
@@ -66,6 +68,21 @@ class Input:
         """A command's arguments for all channels of the file."""
         return [self.csv, *(f"--column=sensor{channel}" for channel in range(self.channels))]
 
+    @cached_property
+    def noisy_states(self):
+        states = np.load("states.npy", mmap_mode="r")[: self.samples, : self.channels]
+        return states + 0.02 * np.random.default_rng(0).standard_normal(states.shape)
+
+    @cached_property
+    def network(self):
+        """A chain of noisy nodes, each driven by the one before. It has one more than there are channels."""
+        from scipy.signal import lfilter
+
+        nodes = np.random.default_rng(0).standard_normal((self.channels + 1, self.samples))
+        for cause, effect in pairwise(nodes):
+            effect[:] = lfilter([1.0], [1.0, -0.5], effect + np.roll(np.tanh(cause), 2))
+        return nodes.T
+
     def long_table(self, length):
         """The samples as series of `length`, one after the other."""
         import pandas as pd
@@ -102,6 +119,8 @@ def forecaster(name, timed, data):
         timed(f"{name}.predict(history)", lambda: model.predict(HORIZON, history=y))
         timed(f"{name}.predict_interval", lambda: model.predict_interval(HORIZON))
         timed(f"{name}.sample", lambda: model.sample(HORIZON))
+        timed(f"{name}.predict_quantiles", lambda: model.predict_quantiles(HORIZON, [0.1, 0.5, 0.9]))
+        timed(f"{name}.predict_crossing", lambda: model.predict_crossing(HORIZON, above=1))
         timed(f"{name}.summary", model.summary)
         timed(f"{name}.plot", lambda: model.plot(HORIZON).savefig(io.BytesIO()))
         timed(f"{name}.save", lambda: model.save("model.pcm"))
@@ -142,6 +161,78 @@ def reservoir(timed, data):
         raise RuntimeError("The closed loop stopped early, so its lead means nothing.")
 
 
+@case("driven", most_channels=3)
+def driven(timed, data):
+    """A saturating, resonant filter of the channels, simulated from them."""
+    from scipy.signal import lfilter
+
+    inputs = data.values
+    y = np.tanh(lfilter([0.0, 0.05], [1.0, -1.7, 0.8], inputs.sum(axis=1)))
+    y += NOISE * np.random.default_rng(1).standard_normal(len(y))
+    model = timed("AutoForecaster.fit, with exog", lambda: pc.AutoForecaster().fit(y, inputs))
+    timed("AutoForecaster.predict, with exog", lambda: model.predict(HORIZON, exog=inputs[:HORIZON]))
+
+
+@case("field", most_samples=PEER_SAMPLES, most_channels=1)
+def field(timed, data):
+    """A ring of 100 coupled circle maps, in place of the sensors."""
+    sites = np.empty((data.samples, 100))
+    sites[0] = np.random.default_rng(0).random(100)
+    for now in range(1, data.samples):
+        mapped = 0.97 * np.sin(np.pi * sites[now - 1])
+        sites[now] = 0.8 * mapped + 0.1 * (np.roll(mapped, 1) + np.roll(mapped, -1))
+    model = timed("AutoForecaster.fit, a field of 100 sites", lambda: pc.AutoForecaster().fit(sites))
+    timed("AutoForecaster.predict, a field of 100 sites", lambda: model.predict(HORIZON))
+
+
+@case("discovery", most_channels=3)
+def discovery(timed, data):
+    """The flow's own variables with 2% noise, or the first alone. The sensors' law is too dense to write down."""
+    y = data.noisy_states
+
+    def weak_sindy():
+        import pysindy
+
+        times = STEP * np.arange(len(y))
+        terms = pysindy.WeakPDELibrary(pysindy.PolynomialLibrary(3), spatiotemporal_grid=times, K=600, H_xt=12 * STEP)
+        return partial(pysindy.SINDy(pysindy.STLSQ(0.1), terms).fit, y, times)
+
+    peers = {"weak-form SINDy, one untuned fit": weak_sindy} if data.channels == 3 else {}
+    system = timed("discover", lambda: pc.discover(y, STEP), peers)
+    steps = {
+        "DynamicalModel.smooth": (lambda: system.smooth(y),),
+        "DynamicalModel.simulate": (lambda: system.simulate(data.samples),),
+        "DynamicalModel.predict_interval": (lambda: system.predict_interval(HORIZON),),
+        "DynamicalModel.lyapunov_spectrum": (system.lyapunov_spectrum,),
+        "DynamicalModel.fixed_points": (system.fixed_points,),
+        "DynamicalModel.return_map": (system.return_map,),
+        "DynamicalModel.bifurcation_diagram": (lambda: bifurcations(system),),
+        "DynamicalModel.to_sympy": (system.to_sympy,),
+        "report.discovery_page": (lambda: pc.report.discovery_page(system, y),),
+    }
+    each(timed, steps)
+
+
+def bifurcations(system):
+    name, value = system.parameters.index[0], system.parameters.iloc[0, 0]
+    return system.bifurcation_diagram(name, value * np.linspace(0.5, 1.5, 100))
+
+
+@case("drivers")
+def drivers(timed, data):
+    y = data.network
+
+    def pcmci():
+        from tigramite.data_processing import DataFrame
+        from tigramite.independence_tests.parcorr import ParCorr
+        from tigramite.pcmci import PCMCI
+
+        return lambda: PCMCI(DataFrame(y), ParCorr()).run_pcmci(tau_min=1, tau_max=5, pc_alpha=0.2)
+
+    result = timed("find_drivers", lambda: pc.find_drivers(y), data.slow({"PCMCI": pcmci}))
+    timed("report.drivers_page", lambda: pc.report.drivers_page(result, y))
+
+
 @case("backtest")
 def backtest(timed, data):
     y = data.values
@@ -162,11 +253,11 @@ def many(timed, data):
 def reading(timed, data):
     import pandas as pd
 
-    path, columns = data.csv, list(data.frame)
-    peers = {"pandas, told the format": lambda: partial(pd.read_csv, path, parse_dates=["time"], date_format="ISO8601")}
+    path, columns, exactly = data.csv, list(data.frame), partial(pd.read_csv, float_precision="round_trip")
+    peers = {"pandas, told the format": lambda: partial(exactly, path, parse_dates=["time"], date_format="ISO8601")}
     timed("read_series", lambda: pc.read_series(path, columns), peers)
     data.long_table(500).round(6).to_csv("long.csv", index=False)
-    peers = {"pandas, split by id": lambda: lambda: dict(iter(pd.read_csv("long.csv").groupby("id")))}
+    peers = {"pandas, split by id": lambda: lambda: dict(iter(exactly("long.csv").groupby("id")))}
     timed("read_long_table", lambda: pc.read_long_table("long.csv", "id", columns, "time"), peers)
 
 
@@ -296,8 +387,19 @@ def monitoring(timed, data):
     model = timed("AnomalyDetector.fit", lambda: pc.AnomalyDetector().fit(normal))
     timed("AnomalyDetector.scores", lambda: model.scores(later))
     timed("AnomalyDetector.scores, a piece of a stream", lambda: model.scores(later[-100:], history=later[:-100]))
-    timed("AnomalyDetector.scores, with no normal record", lambda: pc.AnomalyDetector().scores(data.values))
-    timed("segment", lambda: pc.segment(data.values))
+
+    def matrix_profile():
+        import stumpy
+
+        stumpy.stump(later[:200, 0], PERIOD)  # compile
+        return partial(stumpy.stump, data.values[:, 0], PERIOD)
+
+    peers = data.slow({"stumpy, told the period": matrix_profile}) if data.channels == 1 else {}
+    timed("AnomalyDetector.scores, with no normal record", lambda: pc.AnomalyDetector().scores(data.values), peers)
+    findings = timed("AnomalyDetector.findings", lambda: model.findings(later))
+    timed("report.anomaly_page", lambda: pc.report.anomaly_page(findings, later))
+    segments = timed("segment", lambda: pc.segment(data.values))
+    timed("report.segmentation_page", lambda: pc.report.segmentation_page(segments, data.values))
 
 
 def command(timed, step, *arguments):
@@ -320,6 +422,7 @@ def forecast_command(timed, data):
     options = *data.file, "--horizon", HORIZON, "--jobs", 1
     command(timed, "forecast --model linear", *options, "--save", "linear.pcm")
     command(timed, "forecast --load", "linear.pcm", *options)
+    command(timed, "forecast --paths 100 --load", "linear.pcm", *options)
     command(timed, "backtest --model linear", *options)
 
 
@@ -330,6 +433,19 @@ def default_commands(timed, data):
     command(timed, "analyze", *options)
     data.long_table(500).to_csv("long.csv", index=False)
     command(timed, "forecast --model linear --id", "id", "long.csv", "--time", "time", "--horizon", 12, "--jobs", 1)
+
+
+@case("discovery-commands", most_samples=PEER_SAMPLES, most_channels=3)
+def discovery_commands(timed, data):
+    np.savetxt("states.txt", data.noisy_states, "%.6f")
+    command(timed, "discover", "states.txt", "--time", "none", "--jobs", 1)
+    command(timed, "denoise", "states.txt", "--time", "none", "--jobs", 1)
+
+
+@case("drivers-command")
+def drivers_command(timed, data):
+    np.savetxt("network.txt", data.network, "%.6f")
+    command(timed, "drivers", "network.txt", "--time", "none", "--jobs", 1)
 
 
 @case("memory-commands", most_samples=PEER_SAMPLES, most_channels=1)

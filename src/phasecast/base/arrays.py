@@ -9,6 +9,8 @@ Array = NDArray[np.float64]
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
+HUGE = 1e100  # beyond any measurement, and its square is still finite
+
 
 def spread_evenly[Item: np.generic](items: NDArray[Item], count: int) -> NDArray[Item]:
     """At most `count` of the items, evenly spaced and including both ends."""

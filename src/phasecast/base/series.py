@@ -19,6 +19,7 @@ from phasecast.base.timeline import Timeline
 Series = Any
 # From so many channels on, a series is a field or a network: too many to draw, or to model, one by one.
 FIELD_CHANNELS = 13
+SITE_VARIABLES = 4  # an axis of a field that is no longer than this counts the variables of a site, and has no length
 
 
 @storable("layout", "kind flat columns timeline")

@@ -9,7 +9,7 @@ from cyclopts import Group, Parameter
 
 from phasecast.base.checks import check_real
 from phasecast.base.errors import InputError
-from phasecast.cli.inputs import DEFAULT_FILE_OPTIONS, File, FileOptions
+from phasecast.cli.inputs import DEFAULT_FILE_OPTIONS, File, FileOptions, check_exog
 from phasecast.cli.outputs import Flag, Output, check_targets, notify, write_table
 from phasecast.cli.reports import Report, writing_report
 
@@ -146,8 +146,7 @@ def _with_inputs(reading: FileOptions, exog: list[str]) -> FileOptions:
 
 
 def _split(frame: pd.DataFrame, exog: list[str]) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    if unknown := [name for name in exog if name not in frame]:
-        raise InputError(f"--exog {unknown[0]} names none of the columns that were read: {list(frame.columns)}.")
+    check_exog(frame, exog)
     if frame.shape[1] == len(set(exog)):
         raise InputError("There is no signal beside the columns of --exog.")
     return frame.drop(columns=exog), frame[list(dict.fromkeys(exog))] if exog else None

@@ -11,6 +11,7 @@ from phasecast.cli.outputs import notify
 if TYPE_CHECKING:
     import pandas as pd
 
+_LISTED = 20
 File = Annotated[str, Parameter(allow_leading_hyphen=True)]
 Exog = Annotated[
     list[str] | None,
@@ -71,8 +72,7 @@ class FileOptions:
         frame = self.including(exog).read(file)
         if self.column or not exog:
             return split_covariates(frame, list(frame.columns[frame.shape[1] - len(exog) :]))
-        if unknown := [name for name in exog if name not in frame.columns]:
-            raise InputError(f"--exog {unknown[0]} names none of the columns that were read.")
+        check_exog(frame, exog)
         return split_covariates(frame, exog)
 
     def read(self, file: str, uneven: bool = False, all_columns: bool = False) -> pd.DataFrame:
@@ -99,3 +99,9 @@ class FileOptions:
 
 
 DEFAULT_FILE_OPTIONS = FileOptions()
+
+
+def check_exog(frame: pd.DataFrame, exog: list[str]) -> None:
+    if unknown := [name for name in exog if name not in frame]:
+        listed = ", ".join(map(str, frame.columns[:_LISTED])) + ", ..." * (frame.shape[1] > _LISTED)
+        raise InputError(f"--exog {unknown[0]} names none of the columns that were read: {listed}.")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phasecast.base.arrays import Array
+from phasecast.base.arrays import HUGE, Array
 from phasecast.base.checks import check_count
 from phasecast.base.errors import InputError
 from phasecast.base.series import numbers
@@ -213,7 +213,7 @@ class Setup:
     def _settled(self, values: Array, variable: int) -> Array:
         """The maxima at the end of a run, each refined by a parabola; or the values of a map, or the one at rest."""
         values = values[-min(self._steps(_SHOWN_PERIODS) * self.finer, len(values) * 2 // 3) :]
-        if not (np.abs(values) < 1e100).all():
+        if not (np.abs(values) < HUGE).all():
             return values[:0]
         if np.ptp(values) < _AT_REST * self.fit.spread[variable]:
             return values[-2:]

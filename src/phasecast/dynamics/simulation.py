@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from phasecast.base.arrays import Array
+from phasecast.base.arrays import HUGE, Array
 from phasecast.dynamics.integrator import Scheme, integrate_tape, runge_kutta
 from phasecast.dynamics.law import Entry, Law
 from phasecast.dynamics.record import cubics_of
@@ -113,5 +113,5 @@ class Simulator:
                 break
             substeps, last = 2 * substeps, np.nan_to_num(error, nan=np.inf)
         paths = Simulator(self.law, 2 * substeps).run(histories, drives, parameters=parameters)
-        paths[np.logical_or.accumulate(~(np.abs(paths) < 1e100).all(axis=2), axis=1)] = np.nan
+        paths[np.logical_or.accumulate(~(np.abs(paths) < HUGE).all(axis=2), axis=1)] = np.nan
         return paths

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from phasecast.base.arrays import Array
+from phasecast.base.arrays import HUGE, Array
 from phasecast.base.checks import check_choice
 from phasecast.base.errors import InputError
 from phasecast.base.files import PathLike
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 RECIPES = ("residual", "published")
-_LARGEST = 1e100  # its square is still finite
 
 
 @storable("CoevolvedRegressor", "n_features_in columns network history trust evaluations computed")
@@ -208,8 +207,8 @@ def _as_input_error() -> Iterator[None]:
 
 def _check_scaled(inputs: Array, targets: Array, output: str) -> None:
     """Refuse data that a bare network cannot fit. A little noise past the output unit's range does no harm."""
-    if max(np.abs(inputs).max(), np.abs(targets).max()) > _LARGEST:
-        raise InputError(f"The published recipe scales nothing, so X and y must be within ±{_LARGEST:g}. Scale them.")
+    if max(np.abs(inputs).max(), np.abs(targets).max()) > HUGE:
+        raise InputError(f"The published recipe scales nothing, so X and y must be within ±{HUGE:g}. Scale them.")
     low, high = {"logistic": (0, 1), "tanh": (-1, 1)}.get(output, (-np.inf, np.inf))
     margin = (high - low) / 2
     if targets.min() < low - margin or targets.max() > high + margin:

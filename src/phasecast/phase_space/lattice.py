@@ -7,9 +7,9 @@ from itertools import product
 import numpy as np
 
 from phasecast.base.arrays import Array, Indices
+from phasecast.base.series import SITE_VARIABLES
 
 FEWEST_SITES = 8
-_VARIABLES = 4  # an axis no longer than this counts the variables of a site, and has no length
 _STRONGEST = 3  # of each channel's drivers, which decide on the lattice
 _COMMON, _REGULAR = 0.3, 0.7  # in a lattice, offsets that this share of the channels have hold that share of the links
 _STENCIL = 0.2  # of the channels must have a driver at an offset for all to read it
@@ -26,7 +26,7 @@ class Lattice:
     @property
     def variables(self) -> Indices:
         """For each channel, which of a site's variables it is."""
-        sizes = [size if size <= _VARIABLES else 1 for size in self.shape]
+        sizes = [size if size <= SITE_VARIABLES else 1 for size in self.shape]
         return np.broadcast_to(np.arange(np.prod(sizes)).reshape(sizes), self.shape).ravel()[np.argsort(self.order)]
 
     def offsets(self, channels: Indices, others: Indices) -> Indices:
@@ -44,7 +44,7 @@ class Lattice:
     def around(self, radius: float, most: int) -> tuple[Indices, Array]:
         """The offsets within a radius, from none to the `most` nearest, and their lengths."""
         offsets = np.array(list(product(*(range(-(size // 2), (size + 1) // 2) for size in self.shape))))
-        lengths = np.linalg.norm(offsets * (np.array(self.shape) > _VARIABLES), axis=1)
+        lengths = np.linalg.norm(offsets * (np.array(self.shape) > SITE_VARIABLES), axis=1)
         nearest = np.lexsort((np.abs(offsets).sum(axis=1), lengths))[:most]
         nearest = nearest[lengths[nearest] <= radius]
         return offsets[nearest], lengths[nearest]

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from phasecast.base.arrays import Array, Indices, centre_and_spread, spread_evenly
+from phasecast.base.series import SITE_VARIABLES
 from phasecast.plots.charts import Chart
 from phasecast.plots.forecast import label_axes, time_axis
 
-_VARIABLES = 4  # the longest axis that is taken to count the variables of a site
 _UNLIKE_SCALES = 5.0  # channels whose levels or spreads differ by more are each drawn on a scale of their own
 _SHOWN_TIMES = 1500
 
@@ -63,7 +63,7 @@ def field_charts(
         _image_in_time(name, captions[name] + unit, image, places.ravel(), styles[name], start.get(name))
         for name, image in images.items()
     ]
-    if sum(size > _VARIABLES for size in places.shape) == 2:
+    if sum(size > SITE_VARIABLES for size in places.shape) == 2:
         grid, row = places.reshape(-1, places.shape[-1]), min(max(lead, 1), len(ahead)) - 1 - len(ahead)
         words = f"The grid at step {len(ahead) + row + 1:,}."
         charts += [_snapshot(name, words, each.to_numpy()[row][grid], styles[name]) for name, each in images.items()]
@@ -71,7 +71,7 @@ def field_charts(
 
 
 def _variables_first(layout: Indices) -> Indices:
-    return layout.transpose(np.argsort(np.array(layout.shape) > _VARIABLES, kind="stable"))
+    return layout.transpose(np.argsort(np.array(layout.shape) > SITE_VARIABLES, kind="stable"))
 
 
 def _image_in_time(

@@ -26,7 +26,8 @@ def panels(
 
 def lone_panel(size: tuple[float, float]) -> tuple[Figure, Axes]:
     """A figure of one panel with fixed margins, for `to_svg`."""
-    figure, (width, height), (left, bottom, right, top) = Figure(figsize=size, layout="none"), size, _MARGINS
+    figure, (width, height), (left, bottom, right, top) = Figure(figsize=size), size, _MARGINS
+    figure.set_layout_engine("none")  # whatever the user's settings say
     place = {"left": left / width, "bottom": bottom / height, "right": 1 - right / width, "top": 1 - top / height}
     return figure, _styled(figure.subplots(gridspec_kw=place))
 

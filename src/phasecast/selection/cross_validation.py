@@ -8,6 +8,7 @@ import numpy as np
 from phasecast.base.arrays import Array
 from phasecast.base.errors import InputError
 from phasecast.base.parallel import map_threads
+from phasecast.base.series import FIELD_CHANNELS
 from phasecast.models.protocol import MAX_JOINT_CHANNELS, Model, Predictor, Profile
 from phasecast.models.recordings import Recordings
 from phasecast.models.validation import (
@@ -148,7 +149,7 @@ class CrossValidation:
 
     def is_local_field(self) -> bool:
         """Whether the channels are the sites of a field, which local models forecast far better than linear ones."""
-        coupling, is_large = self.profile._coupling, self.profile.channels > tuning.JOINT_SITES
+        coupling, is_large = self.profile._coupling, self.profile.channels >= FIELD_CHANNELS
         return bool(coupling and coupling.lattice and is_large and self.nonlinear_gain() > tuning.FIELD_GAIN)
 
     def is_local(self) -> bool:

@@ -16,9 +16,9 @@ CLEAN_NOISE = 0.01  # of a typical step
 FLOW_PERIOD, FLOW_NOISE, FLOW_CYCLES = 8, 0.15, 12  # the least period, most noise and fewest noisy cycles of a flow
 SKEWNESS = 0.3
 
-# Many channels. From the first number on, local models are tried. A field of more sites than the second is left to
-# them, if they stay valid so many times longer than a linear model.
-MANY_CHANNELS, JOINT_SITES, FIELD_GAIN = 6, 12, 2.0
+# Many channels. From the first number on, local models are tried. A field is left to them, if they stay valid so many
+# times longer than a linear model.
+MANY_CHANNELS, FIELD_GAIN = 6, 2.0
 
 # Folds. One quarter of a short or wandering record cannot tell skill from luck.
 SHORT_RECORD, THREE_FOLDS_UP_TO, TWO_FOLDS_UP_TO = 1000, 2500, 3500

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from phasecast.base.arrays import Array, Indices, spread_evenly
+from phasecast.base.arrays import HUGE, Array, Indices, spread_evenly
 from phasecast.base.parallel import map_threads
 from phasecast.base.seeds import stream
 from phasecast.models.local.predictor import LocalPredictor
@@ -21,7 +21,6 @@ _GAINS = (1.0, 0.6, 0.35, 0.2, 0.12, 0.07)
 _FILTER_ROUNDS, _STRETCH, _SETTLING = 4, 150, 20
 _TESTED_VALUES = 40_000  # samples × signals, on which the gains are compared
 _STEPS_A_THREAD = 64
-_UNLIMITED = 1e100
 _GROWTH_STEPS, _SETTLING_SPANS = 100, 6  # growth is measured between the last two of so many spans
 _RUNAWAY_GROWTH = 2.0
 
@@ -39,7 +38,7 @@ class LocalTraining:
         groups = np.split(np.argsort(plan.laws, kind="stable"), np.cumsum(sizes)[:-1])
         self.laws = map_threads(lambda signals: LawRegression(plan, signals, self.scattered), groups, plan.n_jobs)
         limits = data.limits * plan.units[0] + plan.units[1]
-        self.limits = limits[:, : data.signals] if plan.expansion else np.outer([-1, 1], [_UNLIMITED] * data.signals)
+        self.limits = limits[:, : data.signals] if plan.expansion else np.outer([-1, 1], [HUGE] * data.signals)
 
     def run(self) -> LocalPredictor:
         predictor = self._flow() if self.plan.order > 1 else self._packed(self._solutions(self.scattered))

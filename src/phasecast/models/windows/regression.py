@@ -6,14 +6,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from phasecast.base.arrays import Array
+from phasecast.base.arrays import HUGE, Array
 from phasecast.base.checks import check_choice, check_count
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.models.protocol import Predictor
 from phasecast.models.windows.kernels import Basis, expand, iterate
 from phasecast.numerics.monomials import monomial_count, monomial_factors
-
-_UNLIMITED = 1e100
 
 
 @storable("window features", "kind axes shift centres degree")
@@ -93,7 +91,7 @@ class WindowRegression(Predictor):
     def _arguments(self) -> tuple[Array, Array, Array, Array, Basis, Array, Array]:
         features = self.features or _NO_FEATURES
         weights = np.zeros((0, 0)) if self.features is None else self.weights
-        limits = np.outer([-_UNLIMITED, _UNLIMITED], np.ones(self.channels)) if self.limits is None else self.limits
+        limits = np.outer([-HUGE, HUGE], np.ones(self.channels)) if self.limits is None else self.limits
         a, b, c, d, e, f = (
             np.array(array, np.float64, order="C")
             for array in (self.linear, self.intercept, features.axes, features.shift, weights, limits)

@@ -70,7 +70,7 @@ class Input:
 
     @cached_property
     def noisy_states(self):
-        states = np.load("states.npy", mmap_mode="r")[: self.samples, : self.channels]
+        states = np.load("states.npy", mmap_mode="r")[: self.samples]
         return states + 0.02 * np.random.default_rng(0).standard_normal(states.shape)
 
     @cached_property
@@ -185,9 +185,9 @@ def field(timed, data):
     timed("AutoForecaster.predict, a field of 100 sites", lambda: model.predict(HORIZON))
 
 
-@case("discovery", most_channels=3)
+@case("discovery", most_channels=1)
 def discovery(timed, data):
-    """The flow's own variables with 2% noise, or the first alone. The sensors' law is too dense to write down."""
+    """The flow's own three variables with 2% noise. The sensors' law is too dense to write down."""
     y = data.noisy_states
 
     def weak_sindy():
@@ -197,8 +197,8 @@ def discovery(timed, data):
         terms = pysindy.WeakPDELibrary(pysindy.PolynomialLibrary(3), spatiotemporal_grid=times, K=600, H_xt=12 * STEP)
         return partial(pysindy.SINDy(pysindy.STLSQ(0.1), terms).fit, y, times)
 
-    peers = {"weak-form SINDy, one untuned fit": weak_sindy} if data.channels == 3 else {}
-    system = timed("discover", lambda: pc.discover(y, STEP), peers)
+    system = timed("discover, 3 variables", lambda: pc.discover(y, STEP), data.slow({"one fit of SINDy": weak_sindy}))
+    timed("discover, the first alone, which finds no law", lambda: pc.discover(y[:, 0], STEP))
     steps = {
         "DynamicalModel.smooth": (lambda: system.smooth(y),),
         "DynamicalModel.simulate": (lambda: system.simulate(data.samples),),
@@ -435,7 +435,7 @@ def default_commands(timed, data):
     command(timed, "forecast --model linear --id", "id", "long.csv", "--time", "time", "--horizon", 12, "--jobs", 1)
 
 
-@case("discovery-commands", most_samples=PEER_SAMPLES, most_channels=3)
+@case("discovery-commands", most_samples=PEER_SAMPLES, most_channels=1)
 def discovery_commands(timed, data):
     np.savetxt("states.txt", data.noisy_states, "%.6f")
     command(timed, "discover", "states.txt", "--time", "none", "--jobs", 1)

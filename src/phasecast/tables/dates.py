@@ -11,8 +11,8 @@ from phasecast.base.arrays import Indices
 from phasecast.base.date_parts import from_codes
 from phasecast.base.errors import InputError
 from phasecast.tables.cells import DATE, MONTHS, cell_text
+from phasecast.tables.stamps import Stamps, without_clock
 
-_DIGIT_WORTHS = [seconds * 10**6 for seconds in (36_000, 3600, 600, 60, 10, 1)] + [10**n for n in range(5, -1, -1)]
 _EPOCHS = {"unix": ("s", "unix"), "unix-ms": ("ms", "unix"), "excel": ("D", "1899-12-30")}
 _DAY_FORMATS = [
     *("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%y-%m-%d", "%Y%m%d", "%Y-%m", "%m-%Y"),
@@ -20,6 +20,7 @@ _DAY_FORMATS = [
 ]
 _ENGLISH = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _CLOCK = r"^(?:(\d+) days?,? )?(\d+(?=:)|\d\d)(?::?(\d\d)(?::?(\d\d)(?:[.,](\d+))?)?)?\s?([ap]m)?$"
+_BARE_CLOCK = re.compile("(?P<clock>.+)")
 
 
 def parse_dates(cells: pd.Series, date_format: str | None, timed: bool = False) -> pd.DatetimeIndex:
@@ -31,25 +32,23 @@ def parse_dates(cells: pd.Series, date_format: str | None, timed: bool = False) 
         return dates.round("ms" if unit == "D" else "us")
     if date_format is not None and "%" not in date_format:
         raise InputError(f"--date-format must be like '%d/%m/%Y', or one of {', '.join(_EPOCHS)}, not {date_format!r}.")
-    raw = np.ascontiguousarray(cells.to_numpy(), np.bytes_) if isinstance(cells.iloc[0], bytes) else None
     day_format = day_part(date_format)
     if date_format and day_format:
         first = _distinct(cells.iloc[:20])[1].str.extract(DATE)["day"].astype(object)
         if _by_format(first, day_format).isna().all():  # a form of the user's own
             codes, text = _distinct(cells)
             return _by_format(text, date_format)[codes]
-    cells, runs, elapsed = (None if raw is None else _without_clock(raw)) or (cells, slice(None), np.zeros(1, "m8[s]"))
-    codes, text = _distinct(cells)
+    stamps = without_clock(cells, DATE)
+    codes, text = _distinct(stamps.cells)
     parts = text.str.extract(DATE)
     day_codes, days = pd.factorize(parts["day"].fillna(text))
+    timed = timed or 2 * len(days) < max(len(text), stamps.variety(codes))
     clock = parse_clock(parts["clock"].fillna("0:00"))
-    timed = timed or 2 * len(days) < max(len(text), len(np.unique(elapsed[:1000])))
-    dates = _days(pd.Series(days, dtype=object), day_format, timed)[day_codes] + clock
-    dates = pd.DatetimeIndex(dates.to_numpy()[codes[runs]] + elapsed)
+    dates = (_days(pd.Series(days, dtype=object), day_format, timed)[day_codes] + clock).to_numpy()[codes]
     if parts["zone"].isna().all():
-        return dates
-    offsets = pd.TimedeltaIndex(parts["zone"].map({zone: _offset(zone) for zone in parts["zone"].dropna().unique()}))
-    return _in_zone(dates, offsets[codes[runs]])
+        return pd.DatetimeIndex(stamps.with_clock(dates), copy=False)
+    offsets = parts["zone"].map({zone: _offset(zone) for zone in parts["zone"].dropna().unique()})
+    return _in_zone(stamps, dates, pd.TimedeltaIndex(offsets)[codes])
 
 
 def day_part(date_format: str | None) -> str | None:
@@ -57,42 +56,18 @@ def day_part(date_format: str | None) -> str | None:
     return date_format and (re.split(r"[T_, ]*%[HI]", date_format)[0] or date_format)
 
 
-def _without_clock(raw: NDArray[np.bytes_]) -> tuple[pd.Series, Indices, NDArray[np.timedelta64]] | None:
-    """Where every time of day has the same digits in the same place, it is plain arithmetic, and few days are left.
-
-    Returns the first cell of each day with its clock at zero, the day of each row, and each row's time of day.
-    """
-    longest = raw[np.strings.str_len(raw[:1000]).argmax()]
-    match = DATE.match(longest.decode("ascii", "replace"))
-    if not (match and re.fullmatch(r"\d\d:\d\d(:\d\d(\.\d{1,6})?)?", match["clock"] or "")):
-        return None
-    letters, span = raw.view(np.uint8).reshape(len(raw), -1).copy(), slice(match.end("day"), match.end("clock"))
-    midnight = np.frombuffer(re.sub(rb"\d", b"0", longest[span]), np.uint8)
-    np.copyto(letters[:, span], midnight, where=letters[:, span] == 0)  # zeros at the end may be left out
-    places, microseconds = span.start + np.flatnonzero(midnight == ord("0")), np.zeros(len(raw), np.int64)
-    for place, worth, most in zip(places, _DIGIT_WORTHS, [2, 9, 5, 9, 5, *[9] * 7], strict=False):
-        digits = letters[:, place] - np.uint8(ord("0"))
-        if digits.max() > most:
-            return None
-        microseconds += digits * np.int64(worth)
-    letters[:, places] = ord("0")
-    days = letters.view(raw.dtype).ravel()
-    starts = np.append(True, days[1:] != days[:-1])
-    if (letters[starts, span] != midnight).any() or any(re.search(rb"(?i)[ap]m", day) for day in days[starts]):
-        return None
-    return pd.Series(days[starts].tolist()), np.cumsum(starts) - 1, microseconds.view("m8[us]")
-
-
 def parse_clock(cells: pd.Series) -> pd.TimedeltaIndex:
     """Times of day, or times since a start."""
-    codes, text = _distinct(cells)
+    stamps = without_clock(cells, _BARE_CLOCK)
+    codes, text = _distinct(stamps.cells)
     parts = text.str.lower().str.replace(r"^(?=\d+:\d\d\.)", "0:", regex=True).str.extract(_CLOCK)
     days, hours, minutes, seconds = (pd.to_numeric(parts[i]) for i in range(4))
     hours = hours.where(parts[5].isna(), hours % 12 + 12 * (parts[5] == "pm"))
     whole = ((days.fillna(0) * 24 + hours) * 60 + minutes.fillna(0).mask(minutes >= 60)) * 60 + seconds.fillna(0)
     fraction = pd.to_numeric(parts[4].astype(object).fillna("").str.ljust(9, "0").str[:9])
     clock = pd.TimedeltaIndex(pd.to_timedelta(whole, "s", errors="coerce") + pd.to_timedelta(fraction, "ns"))
-    return clock.as_unit("ns" if (fraction % 1000).any() else "us")[codes]
+    clock = clock.as_unit("ns" if (fraction % 1000).any() else "us")
+    return pd.TimedeltaIndex(stamps.with_clock(clock.to_numpy()[codes]), copy=False)
 
 
 def _distinct(cells: pd.Series) -> tuple[Indices, pd.Series]:
@@ -170,16 +145,18 @@ def _plain_day(text: str) -> str:
     return "-".join(_ENGLISH[MONTHS[part] - 1] if part in MONTHS else part for part in parts)
 
 
-def _in_zone(clock: pd.DatetimeIndex, offsets: pd.TimedeltaIndex) -> pd.DatetimeIndex:
+def _in_zone(stamps: Stamps, dates: NDArray[np.datetime64], offsets: pd.TimedeltaIndex) -> pd.DatetimeIndex:
     """Dates with their offsets from UTC. Where summer time changes the offset, all take the latest one."""
-    instants = clock - offsets
-    if instants.isna().all():
-        return instants
-    zone = datetime.timezone(offsets[instants.argmax()])
-    # Daily values keep their day, and opening hours their hour.
-    if offsets.min() != offsets.max() and clock.is_unique and _hours(clock) < _hours(instants):
-        return clock.tz_localize(zone)
-    return instants.tz_localize("UTC").tz_convert(zone)
+    instants = stamps.with_clock(dates - offsets.to_numpy())
+    if np.isnat(instants[latest := instants.view(np.int64).argmax()]):
+        return pd.DatetimeIndex(instants)
+    zone = datetime.timezone(offsets[stamps.cell_of(latest)])
+    utc = pd.DatetimeIndex(instants, copy=False)
+    if offsets.min() != offsets.max():
+        clock = pd.DatetimeIndex(stamps.with_clock(dates), copy=False)
+        if _hours(clock) < _hours(utc) and clock.is_unique:  # daily values keep their day, and opening hours their hour
+            return clock.tz_localize(zone)
+    return utc.tz_localize("UTC").tz_convert(zone)
 
 
 def _hours(dates: pd.DatetimeIndex) -> int:

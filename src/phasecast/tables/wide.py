@@ -12,9 +12,10 @@ import pandas as pd
 from phasecast.base.time_columns import is_time_name
 from phasecast.tables.cells import MONTHS, Kind, kind_of
 from phasecast.tables.columns import ColumnName
+from phasecast.tables.delimited import fixed_width
 from phasecast.tables.layout import SEPARATORS, SPACES, Dialect
 from phasecast.tables.table import SAMPLE_ROWS, Table, TypedTable
-from phasecast.tables.text import fixed_width
+
 
 _YEAR = re.compile(r"[XYF]?((?:1[6-9]|2[01])\d\d)(?: \[YR\d+\]|\.0)?")
 _MONTHS = "JFMAMJJASOND"

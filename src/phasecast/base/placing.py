@@ -67,16 +67,18 @@ def grid_labels(index: pd.Index, positions: Indices, timeline: Timeline) -> pd.I
     else:
         labels = timeline.labels(1 - length, length)
         if calendar or _is_even(index, positions):
-            labels = pd.Series(index, positions).combine_first(pd.Series(labels))
-    return pd.Index(labels).rename(index.name)
+            labels = labels.array.copy()
+            labels[positions] = index.array
+    return pd.Index(labels, name=index.name, copy=False)
 
 
 def _is_even(index: pd.Index, positions: Any = None) -> bool:
     """Whether the times are even but for the rounding of their digits."""
     if index.dtype.kind != "f":
-        ticks = index.asi8 if index.dtype.kind in "mM" else index.to_numpy()
-        return positions is None and not np.ptp(np.diff(ticks))
-    steps = np.diff(index) / (1 if positions is None else np.diff(positions))
+        if positions is not None or isinstance(index, pd.RangeIndex):
+            return positions is None
+        return not np.ptp(np.diff(index.asi8 if index.dtype.kind in "mM" else index))
+    steps = np.diff(index) if positions is None else np.diff(index) / np.diff(positions)
     return bool(np.ptp(steps) < 0.05 * steps.mean())
 
 
@@ -112,6 +114,8 @@ def _between_loose_ends(index: pd.Index) -> Placed:
 
 def _on_step(index: pd.Index) -> Placed:
     kind = kind_of_index(index)
+    if isinstance(index, pd.RangeIndex) and len(index) > 1:
+        return np.arange(len(index)), Timeline(kind, int(index[-1]), index.step, index.name)
     if kind == "number":
         grid = _on_grid(index.to_numpy(), index)
         step = _simplest_step(grid)
@@ -230,7 +234,7 @@ def _on_grid(times: Any, labels: pd.Index) -> Grid:
     """The grid of rising numbers, or an error that shows where they leave it."""
     if len(times) < 2:
         return Grid(np.zeros(1, np.int64), 1.0, 0.0)
-    elapsed = (times - times[0]).astype(np.float64)
+    elapsed = np.subtract(times, times[0], out=np.empty(len(times)))
     grid = find_grid(elapsed)
     if grid is None:
         if labels.has_duplicates and (labels.nunique() < 3 or find_grid(np.unique(elapsed))):

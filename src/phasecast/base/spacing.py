@@ -27,49 +27,64 @@ def find_grid(elapsed: Array) -> Grid | None:
         return None
     if np.ptp(intervals) <= 1e-6 * intervals[0]:
         return Grid(np.arange(len(elapsed)), float(elapsed[-1] / len(intervals)), 0.0)
-    rises = intervals[intervals > 0]
-    if elapsed[-1] / _MOST_STEPS > np.quantile(rises, 0.25, method="lower"):
+    if elapsed[-1] / _MOST_STEPS > (short := _short_interval(intervals)):
         return None
+    if grid := _by_intervals(elapsed, intervals / _mean_near(intervals, short)):
+        return grid
     # An exact clock cannot blame jitter for a repeated or misplaced time.
+    rises = intervals[intervals > 0]
     exact = np.mean(np.abs(rises / np.quantile(rises, 0.5, method="lower") - 1) < 1e-3) > 0.9
-    for attempt in [_by_intervals, _by_ticks] if exact else [_by_intervals, _by_phase, _by_count]:
+    for attempt in [_by_ticks] if exact else [_by_phase, _by_count]:
         if (positions := attempt(elapsed, intervals)) is not None:
-            step = float(elapsed[-1] / positions[-1])
-            return Grid(positions, step, float(np.abs(elapsed / step - positions).max()))
+            return _grid_at(positions, elapsed)
     return None
 
 
 def usual_interval(intervals: Array) -> float:
     """The interval between times that have no gap between them."""
-    low = np.quantile(intervals[intervals > 0], 0.25, method="lower")
-    return float(np.mean(intervals[np.abs(intervals / low - 1) < 0.5]))
+    return _mean_near(intervals, _short_interval(intervals))
+
+
+def _short_interval(intervals: Array) -> float:
+    return float(np.quantile(intervals[intervals > 0], 0.25, method="lower", overwrite_input=True))
+
+
+def _mean_near(intervals: Array, short: float) -> float:
+    return float(np.mean(intervals, where=(intervals > 0.5 * short) & (intervals < 1.5 * short)))
+
+
+def _grid_at(positions: Indices, elapsed: Array) -> Grid:
+    step = float(elapsed[-1] / positions[-1])
+    offsets = elapsed / step
+    offsets -= positions
+    return Grid(positions, step, float(max(offsets.max(), -offsets.min())))
 
 
 def _accumulated(strides: Array) -> Indices:
-    return np.concatenate([[0], np.cumsum(strides)]).astype(np.int64)
+    positions = np.zeros(len(strides) + 1, np.int64)
+    positions[1:] = strides
+    return np.cumsum(positions, out=positions)
 
 
-def _mostly_single(positions: Indices) -> bool:
-    strides = np.diff(positions)
-    return bool(strides.min() >= 1 and np.mean(strides == 1) >= 0.5)
+def _mostly_single(strides: Array | Indices) -> bool:
+    return bool(strides.min() >= 1 and 2 * np.count_nonzero(strides == 1) >= len(strides))
 
 
-def _by_intervals(elapsed: Array, intervals: Array) -> Indices | None:
+def _by_intervals(elapsed: Array, steps: Array) -> Grid | None:
     """Every interval is near a whole number of steps. The clock may drift, and may restart after a long pause."""
-    steps = intervals / usual_interval(intervals)
     strides = np.round(steps)
-    positions = _accumulated(strides)
-    if not _mostly_single(positions):
+    if not _mostly_single(strides):
         return None
-    near_grid = np.abs(elapsed / elapsed[-1] * positions[-1] - positions).max() < 0.3
-    return positions if near_grid or np.abs(steps - strides)[strides < 5].max() < 0.25 else None
+    grid = _grid_at(_accumulated(strides), elapsed)
+    return grid if grid.jitter < 0.3 or np.abs(steps - strides)[strides < 5].max() < 0.25 else None
 
 
 def _by_ticks(elapsed: Array, intervals: Array) -> Indices | None:
     """Nearly all times lie on an exact clock's ticks, and each of the others is nearest to a tick that has none."""
     ticks = elapsed / np.median(intervals[intervals > 0])
     positions = np.round(ticks).astype(np.int64)
-    return positions if _mostly_single(positions) and np.mean(np.abs(ticks - positions) > 0.01) < _FEW_LATE else None
+    on_time = np.mean(np.abs(ticks - positions) > 0.01) < _FEW_LATE
+    return positions if on_time and _mostly_single(np.diff(positions)) else None
 
 
 def _by_phase(elapsed: Array, intervals: Array) -> Indices | None:
@@ -83,7 +98,7 @@ def _by_phase(elapsed: Array, intervals: Array) -> Indices | None:
     step, origin = trials[best], np.angle(resonance[best]) / (2 * np.pi) * trials[best]
     while True:
         positions = np.round((elapsed[:count] - origin) / step)
-        if not _mostly_single(positions.astype(np.int64)):
+        if not _mostly_single(np.diff(positions)):
             return None
         step, origin = np.polyfit(positions, elapsed[:count], 1)
         if count >= len(elapsed):

@@ -21,6 +21,7 @@ CURRENCY = "[$€£¥₹]"
 UNIT = r"(?:\s?(?:%|°[CF]?)|\s[A-Za-zµΩ][A-Za-z/²³]{0,4})"
 _GROUPED = r"\d{1,3}(?:(?:[,.'’ \u00a0\u202f]\d{3})+|(?:,\d\d)+,\d{3})"
 _DIGITS = rf"(?:(?:{_GROUPED}|\d+)(?:[.,]\d*)?|[.,]\d+)(?<!,)(?:[eEdD][-+]?\d+)?"
+_PLAIN_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")  # the usual cell, which need not be tried as a date
 _NUMBER = re.compile(
     rf"\(?[-+−]?(?:{CURRENCY}\s?)?[-+−]?(?:{_DIGITS}|(?i:inf(?:inity)?))(?:\s?{CURRENCY}|{UNIT})?[-)*#]?"
 )
@@ -73,6 +74,8 @@ def kind_of(cell: str) -> Kind:
         return Kind.EMPTY
     if len(cell) > 60:
         return Kind.TEXT
+    if _PLAIN_NUMBER.fullmatch(cell):
+        return Kind.NUMBER
     if DATE.match(cell):
         return Kind.DATE
     if _TIME_OF_DAY.fullmatch(cell):

@@ -19,7 +19,8 @@ _DAY_FORMATS = [
     *("%d-%b-%Y", "%d-%b-%y", "%b-%d-%Y", "%Y-%b-%d", "%Y-%b", "%b-%Y", "%b-%y", "%G-W%V-%u"),
 ]
 _ENGLISH = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_CLOCK = r"^(?:(\d+) days?,? )?(\d+(?=:)|\d\d)(?::?(\d\d)(?::?(\d\d)(?:[.,](\d+))?)?)?\s?([ap]m)?$"
+_CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d+(?=:)|\d\d)(?::?(\d\d)(?::?(\d\d)(?:[.,](\d+))?)?)?\s?([ap]m)?")
+_MINUTES_FIRST = re.compile(r"\d+:\d\d\.")
 _BARE_CLOCK = re.compile("(?P<clock>.+)")
 
 
@@ -60,14 +61,18 @@ def parse_clock(cells: pd.Series) -> pd.TimedeltaIndex:
     """Times of day, or times since a start."""
     stamps = without_clock(cells, _BARE_CLOCK)
     codes, text = _distinct(stamps.cells)
-    parts = text.str.lower().str.replace(r"^(?=\d+:\d\d\.)", "0:", regex=True).str.extract(_CLOCK)
-    days, hours, minutes, seconds = (pd.to_numeric(parts[i]) for i in range(4))
-    hours = hours.where(parts[5].isna(), hours % 12 + 12 * (parts[5] == "pm"))
-    whole = ((days.fillna(0) * 24 + hours) * 60 + minutes.fillna(0).mask(minutes >= 60)) * 60 + seconds.fillna(0)
-    fraction = pd.to_numeric(parts[4].astype(object).fillna("").str.ljust(9, "0").str[:9])
-    clock = pd.TimedeltaIndex(pd.to_timedelta(whole, "s", errors="coerce") + pd.to_timedelta(fraction, "ns"))
-    clock = clock.as_unit("ns" if (fraction % 1000).any() else "us")
-    return pd.TimedeltaIndex(stamps.with_clock(clock.to_numpy()[codes]), copy=False)
+    clock = np.array([_nanoseconds(cell) for cell in text.tolist()], "m8[ns]")
+    clock = clock if (clock[~np.isnat(clock)].view(np.int64) % 1000).any() else clock.astype("m8[us]")
+    return pd.TimedeltaIndex(stamps.with_clock(clock[codes]), copy=False)
+
+
+def _nanoseconds(text: str) -> int | None:
+    if not (match := _CLOCK.fullmatch(f"0:{text}" if _MINUTES_FIRST.match(text) else text.lower())):
+        return None
+    days, hours, minutes, seconds = (int(part or 0) for part in match.groups()[:4])
+    hours = hours % 12 + 12 * (match[6] == "pm") if match[6] else hours
+    total = (((days * 24 + hours) * 60 + minutes) * 60 + seconds) * 10**9 + int((match[5] or "").ljust(9, "0")[:9])
+    return total if minutes < 60 and total < 2**63 else None
 
 
 def _distinct(cells: pd.Series) -> tuple[Indices, pd.Series]:
@@ -110,7 +115,9 @@ def _days(text: pd.Series, date_format: str | None, timed: bool) -> pd.DatetimeI
         if np.mean(codes % 100 > 12) > 0.1 and (weeks := from_codes(codes, "week")) is not None:
             return weeks
     trial = plain.iloc[:: max(len(plain) // 20, 1)]
-    readings = {form: _by_format(plain, form) for form in _DAY_FORMATS if _by_format(trial, form).notna().any()}
+    shapes = set(map(_shape, trial))
+    forms = [form for form in _DAY_FORMATS if _shape(datetime.date(2001, 1, 1).strftime(form)) in shapes]
+    readings = {form: _by_format(plain, form) for form in forms if _by_format(trial, form).notna().any()}
     if not readings:
         return pd.DatetimeIndex([pd.NaT] * len(text))
     most = max(dates.notna().sum() for dates in readings.values())
@@ -131,6 +138,11 @@ def _days(text: pd.Series, date_format: str | None, timed: bool) -> pd.DatetimeI
             f"'{form.replace('-', mark)}' for day-first, or '{others[0][0].replace('-', mark)}' for month-first."
         )
     return dates
+
+
+def _shape(day: str) -> str:
+    """Where a day has words, long numbers and short ones. A format of another shape need not be tried."""
+    return re.sub(r"\d+", lambda number: "9" if len(number[0]) > 2 else "0", re.sub(r"[^\W\d]+", "a", day))
 
 
 def _plain_day(text: str) -> str:
@@ -160,7 +172,8 @@ def _in_zone(stamps: Stamps, dates: NDArray[np.datetime64], offsets: pd.Timedelt
 
 
 def _hours(dates: pd.DatetimeIndex) -> int:
-    return int((dates - dates.normalize()).nunique())
+    """How many distinct times of day there are."""
+    return len(pd.unique(dates.dropna().asi8 % (pd.Timedelta(days=1) // pd.Timedelta(1, dates.unit))))
 
 
 def _offset(zone: str) -> pd.Timedelta:

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,17 +56,15 @@ class SampleLines:
         return pd.DataFrame({at: pd.Series(cells[at], numbers, cells[at].dtype, copy=False) for at in gaps}, copy=False)
 
     def _parsed(self, types: dict[int, Any], gaps: dict[int, list[str]], decimal: str) -> Cells:
-        """The columns, with a spare one after the last if rows may be too long."""
+        """The columns, with a spare one after the last if rows may be too long. That takes a quarter longer."""
         last = {self.width - 1: [""]} if self.dialect.separator == SPACES else {}
         gaps = last | gaps
         # pandas refuses a row that is too long, but only where it converts every column, and not in the first row.
         first = io.BytesIO(self.text[: 2**20]).readline().decode(errors="ignore")
         whole = len(self.dialect.split(first)) == self.width and first.count(self.dialect.quote) % 2 == 0
         if whole and len(gaps) == self.width:
-            try:
+            with suppress(pd.errors.ParserError):
                 return self._read(self.width, dtype=types, na_values=gaps, decimal=decimal)
-            except pd.errors.ParserError:
-                pass
         gaps |= {self.width: [""]}
         return self._read(self.width + 1, usecols=sorted(gaps), dtype=types, na_values=gaps, decimal=decimal)
 

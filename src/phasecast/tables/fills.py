@@ -15,6 +15,7 @@ _SMALL = [-1.0, -9.0, -9.9, -9.99, -9.999]
 _USUAL = np.array([*_NINES, *(-nine for nine in _NINES), *_INTEGER_LIMITS, *_SMALL, -888.0, -8888.0, -7777.0])
 _CANDIDATES = np.unique([_USUAL, _USUAL.astype(np.float32)])
 _MANY_VALUES = 4  # distinct ones: fewer are the levels of a setting or a price
+_QUICKER_TO_SORT = 30  # candidates: a pass through the values for each of more takes longer
 _HUGE = 1e20  # netCDF fills with 9.97e36, and GrADS and CMIP with 1e20
 
 Marker = float | str
@@ -43,20 +44,25 @@ class Missing:
 
 def blank_fills(values: Array, name: str, missing: Missing) -> list[str]:
     """Turn fill values into NaN in place, and return a note on each that was not named. Refuses one in doubt."""
-    named = np.array(missing.numbers)
-    with np.errstate(over="ignore"):
-        values[np.isin(values, [named, named.astype(np.float32)])] = np.nan
-    ordered = np.sort(values[:0] if missing.settled else values[~np.isnan(values)])
-    if not len(ordered):
+    if len(named := np.array(missing.numbers)):
+        with np.errstate(over="ignore"):
+            values[np.isin(values, [named, named.astype(np.float32)])] = np.nan
+    low, high = np.fmin.reduce(values, initial=np.nan), np.fmax.reduce(values, initial=np.nan)
+    extremes = [end for end in {low, high} if abs(end) >= 0.99 * _HUGE]
+    possible = _CANDIDATES[(low <= _CANDIDATES) & (high >= _CANDIDATES)]
+    # A small one counts only at an end of the range, which it cannot reach unless a large one is taken out.
+    suspects = possible[(np.abs(possible) >= 90) | (possible == low) | (possible == high)]
+    if missing.settled or not (extremes or len(suspects) > _QUICKER_TO_SORT or np.isin(values, suspects).any()):
         return []
-    present = _CANDIDATES[np.searchsorted(ordered, _CANDIDATES) < np.searchsorted(ordered, _CANDIDATES, "right")]
-    extremes = [end for end in {ordered[0], ordered[-1]} if abs(end) >= 0.99 * _HUGE]
+    ordered = np.sort(values)
+    ordered = ordered[: np.searchsorted(ordered, np.nan)]
+    present = possible[np.searchsorted(ordered, possible) < np.searchsorted(ordered, possible, "right")]
     notes = []
     for value in sorted([*present, *extremes], key=abs, reverse=True):
-        rest = ordered[ordered != value]
+        rest = _without(ordered, [value])
         count = len(ordered) - len(rest)
         # One fill value must not hide another.
-        plain = rest[~np.isin(rest, present[np.abs(present) > 900])] if abs(value) > 900 else rest
+        plain = _without(rest, present[np.abs(present) > 900]) if abs(value) > 900 else rest
         if _is_certain(value, count, plain):
             values[values == value], ordered = np.nan, rest
             notes.append(f"Took {value:.7g} in {name!r} for a fill value: {count:,} gap{'s' * (count > 1)}.")
@@ -67,6 +73,12 @@ def blank_fills(values: Array, name: str, missing: Missing) -> list[str]:
                 "If it is a measurement, pass --missing none."
             )
     return notes
+
+
+def _without(ordered: Array, values: Iterable[float]) -> Array:
+    """Rising numbers without these rising values."""
+    ends = [np.searchsorted(ordered, value, side) for value in values for side in ("left", "right")]
+    return np.concatenate(np.split(ordered, ends)[::2])
 
 
 def _distance_outside(value: float, rest: Array) -> float:

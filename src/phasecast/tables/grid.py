@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from phasecast.base.arrays import Mask
+from phasecast.base.arrays import Indices, Mask
 from phasecast.base.errors import InputError
 from phasecast.base.placing import grid_labels
 from phasecast.base.series import place_rows
@@ -123,14 +123,22 @@ def on_even_grid(frame: pd.DataFrame, stated: StatedStep | None, uneven: bool, n
     labels = grid_labels(frame.index, positions, timeline)
     if uneven and not labels[positions].equals(frame.index):
         return frame
-    if len(labels) > len(frame):
-        frame = frame.set_axis(positions).reindex(range(len(labels)))
-    frame = frame.set_axis(labels)
-    known = np.flatnonzero(frame.notna().any(axis=1))
-    if len(known) > _LEAST_SLOWER and np.diff(known).min() > 1 and (stride := np.gcd.reduce(np.diff(known))) > 1:
+    frame = _spread_out(frame, positions, labels) if len(labels) > len(frame) else frame.set_axis(labels)
+    has_value = frame.notna().to_numpy().any(axis=1)
+    if (has_value[1:] & has_value[:-1]).any():
+        return frame
+    known = np.flatnonzero(has_value)
+    if len(known) > _LEAST_SLOWER and (stride := np.gcd.reduce(np.diff(known))) > 1:
         notes.append(f"Only one row in {stride} has a value, so the step is that many rows.")
         return frame.iloc[known[0] % stride :: stride]
     return frame
+
+
+def _spread_out(frame: pd.DataFrame, positions: Indices, labels: pd.Index) -> pd.DataFrame:
+    values = np.full((frame.shape[1], len(labels)), np.nan)
+    for whole, (_, known) in zip(values, frame.items(), strict=True):
+        whole[positions] = known
+    return pd.DataFrame(values.T, labels, frame.columns, copy=False)
 
 
 def _on_the_beat(index: pd.Index, stated: StatedStep) -> pd.Index | None:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 from phasecast.base.errors import InputError
 from phasecast.base.time_columns import is_time_name
@@ -15,6 +15,7 @@ from phasecast.tables.table import SAMPLE_ROWS, Column, check_size
 SPACES = " "
 SEPARATORS = ("\t", ";", "|", ",", SPACES)
 COMMENT = r"[ \t]*(?:#(?!N/?[AV]|DIV/|VALUE!|NUM!|REF!|NULL!|NAME\?|##+[,;\t])|%|//|!)"
+_COMMENT = re.compile(COMMENT)
 _TOTAL = re.compile(r"\W*(grand |sub)?(totals?|sum|summe|gesamt|mean|average|avg|min|max|count|std|median)\b", re.I)
 _UNIT = re.compile(
     r"[(\[].*[)\]]|units?:?|utc|ts|rn|avg|smp|[-/:. ymdhs]{6,}|[-=_ ]*|.*[°%²³].*|deg.*|[a-zµ]{1,4}/[a-z\d^]{1,3}"
@@ -36,6 +37,8 @@ class Dialect:
     def split(self, line: str) -> list[str]:
         if self.separator == SPACES:
             line = line.replace("\t", " ").strip()
+        if line and self.quote not in line:
+            return [cell.strip() for cell in line.split(self.separator) if cell or self.separator != SPACES]
         try:
             cells = next(csv.reader([line], delimiter=self.separator, quotechar=self.quote, skipinitialspace=True), [])
         except csv.Error:
@@ -106,7 +109,7 @@ def find_layout(head: list[str], spread: list[str], tail: list[str], separator: 
 
 
 def _is_comment(line: str) -> bool:
-    return re.match(COMMENT, line) is not None
+    return _COMMENT.match(line) is not None
 
 
 def _typed_positions(shape: Shape) -> list[int]:
@@ -138,7 +141,9 @@ def _with_labels(shape: Shape, dialect: Dialect, lines: Collection[str]) -> Shap
     labelled = (Kind.TEXT, *shape[1:])
     if shape[0] not in (Kind.NUMBER, Kind.TEXT):
         return shape
-    rows = (row for row in map(dialect.split, lines) if len(row) == len(shape) and kind_of(row[0]) == Kind.TEXT)
+    numbered = re.compile(rf"-?\d{{1,25}}(\.\d{{1,25}})?({re.escape(dialect.separator)}|$)")
+    worded = filterfalse(numbered.match, lines)
+    rows = (row for row in map(dialect.split, worded) if len(row) == len(shape) and kind_of(row[0]) == Kind.TEXT)
     counts = Counter(row[0] for row in rows if _is_sample(row, labelled))
     labels = [label for label, count in counts.items() if count >= _RECURRING]
     for label in filter(_is_comment, labels):

@@ -5,12 +5,14 @@ from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from phasecast.base.arrays import Array, Mask
 from phasecast.base.errors import InputError
-from phasecast.tables.cells import CURRENCY, GAP_WORDS, UNIT, Kind, kind_of
+from phasecast.tables.cells import CURRENCY, GAP_WORDS, UNIT, Kind, cell_text, kind_of
 
 _DECORATION = re.compile(rf"{CURRENCY}|{UNIT}(?=\)?$)")
+_LAST_UNIT = re.compile(f"{UNIT}$")
 
 
 def _digits(mark: str) -> str:
@@ -57,25 +59,33 @@ def _proven_mark(cells: list[str]) -> str | None:
 def parse_numbers(cells: pd.Series, mark: str, gap_words: Collection[str] = ()) -> tuple[Array, Mask]:
     """The values, with NaN for gaps, and which cells are neither a gap nor a finite number."""
     if cells.dtype.kind in "iufb":
-        values = cells.to_numpy(np.float64, na_value=np.nan, copy=True)
+        values = np.require(cells.array.to_numpy(np.float64, na_value=np.nan), requirements=["C", "W"])
     else:
         codes, distinct = pd.factorize(cells.to_numpy(object))
-        texts = [cell.strip() if isinstance(cell, str) else cell for cell in distinct]
-        # A unit counts as decoration only where it is the usual one: 5 kg among grams is not 5.
-        suffix = next((m.group() for text in texts if (m := re.search(rf"{UNIT}$", str(text)))), "")
-        usual = bool(suffix) and 2 * sum(str(text).endswith(suffix) for text in texts[:200]) >= len(texts[:200])
-        gaps = GAP_WORDS | {word.lower() for word in gap_words}
-        values = np.array([*(_number(text, mark, suffix if usual else "", gaps) for text in texts), np.nan])[codes]
+        values = np.append(_numbers(distinct, mark, GAP_WORDS | {word.lower() for word in gap_words}), np.nan)[codes]
     infinite = np.isinf(values)
-    values[infinite] = np.nan
-    return values, infinite & (cells.dtype.kind != "f" or "inf" not in {word.lower().lstrip("-") for word in gap_words})
+    if not infinite.any():
+        return values, infinite
+    named = cells.dtype.kind == "f" and "inf" in {word.lower().lstrip("-") for word in gap_words}
+    return np.where(infinite, np.nan, values), infinite & (not named)
 
 
-def _number(cell: object, mark: str, unit: str, gaps: Collection[str]) -> float:
-    """Infinite where the cell is no number."""
-    text = str(cell)
-    if isinstance(cell, float):  # pandas has converted the blocks of rows that were plain
-        return cell
+def _numbers(cells: NDArray[np.object_], mark: str, gaps: Collection[str]) -> Array:
+    """Infinite where a cell is no number. pandas converts the plain ones, so a few words do not slow all the rest."""
+    kinds = (float, str) if mark == "." else (float,)
+    plain = np.array([isinstance(cell, kinds) for cell in cells], bool)
+    values = np.full(len(cells), np.nan)
+    values[plain] = pd.to_numeric(cells[plain], errors="coerce")
+    odd = ~np.isfinite(values)
+    texts = [cell_text(cell) for cell in cells[odd]]
+    # A unit counts as decoration only where it is the usual one: 5 kg among grams is not 5.
+    unit = next((match[0] for match in map(_LAST_UNIT.search, texts) if match), "")
+    usual = 2 * sum(cell_text(cell).endswith(unit) for cell in cells[:200]) >= len(cells[:200])
+    values[odd] = [_number(text, mark, unit if usual else "", gaps) for text in texts]
+    return values
+
+
+def _number(text: str, mark: str, unit: str, gaps: Collection[str]) -> float:
     if text.lower() in gaps:
         return np.nan
     match = _NUMBERS[mark].fullmatch(re.sub(CURRENCY, "", text.removesuffix(unit)).strip().rstrip("*#"))

@@ -10,26 +10,23 @@ from numpy.typing import NDArray
 
 from phasecast.base.arrays import Indices, Mask
 
-_BLOCK = 2**14  # rows: these stay in the processor's cache from one operation to the next
+_BLOCK = 2**15  # rows: these stay in the processor's cache from one operation to the next
 _MOST_FORMS = 16  # in a block: 1/2/2020 9:05 and its like have six
 _PLAIN_CLOCK = re.compile(
     r"(?P<hours>\d\d|\d(?=:))(?P<colon>:?)(?P<minutes>\d\d)"
-    r"(?:(?P=colon)(?P<seconds>\d\d)(?:[.,](?P<decimals>(?P<fraction>\d{1,6})\d*))?)?(?P<half>\s?[ap]m)?",
+    r"(?:(?P=colon)(?P<seconds>\d\d)(?P<fraction>[.,](?P<micro>\d{1,6})\d*)?)?(?P<half>\s?[ap]m)?",
     re.I,
 )
-_MICROSECONDS = {"hours": 3600 * 10**6, "minutes": 60 * 10**6, "seconds": 10**6, "fraction": 10**6}
 
 
 @dataclass(frozen=True)
 class _Form:
-    """The microseconds that the digit in each place is worth, and four masks with a byte for each place of a cell.
+    """Cells with their time of day in the same places. Each of the masks has a byte for each place of a cell."""
 
-    These are the least byte, how far above it a byte may lie, what stands for a fraction that is left out, and
-    255 where a digit is taken.
-    """
-
-    worths: dict[int, int]
-    masks: tuple[bytes, bytes, bytes, bytes]
+    worths: dict[int, int]  # the microseconds that the digit in a place stands for
+    least: bytes
+    leeway: bytes  # how far above the least a byte may lie
+    implied: bytes  # what a fraction of a second has where its last zeros are left out
 
 
 @dataclass(frozen=True)
@@ -53,11 +50,13 @@ class Stamps:
     def variety(self, codes: Indices) -> int:
         """How many distinct stamps a sample of the rows has, given a code for the text of each of the `cells`."""
         rows = np.arange(0, len(self.elapsed), max(len(self.elapsed) // 1000, 1))
-        return len(set(zip(codes[self.cell_of(rows)].tolist(), self.elapsed[rows].view(np.int64).tolist(), strict=True)))
+        return len(
+            set(zip(codes[self.cell_of(rows)].tolist(), self.elapsed[rows].view(np.int64).tolist(), strict=True))
+        )
 
 
 def without_clock(cells: pd.Series, pattern: re.Pattern[str]) -> Stamps:
-    """Cells of bytes with their time of day, the group "clock" of the pattern, at zero. Other cells stay as they are."""
+    """Cells of bytes with their time of day, the pattern's group "clock", at zero. Other cells stay as they are."""
     elapsed = np.zeros(len(cells), np.int64)
     if not isinstance(cells.iloc[0], bytes):
         return Stamps(cells, np.arange(len(cells)), elapsed.view("m8[us]"))
@@ -77,16 +76,20 @@ def _take_clocks(cells: NDArray[np.bytes_], elapsed: Indices, pattern: re.Patter
     example = cells[np.strings.str_len(cells[:200]).argmax()]
     if not forms or (form := _form_of(example, cells.itemsize, pattern)) is None:
         return
-    least, most, optional, taken = (np.frombuffer(mask * len(cells), np.uint8) for mask in form.masks)
+    taken = bytes(255 * (place in form.worths) for place in range(cells.itemsize))
     letters = cells.view(np.uint8)
-    whole = letters + optional * (letters == 0).view(np.uint8) if any(form.masks[2]) else letters
-    digits = whole - least
-    others = _rows_with(digits > most, cells.itemsize)
+
+    def repeated(mask: bytes) -> NDArray[np.uint8]:
+        """Broadcasting along so short an axis would take several times as long."""
+        return np.frombuffer(mask * len(cells), np.uint8)
+
+    whole = letters + repeated(form.implied) * (letters == 0) if any(form.implied) else letters
+    digits = whole - repeated(form.least)
+    others = _rows_with(digits > repeated(form.leeway), cells.itemsize)
     other_cells, other_elapsed = cells[others], np.zeros(len(others), np.int64)
     for place, worth in form.worths.items():
         elapsed += digits[place :: cells.itemsize] * np.int64(worth)
-    digits &= taken
-    np.subtract(whole, digits, out=letters)
+    np.subtract(whole, digits & repeated(taken), out=letters)
     if len(others):
         _take_clocks(other_cells, other_elapsed, pattern, forms - 1)
         cells[others], elapsed[others] = other_cells, other_elapsed
@@ -97,23 +100,19 @@ def _form_of(example: bytes, size: int, pattern: re.Pattern[str]) -> _Form | Non
     match = pattern.match(text)
     if not (match and match["clock"] and (clock := _PLAIN_CLOCK.fullmatch(text, *match.span("clock")))):
         return None
-    # 12 am comes before 1 am, so such hours stay in the text.
-    parts = [part for part in _MICROSECONDS if clock[part] and not (part == "hours" and clock["half"])]
-    worths = {}
-    for part in parts:
-        unit = _MICROSECONDS[part] // 10 ** len(clock[part]) if part == "fraction" else _MICROSECONDS[part]
-        worths |= {clock.end(part) - 1 - power: unit * 10**power for power in range(len(clock[part]))}
-    least, most, optional, taken = np.zeros((4, size), np.uint8)
-    most[:] = 255
+    units = {"minutes": 60 * 10**6, "seconds": 10**6, "micro": 10 ** (6 - len(clock["micro"] or ""))}
+    units |= {} if clock["half"] else {"hours": 3600 * 10**6}  # 12 am comes before 1 am, so it stays in the text
+    digits = ((part, power) for part in units for power in range(len(clock[part] or "")))
+    worths = {clock.end(part) - 1 - power: units[part] * 10**power for part, power in digits}
+    zeroed = re.sub(rb"\d", b"0", example).ljust(size, b"\0")
+    least, leeway, implied = bytearray(size), bytearray(b"\xff" * size), bytearray(size)
     # The bytes on either side show that the time of day has no more to it.
     for place in range(max(clock.start() - 1, 0), min(clock.end() + 2, size)):
-        least[place], most[place] = (ord("0"), 9) if text[place : place + 1].isdigit() else ((example + b"\0\0")[place], 0)
-    most[clock.start("minutes")] = 5
-    taken[list(worths)] = 255
-    if clock["fraction"]:
-        fraction = slice(clock.end("seconds"), clock.end("decimals"))
-        optional[fraction] = least[fraction]
-    return _Form(worths, (bytes(least), bytes(most), bytes(optional), bytes(taken)))
+        least[place], leeway[place] = zeroed[place], 9 * (zeroed[place] == ord("0"))
+    leeway[clock.start("minutes")] = 5
+    for place in range(*clock.span("fraction")):
+        implied[place] = zeroed[place]
+    return _Form(worths, bytes(least), bytes(leeway), bytes(implied))
 
 
 def _rows_with(marks: Mask, size: int) -> Indices:

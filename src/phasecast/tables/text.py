@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from phasecast.tables.cells import GAP_WORDS, Kind
 from phasecast.tables.delimited import SampleLines
@@ -16,6 +17,7 @@ from phasecast.tables.settings import stated_step
 from phasecast.tables.table import SAMPLE_ROWS, Column, Table, check_size
 
 _HEAD_BYTES, _HEAD_LINES, _FOOTER_LINES = 2**22, 2000, 50
+_ROOM = (1, 17)  # bytes beyond the longest time stamp in the sample: the second is for a longer one elsewhere
 _GAP_SPELLINGS = sorted({spelling for word in GAP_WORDS for spelling in (word, word.upper(), word.title())} | {"NaN"})
 _COMMENT_MARKS = [b"#", b"%", b"!", b"//"]
 _OPENING_COMMENTS = [b"\n" + mark[:1] for mark in _COMMENT_MARKS]
@@ -39,10 +41,11 @@ class TextTable(Table):
             self._layout = layout = replace(layout, first=layout.first + 1)  # a row that counts the samples
         self._data, self._start = data, sum(len(line.encode()) + 1 for line in head[: layout.first])
         self._end = self._end_of_samples()
+        # pandas is slower where it must look out for spaces around the cells.
         self._padding = [*_INDENTS, f"{self.separator} ".encode()]
         self._padding += [b"\t", *_TRAILING_SPACES] if self.separator == SPACES else []
         # A few pairs of bytes show what could be there, which saves searching a large file.
-        marks = {b"\n", b"\n\n", *_COMMENT_MARKS, *_OPENING_COMMENTS, *_TRAILING_SPACES, *self._padding}
+        marks = {b"\n", b"\n\n", *_COMMENT_MARKS, *_OPENING_COMMENTS, *self._padding}
         self._counts = count_marks(data, marks, self._start, self._end)
         check_size("rows", layout.first + self._counts[b"\n"])
 
@@ -62,13 +65,18 @@ class TextTable(Table):
     def load(self, wanted: Sequence[Column], verbatim: Sequence[Column], decimal: str | None) -> pd.DataFrame:
         marks = {c.position: decimal or self.decimal_mark(c) for c in wanted if c.kind in (Kind.NUMBER, Kind.EMPTY)}
         mark = next(iter(marks.values()), ".") if self.separator != "," else "."
-        types: dict[int, Any] = {c.position: object for c in wanted if marks.get(c.position) != mark}
         # Bytes are twice as quick to read as Python strings, and their digits can be added up as arrays.
-        stamps = [column for column in wanted if column.kind in (Kind.DATE, Kind.CLOCK)]
-        types |= {column.position: f"S{max(map(len, column.sample)) + 16}" for column in stamps}
-        types |= {column.position: object for column in verbatim}
-        gaps = {c.position: [""] if c.position in types else _GAP_SPELLINGS for c in [*wanted, *verbatim]}
-        return self._sample_lines().cells(types, gaps, mark)
+        stamps = [c for c in wanted if c.kind in (Kind.DATE, Kind.CLOCK) and c not in verbatim]
+        sizes = {c.position: max(len(cell.encode()) for cell in c.sample + c.spread) for c in stamps}
+        plain = {c for c in wanted if marks.get(c.position) == mark and c not in verbatim}
+        types: dict[int, Any] = {c.position: object for c in [*wanted, *verbatim] if c not in plain}
+        gaps = {at: [""] for at in types} | {c.position: _GAP_SPELLINGS for c in plain}
+        lines = self._sample_lines()
+        for room in _ROOM:
+            cells = lines.cells(types | {at: f"S{size + room}" for at, size in sizes.items()}, gaps, mark)
+            if not any(_may_be_cut(cells[at].to_numpy()) for at in sizes):
+                break
+        return cells
 
     def _sample_lines(self) -> SampleLines:
         text = memoryview(self._data)[self._start : self._end]
@@ -78,7 +86,7 @@ class TextTable(Table):
             kept = pattern.split(text)
             dropped = np.cumsum([part.count(b"\n") + 1 for part in kept[:-1]], dtype=np.int64)
             text, numbers = memoryview(b"".join(kept)), numbers.delete(dropped)
-        padded = text[:1] in (b" ", b"\t") or self._has(self._padding)
+        padded = self._data.startswith((b" ", b"\t"), self._start) or self._has(self._padding)
         return SampleLines(text, numbers, self._layout.dialect, len(self.columns), padded)
 
     def _unwanted_lines(self) -> list[bytes]:
@@ -88,12 +96,12 @@ class TextTable(Table):
         """
         indented, empty = self._has(_INDENTS), self._counts[b"\n\n"]
         unwanted = [COMMENT.encode()] if self._has(_COMMENT_MARKS if indented else _OPENING_COMMENTS) else []
-        blanks = empty or (indented and self._has(_TRAILING_SPACES))
+        blanks = empty or (indented and count_marks(self._data, _TRAILING_SPACES, self._start, self._end).total())
         if blanks and (len(self.columns) > 1 or self._is_double_spaced()):
             unwanted.append(rb"[ \t]*(?=\n)")
         name = self.columns[0].name.encode()
         # Single bytes are found far faster, and most names have one that no sample has.
-        parts = (self._data.find(part, self._start, self._end) for part in [*set(name), name])
+        parts = (self._data.find(part, self._start, self._end) for part in [*re.findall(b".", name), name])
         if self.headed and not self.columns[0].name.isdigit() and -1 not in parts:
             names = (re.escape(column.name.encode()) for column in self.columns)
             unwanted.append(rb"[ \"']*" + rb"[ \t,;|\"']+".join(names) + rb"[ \t,;|\"']*(?=\n)")
@@ -106,6 +114,10 @@ class TextTable(Table):
 
     def _has(self, marks: list[bytes]) -> bool:
         return any(self._counts[mark] for mark in marks)
+
+
+def _may_be_cut(cells: NDArray[Any]) -> bool:
+    return cells.dtype.kind == "S" and bool(cells.view(np.uint8)[cells.itemsize - 1 :: cells.itemsize].any())
 
 
 def _spread_lines(data: bytes) -> list[str]:

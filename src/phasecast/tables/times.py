@@ -145,7 +145,9 @@ def time_index(
         if (clock := from_clock_codes(values)) is not None:
             return _past_midnight(clock).rename(name)
         if (index := from_codes(values, _title(lead))) is None:
-            return _counted(pd.Index(cells if cells.dtype == np.int64 else values).rename(name), lead, table)
+            return _counted(
+                pd.Index(cells if cells.dtype == np.int64 else values, copy=False).rename(name), lead, table
+            )
     if "clock" in roles and rest:
         index += parse_clock(loaded[roles["clock"].position])
     return (index + time_of_day(parts) if role == "date" and parts else index).rename(name)

@@ -16,7 +16,6 @@ from phasecast.tables.delimited import fixed_width
 from phasecast.tables.layout import SEPARATORS, SPACES, Dialect
 from phasecast.tables.table import SAMPLE_ROWS, Table, TypedTable
 
-
 _YEAR = re.compile(r"[XYF]?((?:1[6-9]|2[01])\d\d)(?: \[YR\d+\]|\.0)?")
 _MONTHS = "JFMAMJJASOND"
 # A month is headed by its name, its number or the three months around it. Numbers that run on are no months.
@@ -33,7 +32,9 @@ def wide_table(data: bytes, separator: str | None, names: Sequence[ColumnName], 
     for dialect in map(Dialect, separator or SEPARATORS):
         above: list[str] = []
         for at, line in enumerate(head[:-1]):
-            header = dialect.split(line.lstrip("#% ")) if line.count(dialect.separator) > 3 else []
+            if line.count(dialect.separator) < 4:
+                continue
+            header = dialect.split(line.lstrip("#% "))
             if asked & {cell.lower() for cell in header}:
                 return None
             # Without a header, a row of months is a year, twelve values and perhaps their total.

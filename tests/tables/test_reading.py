@@ -250,6 +250,13 @@ def test_measurements_that_look_like_fill_values_stay(save):
         assert_values(read_series(save(column(values))), values)
 
 
+def test_a_common_whole_number_is_no_fill_value_unless_it_stands_out(save):
+    values = np.tile(np.arange(-103, -94), 2500)
+    assert_values(read_series(save(column(values))), values)
+    with pytest.raises(InputError, match="--missing -99"):
+        read_series(save(column([*values, *[-99] * 30_000])))
+
+
 def test_absent_dates_are_gaps_but_holidays_are_not(save):
     assert_values(read_series(save(PLAIN.replace("2021-03-12,1234.5\n", ""))), [1.5, -2.25, NAN, 4, 0.125, 6.5])
     days = pd.bdate_range("2020-12-01", periods=60)

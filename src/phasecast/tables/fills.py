@@ -113,7 +113,9 @@ def _is_doubtful(value: float, count: int, rest: Array) -> bool:
     if distance > 0.25 * span:
         return True
     at = int(np.searchsorted(rest, value))
-    near = rest[max(at - 200, 0) : at + 200]
+    # Among many rounded values the nearest are all alike, and must be counted in full.
+    lowest, highest = rest[max(at - 200, 0)], rest[min(at + 200, len(rest)) - 1]
+    near = rest[np.searchsorted(rest, lowest) : np.searchsorted(rest, highest, "right")]
     steps = np.diff(np.unique(near))
     if not len(steps) or 0 < value < 900:
         return False

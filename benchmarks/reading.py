@@ -1,4 +1,7 @@
-"""Time `read_series` on large files, beside a bare `pandas.read_csv` that is told what the columns are."""
+"""Time `read_series` on large files, beside a `pandas.read_csv` that is told the format and checks nothing.
+
+Both keep all 17 digits, as pandas does by default from 3.1, and the script checks that they do.
+"""
 
 import argparse
 import tempfile
@@ -11,46 +14,58 @@ import pandas as pd
 
 import phasecast as pc
 
-BLOCK = 500_000
+DAY_FIRST = "%d/%m/%Y %H:%M:%S"
 
 
-def lines(form, first, count):
-    values = map(repr, np.random.default_rng(first).standard_normal(count).tolist())
-    steps = np.arange(first, first + count)
-    if form == "one column":
-        return values
-    if form == "seconds":
-        times = map(str, (steps / 100).tolist())
-    else:
-        times = np.datetime_as_string(np.datetime64("2020-01-01T00:00:00") + steps).tolist()
-        if form == "day-first dates":
-            times = (f"{t[8:10]}/{t[5:7]}/{t[:4]} {t[11:]}" for t in times)
-    return map(",".join, zip(times, values, strict=True))
+def forms(rows):
+    """Each file's name and table, how it is written, and what pandas must be told to read it."""
+    rng = np.random.default_rng(0)
+    values = pd.DataFrame({"x": rng.standard_normal(rows)})
+    seconds = values.set_axis(pd.Index(np.arange(rows) / 100, name="time"))
+    dated = values.set_axis(pd.date_range("2020-01-01", periods=rows, freq="s", name="time"))
+    iso = {"parse_dates": ["time"], "date_format": "ISO8601"}
+    european = {"sep": ";", "decimal": ","}
+    yield "one column", values, {"index": False}, {}
+    yield "seconds", seconds, {}, {}
+    yield "seconds, two decimals", seconds.round(2), {}, {}
+    yield "seconds, with gaps", seconds[rng.random(rows) > 0.01], {}, {}
+    yield "seconds, CRLF", seconds, {"lineterminator": "\r\n"}, {}
+    yield "semicolons and decimal commas", seconds, european, european
+    yield "three signals", seconds.assign(y=-seconds["x"], z=seconds["x"] / 3), {}, {}
+    yield "ISO dates", dated, {}, iso
+    yield "ISO dates in a zone", dated.tz_localize("+01:00"), {}, iso
+    yield "day-first dates", dated, {"date_format": DAY_FIRST}, iso | {"date_format": DAY_FIRST}
 
 
-def seconds(work):
+def timed(work):
+    """CPU seconds, over all threads, and the values that were read."""
     start = time.process_time()
-    work()
-    return time.process_time() - start
+    frame = work()
+    return time.process_time() - start, frame["x"].dropna().to_numpy()
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=10_000_000)
-    rows = parser.parse_args().rows
-    forms = {"one column": None, "seconds": None, "ISO dates": "ISO8601", "day-first dates": "%d/%m/%Y %H:%M:%S"}
-    print("| file | MB | phasecast, s | pandas, s |")
+    parser.add_argument("--rows", type=int, default=2_000_000)
+    parser.add_argument("--repeats", type=int, default=3, help="the quickest run counts")
+    options = parser.parse_args()
+    print("| file | MB | `read_series`, s | pandas, s | speed beside pandas |\n| --- | --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "series.csv"
-        for form, date_format in forms.items():
-            with path.open("w") as file:
-                file.write("x\n" if form == "one column" else "time,x\n")
-                for first in range(0, rows, BLOCK):
-                    file.write("\n".join(lines(form, first, min(BLOCK, rows - first))) + "\n")
-            dates = {"parse_dates": ["time"], "date_format": date_format} if date_format else {}
-            ours = seconds(partial(pc.read_series, path, date_format="%d/%m/%Y" if "day" in form else None))
-            bare = seconds(partial(pd.read_csv, path, **dates))
-            print(f"| {form} | {path.stat().st_size / 1e6:.0f} | {ours:.1f} | {bare:.1f} |", flush=True)
+        for name, table, writing, reading in forms(options.rows):
+            table.to_csv(path, **writing)
+            readers = [
+                partial(pc.read_series, path, date_format=writing.get("date_format"), all_columns=True),
+                partial(pd.read_csv, path, **reading),
+            ]
+            best = [np.inf, np.inf]
+            for _ in range(options.repeats):
+                for side, reader in enumerate(readers):
+                    seconds, values = timed(reader)
+                    np.testing.assert_array_equal(values, table["x"])
+                    best[side] = min(best[side], seconds)
+            size = path.stat().st_size / 1e6
+            print(f"| {name} | {size:.0f} | {best[0]:.2f} | {best[1]:.2f} | {best[1] / best[0]:.2f}x |", flush=True)
 
 
 if __name__ == "__main__":

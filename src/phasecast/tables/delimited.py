@@ -121,10 +121,10 @@ def _joined(pieces: Iterable[pd.DataFrame], most_rows: int) -> Cells:
         start, end = end, end + len(piece)
         for position, cells in piece.items():
             part = cells.to_numpy()
+            part = part.astype(str).astype(object) if part.dtype == bool else part  # True is a word, and not 1
             column = columns[position] if start else np.empty(most_rows, part.dtype)
-            if part.dtype != column.dtype:
-                mixed = "b" in (part.dtype.kind, column.dtype.kind)  # True among numbers is no number
-                wider = np.empty(most_rows, object if mixed else np.result_type(part, column))
+            if (common := np.result_type(part, column)) != column.dtype:
+                wider = np.empty(most_rows, common)
                 wider[:start], column = column[:start], wider
             column[start:end], columns[position] = part, column
     return {position: column[:end] for position, column in columns.items()}

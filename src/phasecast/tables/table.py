@@ -53,7 +53,7 @@ class Table(ABC):
 
     @abstractmethod
     def load(self, wanted: Sequence[Column], verbatim: Sequence[Column], decimal: str | None) -> pd.DataFrame:
-        """The cells of the columns, under their positions, indexed by row number from 1.
+        """The cells of the columns, under their positions, indexed by row number from 1. It is called once.
 
         Plain numbers and dates may come converted, except in the `verbatim` columns. Others come as text.
         """

@@ -71,7 +71,7 @@ class TextTable(Table):
         plain = {c for c in wanted if marks.get(c.position) == mark and c not in verbatim}
         types: dict[int, Any] = {c.position: object for c in [*wanted, *verbatim] if c not in plain}
         gaps = {at: [""] for at in types} | {c.position: _GAP_SPELLINGS for c in plain}
-        lines = self._sample_lines()
+        lines, self._data = self._sample_lines(), b""  # which makes room for the work on the cells
         for room in _ROOM:
             cells = lines.cells(types | {at: f"S{size + room}" for at, size in sizes.items()}, gaps, mark)
             if not any(_may_be_cut(cells[at].to_numpy()) for at in sizes):

@@ -326,6 +326,18 @@ def test_zeros_at_the_end_of_a_time_may_be_left_out(save):
         assert list(read_series(save(rows("{day},{value}", range(len(cells)), cells))).index) == list(stamps[first:])
 
 
+@pytest.mark.parametrize("clock", ["%H:%M", "%I:%M %p"])
+def test_a_few_readings_a_day_show_which_days_follow_each_other(save, clock):
+    stamps = pd.date_range("2020-01-01", periods=20, freq="6h")
+    assert list(read_series(save(rows(f"{{day:%d/%m/%Y {clock}}},{{value}}", range(20), stamps))).index) == list(stamps)
+
+
+def test_a_time_that_lacks_a_digit_is_not_completed(save):
+    text = rows("{day},{value}", range(20), pd.date_range("2020-01-01", periods=20, freq="s"))
+    with pytest.raises(InputError, match="Line 11 has '2020-01-01 00:00:1' where a time"):
+        read_series(save(text.replace("00:00:10", "00:00:1")))
+
+
 def test_a_clock_runs_past_midnight(save):
     frame = read_series(save("time,x\n23:59:58,1\n23:59:59,5\n00:00:00,2\n"))
     assert_values(frame, [1, 5, 2])

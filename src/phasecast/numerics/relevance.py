@@ -52,4 +52,4 @@ class Relevance:
 
     def unexplained(self, others: Array) -> Array:
         """What the same regression leaves of other targets."""
-        return others - self.columns @ (self.inverse @ (self.columns.T @ others))
+        return others - ((self.inverse @ (self.columns.T @ others)).T @ self.columns.T).T

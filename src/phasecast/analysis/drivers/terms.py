@@ -47,10 +47,17 @@ def standardised(columns: Array) -> Array:
     return centred
 
 
+def side_by_side(blocks: Sequence[Array]) -> Array:
+    """Each column is contiguous, since joining, picking and reducing columns would otherwise take half of the time."""
+    return np.concatenate(
+        blocks, axis=1, out=np.empty((len(blocks[0]), sum(each.shape[1] for each in blocks)), order="F")
+    )
+
+
 def fit_groups(groups: Sequence[Array], target: Array, roots: Array | None = None) -> Relevance:
     """A regression with an intercept, in which each row has the square of its root as its weight."""
     numbers = np.repeat(np.arange(len(groups) + 1), [1, *(each.shape[1] for each in groups)])
-    columns = np.column_stack([np.ones(len(target)), *groups])
+    columns = side_by_side([np.ones((len(target), 1)), *groups])
     if roots is None:
         return Relevance.of(columns, numbers, target)
     columns *= roots[:, None]
@@ -63,7 +70,7 @@ def lag_bands(past: Array) -> list[Array]:
 
 def own_terms(panel: Panel, signal: ScaledChannel, times: Indices) -> list[Array]:
     """Groups of columns that are flexible enough to leave nothing of a channel's own law for others to explain."""
-    past = panel.past(signal.scaled, times)
+    past = np.asfortranarray(panel.past(signal.scaled, times))
     groups = lag_bands(past)
     for lag, values in enumerate(past.T[:_CURVED_LAGS]):
         inside = 2 * (values - values.min()) / (np.ptp(values) + 1e-300) - 1
@@ -76,7 +83,7 @@ def own_terms(panel: Panel, signal: ScaledChannel, times: Indices) -> list[Array
     for dimension in _STATE_DIMENSIONS if count >= _FEWEST_BUMPS else ():
         state = _state(past, dimension)
         centres = stream(panel.seed, "centres").choice(state, count, replace=False)
-        groups.append(np.exp(-scipy.spatial.distance.cdist(state, centres, "sqeuclidean")))
+        groups.append(np.exp(-scipy.spatial.distance.cdist(centres, state, "sqeuclidean")).T)
     return [standardised(each) for each in groups if each.size]
 
 
@@ -92,7 +99,7 @@ def cause_terms(
     panel: Panel, signal: ScaledChannel, times: Indices, effect: Array, partners: Mapping[int, Array]
 ) -> tuple[Array, list[Form]]:
     """The columns of a cause, and the forms among them, given the latest values of its `effect` and of `partners`."""
-    past = standardised(panel.past(signal.scaled, times))
+    past = standardised(np.asfortranarray(panel.past(signal.scaled, times)))
     cells, each_cell = np.arange(past.shape[1]), range(past.shape[1])
     chances = np.diff(panel.cells) / panel.cells[:-1] ** _LAG_POWER
     chances /= chances.sum()
@@ -120,4 +127,4 @@ def cause_terms(
     first = sum(each.shape[1] for each in blocks)
     forms += [Form(np.array([first + n]), _JOINT / len(partners), 0, partner=each) for n, each in enumerate(partners)]
     blocks += [np.tanh(past[:, :1] / 2) * np.tanh(each[:, None] / 2) for each in partners.values()]
-    return standardised(np.hstack(blocks)), forms
+    return standardised(side_by_side(blocks)), forms

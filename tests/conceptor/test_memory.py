@@ -147,7 +147,7 @@ def test_the_conceptor_alone_decides_what_the_one_network_generates(memory):
 
     def misplaced(matrix, start, name):
         output = run_loop(network.reservoir, matrix, network.weights, start, 900)[300:]
-        return Signal.of(waves[name][:, None], "", 1).spectral_distance(output)
+        return Signal.of(waves[name][:, None], "", 1).spectral_distance(output) if np.ptp(output) else 1.0
 
     for name, start in zip(waves, memory.store_.starts[[1, 2, 0]], strict=True):
         assert misplaced(memory.conceptor(name).matrix, start, name) < 0.15

@@ -13,13 +13,17 @@ import numpy as np
 from phasecast.base.arrays import Array, Indices
 from phasecast.base.errors import InputError
 from phasecast.numerics import kernel, tanh
+from phasecast.numerics.lanes import LANES, aligned, combination, load, multiply, panels, store, zeros
 from phasecast.reservoir import Reservoir
 
 _PRODUCTS_A_CALL = 100_000_000  # about 30 ms: Ctrl-C waits for a kernel
 _NOTHING = np.empty((0, 0))
+_WORK_ROWS = 4  # the state, the inputs, the activity, and what the conceptor reads of that
 
 
 class _Weights(NamedTuple):
+    """All are `aligned`, and the first two are in `panels`."""
+
     recurrent: Array  # (rank, units): (W + W_in D) Qᵀ, transposed, without the inputs below
     inputs: Array  # (count, units): those that are given, or else those that have limits
     feedback: Array  # (count, rank)
@@ -79,9 +83,9 @@ class Loop:
             raise InputError("The conceptor and the weights do not fit the reservoir.")
         apart = np.flatnonzero(np.isfinite(limits).any(axis=0) & feedback.any(axis=1)) if given is None else given
         folded = np.setdiff1d(np.arange(reservoir.channels), apart)
+        recurrent = (reservoir.links.matrix @ axes.T).T + feedback[folded].T @ reservoir.inputs[folded]
+        self._loaded = recurrent, feedback[apart], reservoir.inputs[apart], reservoir.bias
         parts = (
-            (reservoir.links.matrix @ axes.T).T + feedback[folded].T @ reservoir.inputs[folded],
-            reservoir.inputs[apart],
             feedback[apart],
             limits[:, apart],
             reservoir.bias,
@@ -89,8 +93,11 @@ class Loop:
             _NOTHING if is_ungated else readout,
             readout if is_ungated else _NOTHING,
         )
-        self._weights, self._channels = _Weights(*map(_aligned, parts)), len(readout)
-        self.gate, self.state = _aligned(_NOTHING if gate is None else gate), np.zeros(rank)
+        self._weights = _Weights(panels(recurrent), panels(reservoir.inputs[apart]), *map(aligned, parts))
+        self._channels = len(readout)
+        self._gate = panels(_NOTHING if gate is None else gate.T)
+        self._work = aligned(np.zeros((_WORK_ROWS, max(units, rank, len(apart)))))
+        self.state, self._units = self._work[0, :rank], units
 
     def start(self, state: Array) -> Loop:
         self.state[:] = state
@@ -98,20 +105,20 @@ class Loop:
 
     def ungated(self, states: Array) -> Array:
         """For each row u, the activity r that the conceptor receives one free step later."""
-        weights = self._weights
-        return np.tanh(states @ (weights.recurrent + weights.feedback.T @ weights.inputs) + weights.bias)
+        recurrent, feedback, inputs, bias = self._loaded
+        return np.tanh(states @ (recurrent + feedback.T @ inputs) + bias)
 
     def follow(self, inputs: Array) -> Array:
         """Let `inputs` (steps, given) take the place of the predictions. Returns u after each."""
-        if inputs.shape[1:] != (len(self._weights.inputs),):
-            raise InputError(f"The inputs must have the shape (steps, {len(self._weights.inputs)}).")
+        if inputs.shape[1:] != (len(self._weights.feedback),):
+            raise InputError(f"The inputs must have the shape (steps, {len(self._weights.feedback)}).")
         trace = np.empty((len(inputs), len(self.state)))
         self._run(len(inputs), inputs=inputs, trace=trace)
         return trace
 
     def run(self, steps: int, noise: np.random.Generator | None = None) -> Array:
         """The output (steps, channels) of the closed loop. With `noise`, the last unit for each channel is noise."""
-        heard = self._weights.reads[:, -self._channels :].T
+        heard = self._weights.reads[:, self._units - self._channels : self._units].T
         if noise is None or not heard.any():
             return self._run(steps)
         self.state += noise.standard_normal(len(heard)) @ heard
@@ -146,57 +153,15 @@ class Loop:
                 np.array(inputs[part], np.float64, order="C"),
                 noise(len(outputs[part])) if noise else _NOTHING,
             )
-            _iterate(self._weights, self.gate, self.state, given, added, rates, trace[part], outputs[part])
+            _iterate(self._weights, self._gate, self._work, given, added, rates, trace[part], outputs[part])
         return outputs
 
 
-def _aligned(array: Array) -> Array:
-    """A copy that starts on a cache line, so that no vector load straddles two."""
-    buffer = np.empty(array.size + 7)
-    start = -buffer.ctypes.data % 64 // 8
-    copy = buffer[start : start + array.size].reshape(array.shape)
-    copy[...] = array
-    return copy
-
-
-@kernel(reorder=True)
-def _add_combination(rows: Array, weights: Array, out: Array) -> None:
-    """out += weights · rows, four rows at a time to spare loads and stores of `out`."""
-    whole = len(rows) - len(rows) % 4
-    for i in range(0, whole, 4):
-        a, b, c, d = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
-        for j in range(len(out)):
-            out[j] += a * rows[i, j] + b * rows[i + 1, j] + c * rows[i + 2, j] + d * rows[i + 3, j]
-    for i in range(whole, len(rows)):
-        a = weights[i]
-        for j in range(len(out)):
-            out[j] += a * rows[i, j]
-
-
-@kernel(reorder=True)
-def _multiply(rows: Array, vector: Array, out: Array) -> None:
-    """out = rows · vector, four rows at a time so that their sums overlap."""
-    whole = len(rows) - len(rows) % 4
-    for i in range(0, whole, 4):
-        a = b = c = d = 0.0
-        for j in range(len(vector)):
-            a += rows[i, j] * vector[j]
-            b += rows[i + 1, j] * vector[j]
-            c += rows[i + 2, j] * vector[j]
-            d += rows[i + 3, j] * vector[j]
-        out[i], out[i + 1], out[i + 2], out[i + 3] = a, b, c, d
-    for i in range(whole, len(rows)):
-        a = 0.0
-        for j in range(len(vector)):
-            a += rows[i, j] * vector[j]
-        out[i] = a
-
-
-@kernel
+@kernel(borrow=True)
 def _iterate(
     weights: _Weights,
     gate: Array,
-    state: Array,
+    work: Array,
     inputs: Array,
     noise: Array,
     rates: tuple[float, float],
@@ -208,38 +173,32 @@ def _iterate(
     A matrix with no rows leaves the result of its product as it was.
     """
     recurrent, input_weights, feedback, limits, bias, reads, readout, ungated_readout = weights
-    (rate, shrinkage), rank = rates, len(state)
-    activity, seen = np.empty(len(bias)), np.empty(rank)
-    value, output = np.empty(len(feedback)), np.empty(outputs.shape[1])
+    (rate, shrinkage), rank, width = rates, len(reads), feedback.shape[1] // LANES
+    state, value, activity, seen = work[0], work[1], work[2], work[3]
     for step in range(len(outputs)):
-        _multiply(feedback, state, value)
-        for row in range(len(value)):
+        multiply(feedback, state, value)
+        for row in range(len(feedback)):
             value[row] = inputs[step, row] if len(inputs) else min(max(value[row], limits[0, row]), limits[1, row])
-        for unit in range(len(bias)):
-            activity[unit] = bias[unit]
-        _add_combination(recurrent, state, activity)
-        _add_combination(input_weights, value, activity)
-        for unit in range(len(bias)):
-            activity[unit] = tanh(activity[unit])
-        _multiply(readout, state, output)
-        _multiply(ungated_readout, activity, output)
-        for channel in range(len(output)):
-            outputs[step, channel] = output[channel]
+        drive = zeros()
+        for line in range(len(recurrent) + 1):  # each line's tanh is computed while the next one's weights arrive
+            earlier = drive
+            if line < len(recurrent):
+                drive = combination(recurrent, line, state, combination(input_weights, line, value, load(bias, line)))
+            if line:
+                store(activity, line - 1, tanh(earlier))
+        multiply(readout, state, outputs[step])
+        multiply(ungated_readout, activity, outputs[step])
 
-        _multiply(reads, activity, seen)
+        multiply(reads, activity, seen)
         if len(noise):
             for i in range(rank):
                 seen[i] += noise[step, i]
-        for i in range(rank):
-            state[i] = seen[i]
-        _multiply(gate, seen, state)
+        for line in range(width):
+            store(state, line, combination(gate, line, seen, zeros()) if len(gate) else load(seen, line))
         if len(trace):
             for i in range(rank):
                 trace[step, i] = state[i]
-        if rate and len(gate):
-            _multiply(gate, state, seen)
-            keep = 1.0 - rate * shrinkage
+        for line in range(len(gate) if rate else 0):
+            error = rate * (load(state, line) - combination(gate, line, state, zeros()))
             for i in range(rank):
-                error = rate * (state[i] - seen[i])
-                for j in range(rank):
-                    gate[i, j] = keep * gate[i, j] + error * state[j]
+                store(gate, line * rank + i, (1.0 - rate * shrinkage) * load(gate, line * rank + i) + error * state[i])

@@ -7,10 +7,11 @@ the last place. Call them from a kernel, on a scalar, with the long axis innermo
 import math
 from typing import Any
 
-from numba import types
+from llvmlite import ir
 from numba.extending import intrinsic
 
 from phasecast.numerics.jit import kernel
+from phasecast.numerics.lanes import where_less
 
 _LOG2_E = 1 / math.log(2)
 # ln 2 in two parts, of which the first multiplies an exponent exactly.
@@ -18,16 +19,20 @@ _LN2_HIGH = 0.6931471803691238
 _LN2_LOW = 1.9082149292705877e-10
 # Adding this rounds to a whole number, and leaves that number plus the exponent bias in the lowest bits.
 _ROUNDER = 1.5 * 2.0**52 + 1023
+# The even and the odd terms of the (6, 6) Padé approximant of exp(2r), which is off by 2e-19 at |r| = ln(2) / 4.
+_EVEN, _ODD = (10395.0, 4725.0, 210.0), (10395.0, 1260.0, 21.0)
+_SATURATED = 20.0  # from here on tanh rounds to 1
 _TAYLOR = tuple(1 / math.factorial(order) for order in range(2, 14))
 
 
 @intrinsic
 def _low_bits_as_exponent(typing_context: Any, rounded: Any = None) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = builder.bitcast(arguments[0], context.get_value_type(types.int64))
-        return builder.bitcast(builder.shl(bits, bits.type(52)), arguments[0].type)
+        kind, whole = arguments[0].type, ir.IntType(64)
+        bits = builder.bitcast(arguments[0], ir.VectorType(whole, len(kind)) if hasattr(kind, "count") else whole)
+        return builder.bitcast(builder.shl(bits, bits.type(52)), kind)
 
-    return types.float64(types.float64), generate
+    return rounded(rounded), generate
 
 
 @kernel(inline=True)
@@ -48,7 +53,7 @@ def _split_exp(x: float) -> tuple[float, float]:
 
 @kernel(inline=True)
 def tanh(x: float) -> float:
-    """The hyperbolic tangent for kernels, as expm1(2|x|) / (expm1(2|x|) + 2), which keeps its accuracy near zero.
+    """The hyperbolic tangent for kernels, as (exp(2x) − 1) / (exp(2x) + 1) with a single division.
 
     Parameters
     ----------
@@ -64,10 +69,15 @@ def tanh(x: float) -> float:
     >>> print(f"{pc.numerics.tanh(0.5):.12f} {np.tanh(0.5):.12f}")
     0.462117157260 0.462117157260
     """
-    size = abs(x)
-    power, rest = _split_exp(40.0 if size > 20.0 else 2.0 * size)
-    expm1 = power * rest + (power - 1.0)
-    return math.copysign(expm1 / (expm1 + 2.0), x)
+    size = where_less(_SATURATED, abs(x), _SATURATED, abs(x))
+    rounded = size * (2 * _LOG2_E) + _ROUNDER
+    power, r = _low_bits_as_exponent(rounded), size - (rounded - _ROUNDER) * (0.5 / _LOG2_E)
+    r2 = r * r
+    even = _EVEN[0] + r2 * (_EVEN[1] + r2 * (_EVEN[2] + r2))
+    odd = r * (_ODD[0] + r2 * (_ODD[1] + r2 * _ODD[2]))
+    # exp(2 size) = power (even + odd) / (even − odd). Near zero `less` is 0, so nothing cancels.
+    less, more = power - 1.0, power + 1.0
+    return math.copysign((less * even + more * odd) / (more * even + less * odd), x)
 
 
 @kernel(inline=True)

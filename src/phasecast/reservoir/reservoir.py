@@ -10,7 +10,8 @@ from phasecast.base.arrays import Array, Indices
 from phasecast.base.checks import check_real
 from phasecast.base.errors import InputError
 from phasecast.base.model_file import require_shapes, storable
-from phasecast.reservoir.update import Sparse, Wiring, growth_rate, run
+from phasecast.numerics.lanes import aligned, panels
+from phasecast.reservoir.update import Sparse, Wiring, growth_rate, run, sliced
 
 _POWER_STEPS = 300
 _UNIT_STEPS_A_CALL = 20_000_000  # about 0.1 s: Ctrl-C waits for a kernel
@@ -78,11 +79,8 @@ class Links:
 
     @cached_property
     def _packed(self) -> Sparse:
-        """The form that kernels take. Only a pure ring uses the cycle: rows of equal length predict better."""
-        weights, units = self.weights.astype(np.float64), np.arange(self.units)
-        if np.array_equal(self.starts[:-1], units) and np.array_equal(self.sources, np.roll(units, 1)):
-            return Sparse(weights, np.zeros(1, np.uint32), np.zeros(0, np.uint32), np.zeros(0))
-        return Sparse(np.zeros(self.units), self.starts.astype(np.uint32), self.sources.astype(np.uint32), weights)
+        """The form that kernels take."""
+        return sliced(self.starts, self.sources, self.weights)
 
     def scaled(self, factor: float) -> Links:
         """Make a copy with all weights multiplied.
@@ -104,7 +102,8 @@ class Links:
         Power iteration is used because the eigenvalues of a random matrix crowd the rim of a disc, where ARPACK
         takes longer than the rest of a fit.
         """
-        return growth_rate(self._packed, np.random.default_rng(0).standard_normal(self.units), _POWER_STEPS)
+        vector = aligned(np.random.default_rng(0).standard_normal(self.units))
+        return growth_rate(self._packed, vector, aligned(0 * vector), aligned(vector), _POWER_STEPS)
 
 
 @storable("reservoir", "links inputs bias leak")
@@ -149,8 +148,9 @@ class Reservoir:
 
     @cached_property
     def _wiring(self) -> Wiring:
-        """The form that `update.advance` takes."""
-        return Wiring(self.links._packed, _owned(self.inputs), _owned(self.bias), float(self.leak))
+        """The form that kernels take."""
+        inputs, bias = panels(_owned(self.inputs)), aligned(_owned(self.bias))
+        return Wiring(self.links._packed, inputs, bias, float(self.leak), self.units)
 
     def drive(self, inputs: Array, state: Array | None = None, out: Array | None = None) -> Array:
         """Compute the state after each input.
@@ -174,9 +174,10 @@ class Reservoir:
             raise InputError(f"out needs {len(inputs)} rows of at least {self.units} columns.")
         self._check(states, inputs[None])
         chunk, nothing = _UNIT_STEPS_A_CALL // self.units, np.empty((0, 0))
+        work, no_outputs = self._work(states), np.empty((1, 0, 0))
         for start in range(0, len(inputs), chunk):
             block = _owned(inputs[None, start : start + chunk])
-            run(self._wiring, states, block, trace[start : start + chunk], nothing, nothing, np.empty((1, 0, 0)))
+            run(self._wiring, work, block, trace[start : start + chunk], nothing, nothing, no_outputs)
         return trace
 
     def generate(
@@ -206,17 +207,32 @@ class Reservoir:
         shapes = (self.channels, self.units + self.channels + 1), (2, self.channels)
         if (readout.shape, limits.shape) != shapes or not histories.shape[1]:
             raise InputError(f"The readout and limits must have the shapes {shapes}, and a history one sample or more.")
-        readout, limits, no_trace = _owned(readout), _owned(limits), np.empty((0, 0))
+        readout = aligned(np.hstack([aligned(part) for part in np.hsplit(_owned(readout), [self.units])]))
+        work, limits, no_trace = self._work(states), _owned(limits), np.empty((0, 0))
         chunk = max(_UNIT_STEPS_A_CALL // (self.units * len(histories)), 1)
         pieces, inputs = [], _owned(histories)
         for start in range(0, steps, chunk):
             outputs = np.full((len(histories), min(chunk, steps - start), self.channels), np.nan)
             if known is not None:
                 outputs[:, :, -known.shape[2] :] = known[:, start : start + chunk]
-            run(self._wiring, states, inputs, no_trace, readout, limits, outputs)
+            run(self._wiring, work, inputs, no_trace, readout, limits, outputs)
             pieces.append(outputs)
             inputs = outputs[:, -1:].copy()
         return np.concatenate(pieces, axis=1)
+
+    def _drive_each(self, stretches: Array) -> Array:
+        """The states (stretches, steps, units) that each of several short stretches drives from zero."""
+        (count, steps, _), nothing = stretches.shape, np.empty((0, 0))
+        self._check(states := np.zeros((count, self.units)), stretches)
+        trace = np.empty((count * steps, self.units))
+        run(self._wiring, self._work(states), _owned(stretches), trace, nothing, nothing, np.empty((count, 0, 0)))
+        return trace.reshape(count, steps, self.units)
+
+    def _work(self, states: Array) -> Array:
+        """The rows that `update.run` works in."""
+        work = aligned(np.zeros((len(states) + 1, len(self._wiring.bias) + self.channels + 1)))
+        work[:-1, : self.units] = states
+        return work
 
     def _check(self, states: Array, inputs: Array) -> None:
         if states.shape[1:] != (self.units,) or inputs.shape[2:] != (self.channels,):

@@ -1,6 +1,6 @@
 """The figures in docs/conceptors.md and docs/reproduce-conceptors.md. Run it from a checkout.
 
-recall: the default memory on the paper's task. speed: the published recall beside the dense NumPy loop.
+recall: the default memory on the paper's task. speed: recall and generation beside dense NumPy loops.
 measured: two memories for the oscillating series in --data, one column a file. vowels: errors on the .ts files there.
 cores: the wall time of storing a chaotic pattern on one core and on two.
 """
@@ -11,6 +11,7 @@ import time
 import timeit
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -22,11 +23,12 @@ from sklearn.preprocessing import StandardScaler
 
 import phasecast as pc
 from phasecast.base.parallel import map_threads, one_blas_thread
+from phasecast.conceptor.families import adapted
 from phasecast.conceptor.signals import Signal
 from phasecast.experiments.conceptor_metrics import PERIOD, draw_mixtures
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
-from reference.conceptor import published_recall
+from reference.conceptor import published_recall, published_run, run_loop
 
 FREE_STEPS, MEASURED_STEPS, CUE, LOADED = 10_000, 500, 130, 600
 OSCILLATING = "santafe_laser ecg_mitbih100 tide_hourly speech_vowel chua_circuit geyser_temp electricity_demand santafe_b_breath sunspots_monthly measles_biweekly"  # noqa: E501
@@ -82,33 +84,55 @@ def timed(work, repeats):
     return min(times), result
 
 
+def published_rows(patterns, cue, units):
+    """The work, its time, that of the dense loop, and the largest difference between their outputs."""
+    memory = pc.ConceptorMemory.as_published(units).fit(patterns)
+    store, steps = memory.store_, FREE_STEPS if units <= 200 else FREE_STEPS // 10
+
+    def adapting(steps, **settings):
+        return replace(store, recipe=replace(store.recipe, adaptation_steps=steps, **settings))
+
+    def dense(steps):
+        return timed(partial(published_recall, adapting(steps), cue[:, None], 1, np.random.default_rng(0)), 3)[0]
+
+    # The dense loop costs the same at every step, so a large one is timed on fewer and scaled up.
+    cueing, quiet = dense(0), adapting(steps, noise=0.0)
+    gap = quiet.recall(Signal.of(cue[:, None], "the cue", CUE), 100) - published_recall(quiet, cue[:, None], 100)
+    ours = timed(partial(memory.recall, cue, 1), 21)[0]
+    yield "published recall", ours, cueing + (dense(steps) - cueing) * FREE_STEPS / steps, np.abs(gap).max()
+
+    ours, output = timed(partial(memory.generate, 0, FREE_STEPS), 3)
+    plain, wanted = timed(partial(published_run, store, memory.conceptor(0).matrix, store.starts[0], steps), 3)
+    yield "published generate", ours, plain * FREE_STEPS / steps, np.abs(output[:100] - wanted[:100, 0]).max()
+
+
+def default_rows(patterns, cue, units):
+    """The same for the default memory. Only phasecast's time for recall includes learning a conceptor from the cue."""
+    memory = pc.ConceptorMemory(units).fit(patterns)
+    network, family, held = memory.store_.network, memory.store_.families[0], memory.store_.patterns[0]
+    scaled = family.frame.scale(Signal.of(cue[:, None], "the cue", CUE))
+    cued, steps = adapted(network, family, scaled, FREE_STEPS), FREE_STEPS if units <= 200 else FREE_STEPS // 10
+    for work, call, (axes, reads, start), frame in (
+        ("default recall", partial(memory.recall, cue), (cued.axes, cued.reads, cued.start), family.frame),
+        ("default generate", partial(memory.generate, 0), (held.axes, held.reads, held.start), held.frame),
+    ):
+        ours, output = timed(partial(call, FREE_STEPS), 7)
+        plain, wanted = timed(
+            partial(run_loop, network.reservoir, axes.T @ reads, network.weights, start @ axes, steps), 3
+        )
+        yield work, ours, plain * FREE_STEPS / steps, np.abs(output[:100] - frame.restore(wanted)[:100, 0]).max()
+
+
 def speed(options):
     mixtures = draw_mixtures(30, 0)
     patterns, cue = {i: mixture.samples(LOADED) for i, mixture in enumerate(mixtures)}, mixtures[0].samples(CUE)
-    for units, dense_steps in ((200, FREE_STEPS), (1000, 1000)):
-        memory = pc.ConceptorMemory.as_published(units).fit(patterns)
-        ours, _ = timed(partial(memory.recall, cue, 1), 7)
-        # The dense loop costs the same at every step, so a large one is timed on fewer and scaled up.
-        store, rng = memory.store_, np.random.default_rng(0)
-        dense, cueing = (
-            timed(
-                partial(
-                    published_recall,
-                    replace(store, recipe=replace(store.recipe, adaptation_steps=steps)),
-                    cue[:, None],
-                    1,
-                    rng,
-                ),
-                2,
-            )[0]
-            for steps in (dense_steps, 0)
-        )
-        dense = cueing + (dense - cueing) * FREE_STEPS / dense_steps
-        quiet = replace(store, recipe=replace(store.recipe, noise=0.0, adaptation_steps=dense_steps))
-        gap = np.abs(
-            quiet.recall(Signal.of(cue[:, None], "the cue", CUE), 100) - published_recall(quiet, cue[:, None], 100)
-        ).max()
-        print(f"{units} units: {1e3 * ours:.1f} ms beside {dense:.2f} s, {dense / ours:.0f}x; noiseless gap {gap:.0e}")
+    print(
+        "| 10,000 steps | units | phasecast, ms | dense loop, ms | ratio | largest difference |\n" + "| --- " * 6 + "|"
+    )
+    for units in options.units:
+        for work, ours, dense, gap in chain(published_rows(patterns, cue, units), default_rows(patterns, cue, units)):
+            cells = work, units, f"{1e3 * ours:.1f}", f"{1e3 * dense:,.0f}", f"{dense / ours:.0f}", f"{gap:.0e}"
+            print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 def cores(_):
@@ -185,6 +209,7 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0, help="of the memory in measured")
     parser.add_argument("--periods", type=float, nargs="+", default=[PERIOD])
+    parser.add_argument("--units", type=int, nargs="+", default=[200, 1000], help="of the memories in speed")
     parser.add_argument("--jobs", type=int, default=-1)
     arguments = parser.parse_args()
     if arguments.part in ("measured", "vowels") and not arguments.data:

@@ -39,11 +39,18 @@ def published_recall(store, cue, steps, rng=None):
         state = np.tanh(weights @ state + value @ reservoir.inputs + reservoir.bias)
         if step >= len(cue) - recipe.cue_steps:
             conceptor += rate * (np.outer(state - conceptor @ state, state) - conceptor / recipe.aperture**2)
-    loaded, outputs = weights + reservoir.inputs.T @ store.feedback, []
+    loaded = weights + reservoir.inputs.T @ store.feedback
     for _ in range(recipe.adaptation_steps):
         activity = np.tanh(loaded @ state + reservoir.bias)
         state = conceptor @ (activity + noise * rng.standard_normal(len(state)) if rng else activity)
         conceptor += rate * (np.outer(state - conceptor @ state, state) - conceptor / recipe.aperture**2)
+    return published_run(store, conceptor, state, steps)
+
+
+def published_run(store, conceptor, state, steps):
+    """The published network under a fixed conceptor."""
+    reservoir, outputs = store.reservoir, []
+    loaded = reservoir.links.matrix.toarray() + reservoir.inputs.T @ store.feedback
     for _ in range(steps):
         activity = np.tanh(loaded @ state + reservoir.bias)
         state = conceptor @ activity

@@ -39,6 +39,9 @@ class CuedRun(NamedTuple):
     output: Array
     loop: Loop
     frame: Frame
+    axes: Array  # the conceptor is axesᵀ reads
+    reads: Array
+    start: Array
 
     def samples(self, steps: int) -> Array:
         further = self.loop.run(max(steps - len(self.output), 0))
@@ -133,9 +136,10 @@ def adapted(network: LoadedNetwork, family: Family, scaled: Signal, steps: int =
     for floor, perturbation in _STEADYINGS:
         kept = directions[energies > floor * energies[0]]
         path = states @ kept.T
-        loop = _steadied(network, family, kept @ family.axes, path[times], path[times + 1], perturbation)
+        axes = kept @ family.axes
+        loop = network.loop(axes, reads := _steadied(network, family, axes, path[times], path[times + 1], perturbation))
         output = family.frame.clip(loop.start(path[-1]).run(int(np.clip(steps, _WATCHED_STEPS, _STEADY_STEPS))))
-        tried.append(CuedRun(scaled.shape_distance(output), output, loop, family.frame))
+        tried.append(CuedRun(scaled.shape_distance(output), output, loop, family.frame, axes, reads, path[-1]))
         if tried[-1].distance < HELD:
             break
     return min(tried, key=lambda continuation: continuation.distance)
@@ -143,8 +147,8 @@ def adapted(network: LoadedNetwork, family: Family, scaled: Signal, steps: int =
 
 def _steadied(
     network: LoadedNetwork, family: Family, axes: Array, states: Array, following: Array, perturbation: float
-) -> Loop:
-    """The loop whose conceptor, with the range `axes`, holds it on the path from each of `states` to its `following`.
+) -> Array:
+    """What a conceptor with the range `axes` reads, to hold the loop on the path from `states` to their `following`.
 
     A conceptor is the regression of states on noisy copies of themselves. With equal noise in all directions it is
     R (R + α⁻² I)⁻¹, which lets the loop drift to neighbouring patterns. Here the noise is what a small error in the
@@ -153,4 +157,4 @@ def _steadied(
     errors = np.random.default_rng(0).standard_normal(states.shape) * np.sqrt(np.mean(states**2, axis=0))
     received = network.loop(axes, axes).ungated(states + perturbation * errors) @ family.axes.T
     regression = Ridge(len(family.axes), len(axes), "cholesky").add(np.column_stack([received, following]))
-    return network.loop(axes, regression.solve(_STEADYING_RIDGE * len(states)).T @ family.axes)
+    return regression.solve(_STEADYING_RIDGE * len(states)).T @ family.axes

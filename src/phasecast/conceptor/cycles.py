@@ -55,6 +55,10 @@ class FourierCycle:
     def __call__(self, times: Array) -> Array:
         return (_waves(times, self.period, self.harmonics) @ self.terms).real
 
+    def samples(self) -> Array:
+        """One period, which must be a whole number of samples."""
+        return fft.ifft(self.terms, round(self.period), axis=0, norm="forward").real
+
     def trimmed(self, share: float) -> FourierCycle:
         """Without the highest harmonics that hold this share of the power."""
         beyond = (np.abs(self.terms[:0:-1]) ** 2).sum(axis=1).cumsum()
@@ -154,18 +158,15 @@ def typical_cycles(signal: Signal, harmonics: int) -> list[FourierCycle]:
 
 def _judged(cycle: FourierCycle, signal: Signal, noise: Array) -> tuple[FourierCycle, float]:
     """The cycle at the size and level that give it the signal's typical peaks, and its cost."""
-    repeated, added = (
-        np.resize(cycle(np.arange(cycle.period)), noise.shape),
-        0 if cycle.noise is None else cycle.noise * noise,
-    )
+    repeated = np.resize(cycle.samples(), noise.shape)
+    added = 0 if cycle.noise is None else cycle.noise * noise
     own, wanted = signal.peaks_of(repeated + added).mean(axis=0), signal.peaks.mean(axis=0)
     gain = np.clip(np.ptp(wanted, axis=0) / np.maximum(np.ptp(own, axis=0), 1e-12), 1 / _MAX_STRETCH, _MAX_STRETCH)
     shift = wanted.mean(axis=0) - gain * own.mean(axis=0)
     terms, output = cycle.terms * gain, gain * repeated + shift + added
     terms[0] += shift
-    return replace(cycle, terms=terms), signal.mismatch(output) + 2 * signal.peak_error(
-        output
-    ) + _COST_OF_A_HARMONIC * cycle.harmonics
+    cost = signal.mismatch(output) + 2 * signal.peak_error(output) + _COST_OF_A_HARMONIC * cycle.harmonics
+    return replace(cycle, terms=terms), cost
 
 
 def _waves(times: Array, period: float, harmonics: int) -> Array:

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 
 from phasecast.base.arrays import Array, Indices, centre_and_spread
 from phasecast.base.model_file import require_shapes, storable
@@ -22,6 +22,7 @@ _PREFERENCE = 10  # a regression's weight falls with this power of its leave-one
 _CLIP = 3.0  # standard deviations of a feature
 _LEAST_SPREAD = 0.05  # of a feature, against the mean one of its kind
 _LANDMARKS = 1500  # with more examples, the kernel is approximated from so many (Nyström)
+_DEPENDENT = 1e-6  # a landmark is dropped if the others leave less of its kernel unexplained
 _BLOCK = 1000
 _SHARPNESSES = np.geomspace(1, 60, 40)
 _FAR = 1e6  # standard deviations, beyond which single precision would overflow
@@ -70,14 +71,16 @@ class Examples:
     def evidence(self, series: Sequence[Array]) -> Array:
         """The log of each class's probability, less a constant for each series."""
         weights, offsets = self._solution
-        kernels = (zip(_kernels(self._distances(each, _CLIP)), weights, strict=True) for each in self._blocks(series))
-        blocks = [np.sum([kernel @ own for kernel, own in pairs], axis=0) for pairs in kernels]
+        blocks = [
+            sum(_kernel(distances, mixture) @ own for mixture, own in zip(_MIXTURES, weights, strict=True))
+            for distances in (self._distances(each, _CLIP) for each in self._blocks(series))
+        ]
         return np.concatenate(blocks) + offsets
 
     def novelty(self, series: Sequence[Array]) -> Array:
         """The squared distance from the nearest example, against that of the members of its class from each other."""
-        apart = [np.tensordot(_MIXTURES[0], self._distances(each, np.inf), 1) for each in self._blocks(series)]
-        return (np.concatenate(apart) / self._typical).min(axis=1)
+        apart = (_mixed(self._distances(each, np.inf), _MIXTURES[0]) for each in self._blocks(series))
+        return np.concatenate([(each / self._typical).min(axis=1) for each in apart])
 
     @property
     def channels(self) -> int:
@@ -104,22 +107,22 @@ class Examples:
             scalings.append((means, spreads, ((kind[self._landmarks] - means) / spreads).clip(-_CLIP, _CLIP)))
         return scalings
 
-    def _distances(self, features: Sequence[Floats], clip: float) -> Array:
+    def _distances(self, features: Sequence[Floats], clip: float) -> Floats:
         """The mean squared differences from the landmarks: (kinds, series, landmarks)."""
-        distances = []
-        for kind, (means, spreads, known) in zip(features, self._scalings, strict=True):
-            scaled = ((kind - means) / spreads).clip(-clip, clip)
-            squares = np.einsum("ij,ij->i", scaled, scaled)[:, None] + np.einsum("ij,ij->i", known, known)
-            distances.append((squares - 2 * (scaled @ known.T)) / kind.shape[1])
-        return np.maximum(distances, 0, dtype=np.float64)
+        distances = np.empty((len(features), len(features[0]), len(self._landmarks)), np.float32)
+        for kind, (means, spreads, known), out in zip(features, self._scalings, distances, strict=True):
+            sizes = np.einsum("ij,ij->i", known, known)
+            for first in range(0, len(kind), _BLOCK):
+                scaled = ((kind[first : first + _BLOCK] - means) / spreads).clip(-clip, clip)
+                squares = np.einsum("ij,ij->i", scaled, scaled)[:, None] + sizes
+                out[first : first + _BLOCK] = np.maximum(squares - 2 * (scaled @ known.T), 0) / kind.shape[1]
+        return distances
 
     @cached_property
     def _typical(self) -> Array:
         """For each landmark, the median distance of those of its class from their nearest other one."""
         labels = self.labels[self._landmarks]
-        apart = np.tensordot(
-            _MIXTURES[0], self._distances([kind[self._landmarks] for kind in self.features], np.inf), 1
-        )
+        apart = _mixed(self._distances([kind[self._landmarks] for kind in self.features], np.inf), _MIXTURES[0])
         nearest = (apart + np.diag(np.full(len(labels), np.inf))).min(axis=1, initial=_MIXTURES[0].sum() * 2)
         medians = [np.median(nearest[labels == label]) for label in range(labels.max() + 1)]
         return np.maximum(np.array(medians)[labels], 1e-3 * np.mean(apart) + 1e-9)
@@ -129,10 +132,8 @@ class Examples:
         """Each regression's weights and the offsets, sharpened so that left-out examples get honest probabilities."""
         members = np.eye(self.labels.max() + 1)[self.labels]
         shares, count = members.mean(axis=0), len(members)
-        fits = [
-            _fitted(kernel, self._landmarks, members - shares)
-            for kernel in _kernels(self._distances(self.features, _CLIP))
-        ]
+        distances = self._distances(self.features, _CLIP)
+        fits = [_fitted(_kernel(distances, mixture), self._landmarks, members - shares) for mixture in _MIXTURES]
         errors = np.array([np.mean((fit.left_out + shares - members) ** 2) for fit in fits]) + 1e-12
         trust = special.softmax(-_PREFERENCE * np.log(errors))
         left_out = np.tensordot(trust, [fit.left_out for fit in fits], 1) + shares
@@ -143,25 +144,45 @@ class Examples:
         return [sharpness * share * fit.weights for share, fit in zip(trust, fits, strict=True)], sharpness * shares
 
 
-def _kernels(distances: Array) -> Iterator[Array]:
-    return (
-        np.exp(np.tensordot(mixture / mixture.sum(), distances, 1) / -_KERNEL_WIDTH) * _KERNEL_WIDTH / 2 + 1
-        for mixture in _MIXTURES
-    )
+def _mixed(distances: Floats, mixture: Array) -> Array:
+    return np.einsum("k,kij->ij", mixture, distances)
+
+
+def _kernel(distances: Floats, mixture: Array) -> Array:
+    kernel = _mixed(distances, mixture / mixture.sum() / -_KERNEL_WIDTH)
+    np.exp(kernel, out=kernel)
+    kernel *= _KERNEL_WIDTH / 2
+    kernel += 1
+    return kernel
 
 
 def _fitted(kernel: Array, landmarks: Indices, targets: Array) -> _Fit:
     """Ridge regression on a kernel (examples, landmarks), at the ridge with the least leave-one-out error."""
-    energies, axes = np.linalg.eigh(kernel[landmarks])
-    energies, to_weights = np.maximum(energies, 1e-9), axes
-    if len(landmarks) < len(kernel):
-        whitening = axes / np.sqrt(energies + 1e-6)
-        energies, turn = np.linalg.eigh((features := kernel @ whitening).T @ features)
-        energies = np.maximum(energies, 1e-9)
-        axes, to_weights = features @ turn / np.sqrt(energies), whitening @ turn * np.sqrt(energies)
-    projected, squares, fits = axes.T @ targets, axes**2, []
-    for ridge in _RIDGES:
-        kept = energies / (energies + ridge)
-        misses = (targets - axes @ (kept[:, None] * projected)) / (1 - squares @ kept)[:, None]
-        fits.append(_Fit(to_weights @ (projected / (energies + ridge)[:, None]), targets - misses))
-    return min(fits, key=lambda fit: float(np.sum((fit.left_out - targets) ** 2)))
+    if len(landmarks) == len(kernel):
+        energies, axes = np.linalg.eigh(kernel)
+        fit = _best_ridge(np.maximum(energies, 1e-9), axes, targets)
+        return fit._replace(weights=axes @ fit.weights)
+    # Features whose products are the kernel, from the pivoted Cholesky factor of the landmarks' own.
+    factor, pivots, rank, _ = linalg.lapack.dpstrf(kernel[landmarks], tol=_DEPENDENT)
+    factor, kept = factor[:rank, :rank], pivots[:rank] - 1
+    features = linalg.solve_triangular(factor, kernel.take(kept, axis=1).T, "T", overwrite_b=True, check_finite=False).T
+    energies, turn = np.linalg.eigh(features.T @ features)
+    roots = np.sqrt(np.maximum(energies, 1e-9))
+    for first in range(0, len(features), _BLOCK):
+        features[first : first + _BLOCK] = features[first : first + _BLOCK] @ turn / roots
+    fit, weights = _best_ridge(roots**2, features, targets), np.zeros((len(landmarks), targets.shape[1]))
+    weights[kept] = linalg.solve_triangular(factor, (turn * roots) @ fit.weights, check_finite=False)
+    return fit._replace(weights=weights)
+
+
+def _best_ridge(energies: Array, axes: Array, targets: Array) -> _Fit:
+    """For a kernel with these eigenvalues and eigenvectors, on which the weights then are."""
+    projected, kept = axes.T @ targets, energies / (energies + _RIDGES[:, None])
+    blocks = np.array_split(axes, len(axes) // _BLOCK + 1)
+    leverages = np.hstack([kept @ (block**2).T for block in blocks])
+    misses = [
+        (targets - axes @ (share[:, None] * projected)) / (1 - own[:, None])
+        for share, own in zip(kept, leverages, strict=True)
+    ]
+    best = int(np.argmin([np.sum(each**2) for each in misses]))
+    return _Fit(projected / (energies + _RIDGES[best])[:, None], targets - misses[best])

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from phasecast.base.arrays import Array, centre_and_spread, spread_evenly
+from phasecast.base.arrays import Array, spread_evenly
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.conceptor.signals import Signal
 from phasecast.conceptor.wiring import normal_reservoir
@@ -19,6 +19,7 @@ MIN_WINDOW = 32  # signatures are taken at this length and its doubles
 _LEVELS = 7
 _PROBE_UNITS, _PROBE_LEAKS = 16, (1.0, 0.15)
 _APERTURE = 15.0
+_ROUNDING = 3e-13  # a channel that varies by less of its size is constant
 _TRAINING_WINDOWS, _QUERY_WINDOWS = 48, 16
 _MARGIN, _SLACK = 1.5, 1.0  # a limit is this multiple of a pattern's own larger distances, plus this
 _LEAST_LIMIT = 3.0  # a measured signal changes more over time than one stretch of it shows
@@ -109,14 +110,13 @@ class Recogniser:
         gaps = np.cumsum(np.concatenate([[0], ~signal.observed]))
         gaps = gaps[length:] - gaps[:-length]
         starts = np.flatnonzero(gaps <= np.quantile(gaps, 0.25))
-        correlations = []
-        for start in spread_evenly(starts, min(count, -(-4 * len(signal) // length) - 3)):
-            window = signal.values[start : start + length]
-            centre, spread = centre_and_spread(window)
-            scaled = (window - centre) / np.where(spread > 0, spread, np.inf)
-            states = np.hstack([probe.drive(scaled) for probe in self.probes])[MIN_WINDOW // 4 :]
-            correlations.append(states.T @ states / len(states))
-        return np.eye(len(correlations[0])) + self.aperture**2 * np.array(correlations)
+        starts = spread_evenly(starts, min(count, -(-4 * len(signal) // length) - 3))
+        windows = signal.values[starts[:, None] + np.arange(length)]
+        centred = windows - windows.mean(axis=1, keepdims=True)
+        spreads = np.sqrt(np.mean(centred**2, axis=1, keepdims=True))
+        scaled = centred / np.where(spreads > _ROUNDING * np.abs(windows).max(axis=1, keepdims=True), spreads, np.inf)
+        states = np.concatenate([probe._drive_each(scaled) for probe in self.probes], axis=2)[:, MIN_WINDOW // 4 :]
+        return np.eye(states.shape[2]) + self.aperture**2 * (states.mT @ states) / states.shape[1]
 
 
 def _level(length: int) -> int:

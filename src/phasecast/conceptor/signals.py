@@ -82,7 +82,11 @@ class Signal:
     @cached_property
     def cycle_length(self) -> float:
         """The samples after which the whole shape comes back, of which `period` may be a harmonic."""
-        return cycle_length(self.values) or min(self.period, len(self) / 3)
+        return self._found_cycle or min(self.period, len(self) / 3)
+
+    @cached_property
+    def _found_cycle(self) -> float | None:
+        return cycle_length(self.values)
 
     @cached_property
     def peaks(self) -> Array:
@@ -124,7 +128,7 @@ class Signal:
     @cached_property
     def scatter(self) -> float:
         """For a signal without a rhythm, about how far chance has moved its spectrum from that of its source."""
-        if rhythm(self.values, cycle_length(self.values) or 0) > _RHYTHMIC:
+        if rhythm(self.values, self._found_cycle or 0) > _RHYTHMIC:
             return 0.0
         half = len(self) // 2
         return BandSpectrum(self.values[:half], half).distance(BandSpectrum(self.values[half:], half)) / 2

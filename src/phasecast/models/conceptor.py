@@ -14,7 +14,7 @@ from phasecast.conceptor.regimes import WASHOUT, Regimes, learn_regimes
 from phasecast.models.protocol import Model, Predictor, Profile
 from phasecast.models.recordings import Recordings, latest, usable_steps
 from phasecast.models.reservoir import EchoStateNetwork, ReadoutTraining, ReservoirPredictor
-from phasecast.phase_space.partition import partition
+from phasecast.phase_space.partition import partitions
 from phasecast.reservoir import Reservoir
 
 MAX_REGIMES = 12
@@ -145,10 +145,11 @@ class ConceptorNetwork(Model):
         ).reservoir(data)
 
         def divided(most: int) -> _Division:
-            labels = partition(data.values, self.seed, most).labels(len(data.values))
+            labels = limited(most).labels(len(data.values))
             return _Division(reservoir, data, *learn_regimes(data.values, usable, labels, self.seed), self.n_jobs)
 
         with one_blas_thread():
+            limited = partitions(data.values, self.seed)
             best = divided(MAX_REGIMES if isinstance(self.regimes, str) else int(self.regimes))
             # A long stay in one part of an attractor can pass for a regime, and its readout then knows too little.
             while (

@@ -57,8 +57,9 @@ def _spans(scores: Array, threshold: float) -> list[tuple[int, int]]:
     edges = np.flatnonzero(np.diff(np.r_[False, scores > _FLANKS * threshold, False])).reshape(-1, 2)
     is_apart = edges[1:, 0] - edges[:-1, 1] >= _PEAKS_APART
     starts, stops = (edges[np.r_[True, is_apart], 0], edges[np.r_[is_apart, True], 1]) if len(edges) else edges.T
-    peaks = {(start, stop): scores[start:stop].max() for start, stop in zip(starts, stops, strict=True)}
-    return sorted((span for span, peak in peaks.items() if peak > threshold), key=lambda span: -peaks[span])
+    peaks = np.maximum.reduceat(scores, starts)  # what lies between two spans is lower than either
+    order = np.argsort(-peaks, kind="stable")[: np.count_nonzero(peaks > threshold)]
+    return list(zip(starts[order].tolist(), stops[order].tolist(), strict=True))
 
 
 def _core(scores: Array, start: int, stop: int) -> tuple[int, int, int]:

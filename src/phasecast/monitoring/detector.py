@@ -187,9 +187,9 @@ class AnomalyDetector(BaseEstimator):
     def _against_itself(self, values: Array) -> tuple[Normal, Scores, float]:
         """A first look finds the odd stretches. The rest is then the normal record for a second."""
         apart = len(values) // _APART_UNCHECKED
-        own = self._learned(values, apart, usual=_USUAL_UNCHECKED)[1]
-        normal, _, threshold = self._learned(np.where(suspects(own.total)[:, None], np.nan, values), apart)
-        return normal, normal.scores(values, self.n_jobs, apart=apart), threshold
+        is_suspect = suspects(self._learned(values, apart, usual=_USUAL_UNCHECKED)[1].total)
+        normal, own, threshold = self._learned(np.where(is_suspect[:, None], np.nan, values), apart)
+        return normal, normal.completed(own, values, apart, self.n_jobs), threshold
 
     def _read(self, series: Series, name: str) -> tuple[Array, Layout]:
         samples, layout = unpack(series, name, self.layout_)

@@ -11,7 +11,7 @@ from phasecast.base.checks import check_choice, check_count
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.numerics import Ridge
 from phasecast.phase_space.embedding import delay_windows
-from phasecast.phase_space.neighbours import nearest_apart
+from phasecast.phase_space.library import Library
 
 # What each kind of lens compares, in the words that a result uses for it.
 ASPECTS = {
@@ -39,6 +39,7 @@ class Traces:
 
     def __init__(self, values: Array) -> None:
         self.values, self._means = values, dict[tuple[bool, int], Array]()
+        self.libraries: dict[tuple[str, int, int], Library] = {}  # of a normal record, as its lenses come to need them
         self.has_gaps = bool(np.isnan(values).any())
 
     @cached_property
@@ -156,16 +157,16 @@ class Lens:
         return found / self.crowding[rows]
 
     def _nearest(self, normal: Traces, traces: Traces, ends: Indices, apart: int) -> tuple[Indices, Array]:
-        points = self._coordinates(self._windows(normal, self.library))
+        if (plan := (self.kind, self.scale, self.channel)) not in normal.libraries:
+            normal.libraries[plan] = Library(self._coordinates(self._windows(normal, self.library)), self.library)
+        library = normal.libraries[plan]
         rows, found = np.zeros(len(ends), np.int64), np.full(len(ends), np.nan)
         for first in range(0, len(ends), _BLOCK):
             vectors = self._windows(traces, ends[first : first + _BLOCK])
             whole = np.flatnonzero(~np.isnan(np.einsum("ij->i", vectors)))
             queries, whole = self._coordinates(vectors[whole]), first + whole
-            rows[whole], found[whole] = nearest_apart(
-                points, queries, self.library, ends[whole], apart and max(apart, self.span)
-            )
-        return rows, np.where(np.isinf(found), np.nan, found / np.sqrt(points.shape[1]) + _LEAST_DISTANCE)
+            rows[whole], found[whole] = library.nearest(queries, ends[whole], apart and max(apart, self.span))
+        return rows, np.where(np.isinf(found), np.nan, found / np.sqrt(library.dimension) + _LEAST_DISTANCE)
 
     def _windows(self, traces: Traces, ends: Indices) -> Array:
         scale = 1 if self.is_linear else self.scale

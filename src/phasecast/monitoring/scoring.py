@@ -37,6 +37,7 @@ class Scores(NamedTuple):
 
     total: Array
     leading: Indices
+    distances: Sequence[NDArray[np.float32]]  # in each lens, of its last windows
 
 
 @storable("normal behaviour", "record lenses usual tolerated rate")
@@ -91,6 +92,7 @@ class Normal:
             some = spread_evenly(np.arange(len(ends)), _NOISY_WINDOWS)
             level = np.quantile(own[known], 1 - (1 - usual) / (_RARER_SPIKES if lens.kind == "spike" else 1))
             in_noise = lens.distances(traces, noisy, apart, ends[some])
+            traces.libraries.pop(plan, None)  # those of many channels would add up
             added = np.quantile(in_noise, _NOISY) ** 2 - np.quantile(own[known][some], _NOISY) ** 2
             return lens, own.astype(np.float32), level, np.sqrt(level**2 + _NOISE_MARGIN * max(added, 0))
 
@@ -100,15 +102,14 @@ class Normal:
         normal = cls(record, lenses, np.array(levels), np.array(tolerated))
         return normal, normal._combined(own, len(record))
 
-    def scores(self, values: Array, n_jobs: int | None, first: int = 0, apart: int = 0) -> Scores:
+    def scores(self, values: Array, n_jobs: int | None, first: int = 0) -> Scores:
         """Of the samples from `first` on. Those before it are history, whose windows have been scored already."""
         traces = Traces(values)
 
         def distances(lens: Lens) -> NDArray[np.float32]:
             ends = lens.ends(len(values))
-            found, needed = np.full(len(ends), np.nan, np.float32), ends >= first - _RECENT - _LASTING - 6 * lens.span
-            found[needed] = lens.distances(self._traces, traces, apart, ends[needed])
-            return found
+            needed = ends[ends >= first - _RECENT - _LASTING - 6 * lens.span]
+            return lens.distances(self._traces, traces, 0, needed).astype(np.float32)
 
         measured = map_threads(distances, self.lenses, n_jobs)
         if all(np.isnan(each).all() for each in measured):
@@ -118,9 +119,22 @@ class Normal:
             )
         return self._combined(measured, len(values), first)
 
-    def _combined(self, distances: Sequence[NDArray[np.floating]], length: int, first: int = 0) -> Scores:
+    def completed(self, own: Scores, values: Array, apart: int, n_jobs: int | None) -> Scores:
+        """The record's `own` scores once its gaps are filled, which gives `values`."""
+        traces = Traces(values)
+
+        def distances(index: int) -> NDArray[np.float32]:
+            lens, found = self.lenses[index], own.distances[index].copy()
+            unknown = np.isnan(found) | lens.is_linear  # a linear lens makes do with part of a window
+            found[unknown] = lens.distances(self._traces, traces, apart, lens.ends(len(values))[unknown])
+            return found
+
+        return self._combined(map_threads(distances, range(len(self.lenses)), n_jobs), len(values))
+
+    def _combined(self, distances: Sequence[NDArray[np.float32]], length: int, first: int = 0) -> Scores:
         """The root of the sum of the lenses' squared evidence."""
         total, most, leading = np.zeros(length - first), np.zeros(length - first), np.zeros(length - first, np.int64)
+        times = np.arange(length - first, dtype=np.float64)
         for index, (lens, found) in enumerate(zip(self.lenses, distances, strict=True)):
             ends = lens.ends(length)
             if not (fresh := np.count_nonzero(ends >= first)):
@@ -133,10 +147,11 @@ class Normal:
                 evidence[late - 1] = evidence[:late].max()
                 middles, evidence = middles[late - 1 :], evidence[late - 1 :]
             spread = ndimage.maximum_filter1d(evidence, max(lens.span // 2, _NEAR) // lens.stride | 1)
-            share = np.interp(np.arange(length - first), middles, 0.9 * spread + 0.1 * evidence)
+            share = np.interp(times, middles, 0.9 * spread + 0.1 * evidence)
             leading[share > most] = index
-            most, total = np.maximum(most, share), total + share
-        return Scores(np.sqrt(total), leading)
+            np.maximum(most, share, out=most)
+            total += share
+        return Scores(np.sqrt(total), leading, distances)
 
 
 def _plans(record: Array) -> Iterator[tuple[str, int, int]]:

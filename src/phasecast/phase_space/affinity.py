@@ -11,7 +11,7 @@ from scipy import ndimage
 from phasecast.base.arrays import Array, Indices, spread_evenly
 from phasecast.base.seeds import stream
 from phasecast.phase_space.embedding import delay_windows
-from phasecast.phase_space.neighbours import nearest_apart
+from phasecast.phase_space.library import Library
 
 _SCALES = (1, 2, 4, 8)
 _WINDOWS_A_RECORD = 8  # a scale is left out unless so many of its windows fit
@@ -60,7 +60,7 @@ def recurrences(scales: list[Scale], block: int, seed: int) -> Array:
             asked, *known = np.split(vectors.reshape(len(vectors), -1), len(queries) + size * np.arange(_NEIGHBOURS))
             pairs = []
             for times, points in zip(libraries, known, strict=True):
-                rows = nearest_apart(points, asked, times, queries, taps * scale.delay + block)[0]
+                rows = Library(points, times).nearest(asked, queries, taps * scale.delay + block)[0]
                 pairs.append(queries // block * count + times[rows] // block)
             links = np.bincount(np.concatenate(pairs), minlength=count**2).reshape(count, count)
             links = links + links.T

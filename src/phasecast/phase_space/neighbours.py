@@ -4,12 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 import scipy
-from numpy.typing import NDArray
 
 from phasecast.base.arrays import Array, Indices, Mask
-from phasecast.numerics import kernel
 
-_SCANNED = 100_000  # distances at a time: they stay in the cache
 _RESOLUTION = 1e-9  # standardised points closer than this are one point
 
 
@@ -78,34 +75,3 @@ def nearest_by_scan(points: Array, lengths: Array, queries: Array, count: int) -
     )
     squared += lengths
     return np.argpartition(squared, count - 1, axis=1)[:, :count]
-
-
-def nearest_apart(
-    points: Array, queries: Array, times: Indices, query_times: Indices, theiler: int
-) -> tuple[Indices, Array]:
-    """The row of the point nearest to each query, by a scan, and its distance: infinite where there is none.
-
-    Both kinds of `times` are sorted. Points less than `theiler` from a query in time do not count.
-    """
-    centre, rows = points.mean(axis=0), np.empty(len(queries), np.int64)
-    table = np.vstack([-2 * (points - centre).T, ((points - centre) ** 2).sum(axis=1)]).astype(np.float32)
-    asked = np.column_stack([queries - centre, np.ones(len(queries))]).astype(np.float32)
-    block = max(_SCANNED // len(points), 1)
-    firsts, stops = times.searchsorted(query_times - theiler, "right"), times.searchsorted(query_times + theiler)
-    squared = np.empty((block, len(points)), np.float32)
-    for start in range(0, len(queries), block):
-        part = slice(start, min(start + block, len(queries)))
-        scanned = np.matmul(asked[part], table, out=squared[: part.stop - start])
-        if theiler:
-            _exclude(scanned, firsts[part], stops[part])
-        scanned.argmin(axis=1, out=rows[part])
-    misses = queries - points[rows]  # single precision finds the neighbour, but would blur a small distance
-    return rows, np.where((firsts <= rows) & (rows < stops), np.inf, np.sqrt(np.einsum("ij,ij->i", misses, misses)))
-
-
-@kernel
-def _exclude(squared: NDArray[np.float32], firsts: Indices, stops: Indices) -> None:
-    for row in range(len(squared)):
-        excluded = squared[row, firsts[row] : stops[row]]
-        for column in range(len(excluded)):
-            excluded[column] = np.inf

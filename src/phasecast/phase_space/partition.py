@@ -1,7 +1,7 @@
 """Dividing a recording into segments, and those into regimes that may recur."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -62,26 +62,53 @@ class _Reading(NamedTuple):
     whitening: Array
 
 
+class _Borders(NamedTuple):
+    """The clear borders in the first reading that shows any. `values` are the `kept` samples, standardised."""
+
+    values: Array
+    kept: Indices
+    cycle: float
+    reading: _Reading
+    edges: Indices
+    separations: Array
+
+
 def partition(samples: Array, seed: int, most_regimes: int | None = None) -> Partition:
     """The segments of a recording (samples, channels), which may have gaps."""
+    return partitions(samples, seed)(most_regimes)
+
+
+def partitions(samples: Array, seed: int) -> Callable[[int | None], Partition]:
+    """The same for any limit on the number of regimes. The borders are found once, when they are first needed."""
+    borders = cache(partial(_borders, samples, seed))
+
+    def limited(most_regimes: int | None) -> Partition:
+        if most_regimes == 1 or not (clear := borders()):
+            return Partition()
+        found = _described(clear.reading, clear.edges, clear.separations, most_regimes)
+        if len(found.change_points) and obeys_one_law(clear.values, found.labels(len(clear.values)), clear.cycle):
+            return Partition()
+        return found._replace(change_points=clear.kept[found.change_points])
+
+    return limited
+
+
+def _borders(samples: Array, seed: int) -> _Borders | None:
     missing = np.isnan(samples).all(axis=1)
     kept = np.flatnonzero(run_lengths(missing) + run_lengths(missing[::-1])[::-1] <= _LONGEST_BRIDGE + 1)
     values = bridged(samples[kept]) if len(kept) >= MIN_SAMPLES else np.zeros((1, 1))
     low, high = np.quantile(values, [_OUTLIERS, 1 - _OUTLIERS], axis=0)
     values = values.clip(1.5 * low - high / 2, 1.5 * high - low / 2)
     centre, spread = centre_and_spread(values)
-    if not spread.any() or most_regimes == 1:
-        return Partition()
+    if not spread.any():
+        return None
     values = (values - centre)[:, spread > 0] / spread[spread > 0]
     cycle = cycle_length(values[: _MOST_BLOCKS * _BLOCK[1]]) or 0.0
     for reading in _readings(values, cycle, seed):
         edges, separations = reading.blocks.best_edges()
         if len(separations):
-            found = _described(reading, edges, separations, most_regimes)
-            if len(found.change_points) and obeys_one_law(values, found.labels(len(values)), cycle):
-                break
-            return found._replace(change_points=kept[found.change_points])
-    return Partition()
+            return _Borders(values, kept, cycle, reading, edges, separations)
+    return None
 
 
 def _readings(values: Array, cycle: float, seed: int) -> Iterator[_Reading]:

@@ -81,7 +81,7 @@ def segment(y: Series, random_state: Seed = 0, *, regimes: int | None = None) ->
     """Find where a signal changes its behaviour, and which of the segments are the same regime.
 
     A border must part stretches whose states recur among themselves far more than in each other. A stationary signal
-    gets one segment.
+    gets one segment. A channel that wanders like a random walk is judged by its steps and its jumps.
 
     Parameters
     ----------

@@ -20,6 +20,7 @@ from phasecast.phase_space.affinity import (
 from phasecast.phase_space.blocks import Blocks
 from phasecast.phase_space.one_law import obeys_one_law
 from phasecast.phase_space.periods import cycle_length
+from phasecast.phase_space.wandering import steps_and_jumps, wandering
 
 MIN_SAMPLES = 60
 _BLOCKS, _MOST_BLOCKS = 250, 1200
@@ -63,10 +64,9 @@ class _Reading(NamedTuple):
 
 
 class _Borders(NamedTuple):
-    """The clear borders in the first reading that shows any. `values` are the `kept` samples, standardised."""
+    """The clear borders of a standardised signal, in the first reading that shows any."""
 
     values: Array
-    kept: Indices
     cycle: float
     reading: _Reading
     edges: Indices
@@ -80,23 +80,30 @@ def partition(samples: Array, seed: int, most_regimes: int | None = None) -> Par
 
 def partitions(samples: Array, seed: int) -> Callable[[int | None], Partition]:
     """The same for any limit on the number of regimes. The borders are found once, when they are first needed."""
-    borders = cache(partial(_borders, samples, seed))
+    missing = np.isnan(samples).all(axis=1)
+    kept = np.flatnonzero(run_lengths(missing) + run_lengths(missing[::-1])[::-1] <= _LONGEST_BRIDGE + 1)
+
+    @cache
+    def borders() -> tuple[_Borders | None, bool]:
+        """And whether a channel wanders. It is then read by its steps."""
+        found = _borders(bridged(samples[kept]), seed) if len(kept) >= MIN_SAMPLES else None
+        if not found or not (wanders := wandering(found.values, found.reading.block * found.edges)).any():
+            return found, False
+        return _borders(np.where(wanders, steps_and_jumps(found.values), found.values), seed), True
 
     def limited(most_regimes: int | None) -> Partition:
-        if most_regimes == 1 or not (clear := borders()):
-            return Partition()
+        clear, wanders = (None, False) if most_regimes == 1 else borders()
+        if not clear:
+            return Partition(drifts=wanders)
         found = _described(clear.reading, clear.edges, clear.separations, most_regimes)
-        if len(found.change_points) and obeys_one_law(clear.values, found.labels(len(clear.values)), clear.cycle):
-            return Partition()
-        return found._replace(change_points=clear.kept[found.change_points])
+        if len(found.change_points) and obeys_one_law(clear.values, found.labels(len(kept)), clear.cycle):
+            found = Partition()
+        return found._replace(change_points=kept[found.change_points], drifts=found.drifts or wanders)
 
     return limited
 
 
-def _borders(samples: Array, seed: int) -> _Borders | None:
-    missing = np.isnan(samples).all(axis=1)
-    kept = np.flatnonzero(run_lengths(missing) + run_lengths(missing[::-1])[::-1] <= _LONGEST_BRIDGE + 1)
-    values = bridged(samples[kept]) if len(kept) >= MIN_SAMPLES else np.zeros((1, 1))
+def _borders(values: Array, seed: int) -> _Borders | None:
     low, high = np.quantile(values, [_OUTLIERS, 1 - _OUTLIERS], axis=0)
     values = values.clip(1.5 * low - high / 2, 1.5 * high - low / 2)
     centre, spread = centre_and_spread(values)
@@ -107,7 +114,7 @@ def _borders(samples: Array, seed: int) -> _Borders | None:
     for reading in _readings(values, cycle, seed):
         edges, separations = reading.blocks.best_edges()
         if len(separations):
-            return _Borders(values, kept, cycle, reading, edges, separations)
+            return _Borders(values, cycle, reading, edges, separations)
     return None
 
 

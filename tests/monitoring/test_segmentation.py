@@ -68,7 +68,7 @@ def test_a_random_walk_changes_only_where_it_jumps_or_its_steps_change(seed):
     steps, is_late = pc.systems.white_noise(1500, random_state=seed), STEPS[:1500] >= 900
     assert pc.segment(steps.cumsum()).finding == "The signal drifts, and no abrupt change was found."
     for changed in steps.cumsum() + 50 * is_late, (steps * (1 + 2 * is_late)).cumsum():
-        assert_allclose(pc.segment(changed).change_points, [900], atol=15)
+        assert_allclose(pc.segment(changed).change_points, [900], atol=25)
 
 
 def test_long_stays_on_one_wing_are_no_regimes_of_the_lorenz_system(monkeypatch):

@@ -25,6 +25,17 @@ def test_driving_and_generating_equal_their_twins(topology):
     np.testing.assert_allclose(reservoir.generate(HISTORIES, READOUT, 30, WIDE), expected, atol=1e-12)
 
 
+@pytest.mark.parametrize(("units", "channels"), [(1, 1), (3, 20), (8, 8), (17, 7)])
+def test_any_sizes_and_uneven_rows_fit_the_lanes(units, channels):
+    rng = np.random.default_rng(2)
+    weights = rng.normal(0, 0.2, (units, units)) * (rng.random((units, units)) < np.linspace(0, 1, units)[:, None])
+    reservoir = Reservoir(Links.from_matrix(weights), rng.uniform(-1, 1, (channels, units)), rng.random(units))
+    histories, readout = rng.standard_normal((2, 5, channels)), rng.normal(0, 0.02, (channels, units + channels + 1))
+    expected = [plain.generate(reservoir, history, readout, 9) for history in histories]
+    np.testing.assert_allclose(reservoir.generate(histories, readout, 9, WIDE[:, [0] * channels]), expected, atol=1e-13)
+    np.testing.assert_allclose(reservoir._drive_each(histories)[1], plain.drive(reservoir, histories[1]), atol=1e-14)
+
+
 def test_batches_and_chunks_change_nothing(monkeypatch):
     reservoir = build("random")
     whole = reservoir.generate(HISTORIES, READOUT, 50, WIDE)

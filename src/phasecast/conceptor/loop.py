@@ -34,6 +34,11 @@ class _Weights(NamedTuple):
     ungated_readout: Array  # (channels, units), or no rows
 
 
+def unbounded(count: int) -> Array:
+    """Limits that leave so many inputs free."""
+    return np.tile([[-np.inf], [np.inf]], count)
+
+
 class LoadedWeights(NamedTuple):
     """D and the readout, as they act on some coordinates of the state z."""
 
@@ -76,7 +81,7 @@ class Loop:
     ) -> None:
         (feedback, readout, limits, is_ungated), rank, units = loaded, len(axes), reservoir.units
         reads = axes if reads is None else reads
-        limits = np.tile([[-np.inf], [np.inf]], reservoir.channels) if limits is None else limits
+        limits = unbounded(reservoir.channels) if limits is None else limits
         shapes = [(axes, (rank, units)), (reads, (rank, units)), (feedback, (reservoir.channels, rank))]
         shapes += [(limits, (2, reservoir.channels)), (readout, (len(readout), units if is_ungated else rank))]
         if any(array.shape != shape for array, shape in shapes) or (gate is not None and gate.shape != (rank, rank)):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from phasecast.base.arrays import Array, centre_and_spread, complete_rows
+from phasecast.base.arrays import Array, complete_rows
 from phasecast.base.checks import check_count, check_real
 from phasecast.base.errors import InputError
 from phasecast.base.files import PathLike
@@ -25,7 +25,7 @@ from phasecast.conceptor.pattern import KINDS
 from phasecast.conceptor.published import PublishedStore, Recipe
 from phasecast.conceptor.recall import recall
 from phasecast.conceptor.recognition import MIN_WINDOW, Recogniser
-from phasecast.conceptor.signals import LARGEST, Signal
+from phasecast.conceptor.signals import Signal, learnable, varying
 from phasecast.phase_space.network import Threshold
 from phasecast.reservoir import recurrent_weights
 
@@ -223,8 +223,8 @@ class ConceptorMemory(BaseEstimator):
             else:
                 # The network runs through a gap at the end by itself.
                 gap = int(complete_rows(samples)[::-1].argmax())
-                signal = _varying(samples[: len(samples) - gap], "the cue", MIN_CUE)
-                recalled = recall(self.store_, signal, gap + steps, lambda: self._novelties(signal))[gap:]
+                signal = varying(samples[: len(samples) - gap], "the cue", MIN_CUE)
+                recalled = recall(self.store_, signal, gap + steps, lambda: self.recogniser_.novelties(signal))[gap:]
         return self._express(recalled, layout)
 
     def recognize(self, series: Series) -> Hashable | None:
@@ -263,17 +263,12 @@ class ConceptorMemory(BaseEstimator):
             Signal.of(samples, "the series", MIN_WINDOW)
         elif check_count("window", window, minimum=MIN_WINDOW) > len(samples):
             raise InputError(f"The window of {window} is longer than the series, which has {len(samples)} samples.")
-        length, names = window or len(samples), self.names
+        length = window or len(samples)
         starts = np.arange(0, len(samples) - length + 1, length)
         stops = np.append(starts[1:], len(samples))
-        nearest, novelty = np.full(len(starts), None), np.full(len(starts), np.nan)
         with one_blas_thread():
-            for row, stretch in enumerate(np.split(samples, starts[1:])):
-                present = complete_rows(stretch).sum()
-                if present >= (length // 2 if window else 1) and centre_and_spread(stretch)[1].max() > 1 / LARGEST:
-                    novelties = self._novelties(Signal.of(stretch, "the series", 1))
-                    index = next(iter(novelties))
-                    nearest[row], novelty[row] = names[index], novelties[index]
+            indices, novelty = self.recogniser_.nearest(np.split(samples, starts[1:]), length // 2 if window else 1)
+        nearest = np.array([*self.names, None], object)[indices]
         times = layout.times(len(samples))
         labels = {"pattern": np.where(novelty <= 1, nearest, np.array(None)), "nearest": nearest}
         columns = {key: pd.Series(values, dtype=object) for key, values in labels.items()}
@@ -338,7 +333,7 @@ class ConceptorMemory(BaseEstimator):
             layouts[name] = replace(layout, timeline=layout.timeline and Timeline("number", -1, 1, "step"))
             samples = in_order(samples, layout.columns, next(iter(layouts.values())).columns, channels, words)
             signals[words] = (
-                _learnable(samples, words, MIN_WINDOW) if self.recipe else _varying(samples, words, MIN_PATTERN)
+                learnable(samples, words, MIN_WINDOW) if self.recipe else varying(samples, words, MIN_PATTERN)
             )
         with one_blas_thread():
             store, recogniser = self._empty(channels) if afresh else (self.store_, self.recogniser_)
@@ -386,27 +381,8 @@ class ConceptorMemory(BaseEstimator):
     def _express(self, samples: Array, layout: Layout) -> Series:
         return layout.continuation(in_order(samples, self._columns, layout.columns, samples.shape[1], "the output"))
 
-    def _novelties(self, signal: Signal) -> dict[int, float]:
-        """The novelty against each pattern, the nearest first."""
-        distances, novelties = self.recogniser_.compare(signal)
-        return {int(index): float(novelties[index]) for index in distances.argsort(kind="stable")}
-
 
 def _check_name(name: object) -> object:
     if not isinstance(name, str | int | np.integer) or name == "":
         raise InputError(f"A pattern's name must be some text or a whole number, not {name!r}.")
     return name
-
-
-def _learnable(samples: Array, name: str, minimum: int) -> Signal:
-    signal = Signal.of(samples, name, minimum)
-    if np.mean(signal.observed[1:] & signal.observed[:-1]) < 0.5:
-        raise InputError(f"Gaps break over half of the steps in {name}. Use a fuller stretch.")
-    return signal
-
-
-def _varying(samples: Array, name: str, minimum: int) -> Signal:
-    signal = _learnable(samples, name, minimum)
-    if centre_and_spread(samples)[1].max() < 1 / LARGEST:
-        raise InputError(f"There is no oscillation in {name}: it is constant, or varies by less than {1 / LARGEST:g}.")
-    return signal

@@ -7,7 +7,7 @@ import numpy as np
 from phasecast.base.arrays import Array, Indices
 from phasecast.base.model_file import require_shapes, storable
 from phasecast.base.seeds import stream
-from phasecast.conceptor.loop import LoadedWeights, Loop
+from phasecast.conceptor.loop import LoadedWeights, Loop, unbounded
 from phasecast.reservoir import Links, Reservoir
 
 PHASE_INPUTS = 6  # for coordinates of a reconstructed phase space. They follow an input for each channel
@@ -56,7 +56,7 @@ class LoadedNetwork:
         reservoir = Reservoir(links, np.pad(reservoir.inputs, ((0, 0), added)), np.pad(reservoir.bias, added))
         noise = np.eye(channels, links.units, links.units - channels)
         feedback = NOISE_GAIN * np.eye(reservoir.channels, channels) @ noise
-        return cls(reservoir, feedback, noise, np.tile([[-np.inf], [np.inf]], reservoir.channels), noise)
+        return cls(reservoir, feedback, noise, unbounded(reservoir.channels), noise)
 
     @property
     def units(self) -> int:
@@ -89,7 +89,7 @@ class LoadedNetwork:
 
     def with_inputs(self, weights: Array, limits: Array | None = None) -> LoadedNetwork:
         """The network with more inputs, which nothing predicts yet."""
-        limits = np.tile([[-np.inf], [np.inf]], len(weights)) if limits is None else limits
+        limits = unbounded(len(weights)) if limits is None else limits
         return replace(
             self,
             reservoir=replace(self.reservoir, inputs=np.vstack([self.reservoir.inputs, weights])),

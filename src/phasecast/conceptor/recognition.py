@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from phasecast.base.arrays import Array, spread_evenly
+from phasecast.base.arrays import Array, Indices, centre_and_spread, complete_rows, spread_evenly
 from phasecast.base.model_file import require_shapes, storable
-from phasecast.conceptor.signals import Signal
+from phasecast.conceptor.signals import LARGEST, Signal
 from phasecast.conceptor.wiring import normal_reservoir
 from phasecast.reservoir import Reservoir, recurrent_weights
 
@@ -76,8 +76,16 @@ class Recogniser:
             limits.append(max(_MARGIN * np.quantile(own, 0.95) + _SLACK, _LEAST_LIMIT))
         return Signature(np.array(negations), np.array(limits), signal.values.mean(axis=0), signal.spread)
 
-    def compare(self, signal: Signal) -> tuple[Array, Array]:
-        """Against each pattern, a stretch's distance, and its novelty: above 1, it is not that pattern.
+    def nearest(self, stretches: Sequence[Array], fewest: int) -> tuple[Indices, Array]:
+        """Each stretch's nearest pattern and novelty: −1 and NaN if it is constant or lacks `fewest` complete rows."""
+        indices, novelties = np.full(len(stretches), -1), np.full(len(stretches), np.nan)
+        for row, stretch in enumerate(stretches):
+            if complete_rows(stretch).sum() >= fewest and centre_and_spread(stretch)[1].max() > 1 / LARGEST:
+                indices[row], novelties[row] = next(iter(self.novelties(Signal.of(stretch, "the series", 1)).items()))
+        return indices, novelties
+
+    def novelties(self, signal: Signal) -> dict[int, float]:
+        """A stretch's novelty against each pattern, the nearest first. Above 1, it is not that pattern.
 
         The distance between conceptors is tr(Q) − log det Q − n, with Q = ¬C(pattern) ¬C(stretch)⁻¹. It grows both
         where the stretch has activity that the pattern lacks and where it lacks the pattern's. Size and level only
@@ -102,7 +110,7 @@ class Recogniser:
                 min(shapes) + _SCALE_WEIGHT * scale,
                 min(shapes) / nearest.limits[level],
             )
-        return distances, novelties
+        return {int(index): float(novelties[index]) for index in distances.argsort(kind="stable")}
 
     def _widened(self, signal: Signal, level: int, count: int) -> Array:
         """¬C⁻¹ = I + aperture² R for each of up to `count` windows, those with the fewest gaps."""

@@ -8,7 +8,16 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from phasecast.base.arrays import Array, Indices, Mask, bridged, complete_rows, run_lengths, spread_evenly
+from phasecast.base.arrays import (
+    Array,
+    Indices,
+    Mask,
+    bridged,
+    centre_and_spread,
+    complete_rows,
+    run_lengths,
+    spread_evenly,
+)
 from phasecast.base.errors import InputError
 from phasecast.phase_space.embedding import delay_windows
 from phasecast.phase_space.periods import BandSpectrum, cycle_length, periodogram, rhythm, tukey_taper
@@ -160,6 +169,22 @@ class Signal:
         shifted = fft.irfft(fft.rfft(tail, axis=0) * np.exp(2j * np.pi * turns), len(tail), axis=1)
         errors = np.min([window_errors(windows, signal).min(axis=1) for signal in shifted], axis=0)
         return float(np.sqrt(errors.mean())) / self.spread
+
+
+def learnable(samples: Array, name: str, minimum: int) -> Signal:
+    """A signal in which gaps leave most steps whole."""
+    signal = Signal.of(samples, name, minimum)
+    if np.mean(signal.observed[1:] & signal.observed[:-1]) < 0.5:
+        raise InputError(f"Gaps break over half of the steps in {name}. Use a fuller stretch.")
+    return signal
+
+
+def varying(samples: Array, name: str, minimum: int) -> Signal:
+    """A learnable signal that is not constant."""
+    signal = learnable(samples, name, minimum)
+    if centre_and_spread(samples)[1].max() < 1 / LARGEST:
+        raise InputError(f"There is no oscillation in {name}: it is constant, or varies by less than {1 / LARGEST:g}.")
+    return signal
 
 
 def window_errors(windows: Array, signal: Array, emphasis: Array | float = 1.0) -> Array:

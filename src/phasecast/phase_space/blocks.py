@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import ClassVar
 
 import numpy as np
 import scipy
@@ -10,15 +11,14 @@ from phasecast.base.arrays import Array, Indices
 from phasecast.numerics import kernel
 from phasecast.phase_space.affinity import far_pairs
 
-_POOLED_SHARE, _PLAIN_POOLED_SHARE = 0.7, 0.45  # of the pooled error in a separation, as an exponent
 # The separation that every border needs, and what the borders together need beyond that: a lone one, and several.
 # A stationary signal has rare episodes, which make two borders that just pass.
 _SEPARATE, _LONE_EXCESS, _JOINT_EXCESS = 5.0, 1.3, 10.0
 _FAINT, _FAINT_SHARE = 4.0, 0.2  # among many clear borders, so many may be only this clear
 _DROPPED_SHARE = 0.25  # of a partition's edges: with more unclear ones, the rest have been picked from noise
 _BIAS = 4  # times the first-order bias of an autocorrelation, since the borders were chosen to lower it
-_PLAIN_EXCESS = 0.7  # for each border in levels and spreads, which have few ways to differ by chance
-_PLAIN_SEGMENTS = 12  # the most of those: a briefer stay at one level is an episode
+_LEVEL_EXCESS = 0.7  # for each border in levels and spreads, which have few ways to differ by chance
+_LEVEL_SEGMENTS = 12  # the most of those: a briefer stay at one level is an episode
 _MOST_LAGS, _LEAST_CORRELATION = 25, 0.02  # of the residual affinities, which inflate the pooled error
 _SAME_REGIME = 0.45  # the share of their recurrences that two segments of one regime may lack between them
 
@@ -32,14 +32,11 @@ class Blocks:
     features: Array
     band: int
     memory: int
-    is_plain: bool = False  # whether the features are only levels and spreads, whose memory is estimated too
+    _pooled_share: ClassVar[float] = 0.7  # of the pooled error in a separation, as an exponent
 
     def best_edges(self) -> tuple[Indices, Array]:
         """The finest of the best partitions whose borders are all clear, and their separations."""
-        count = len(self.affinity)
-        shortest = max(2 * self.band + 2, count // _PLAIN_SEGMENTS * self.is_plain)
-
-        separation = cache(self.separation)
+        count, shortest, separation = len(self.affinity), self._shortest(), cache(self.separation)
 
         def cleared(edges: list[int]) -> tuple[list[int], Array] | None:
             """The edges without the unclear borders, of which the least clear goes first; None if many are."""
@@ -60,9 +57,16 @@ class Blocks:
         return np.array(finest[0]), finest[1]
 
     def _are_evident(self, separations: Array) -> bool:
-        count = len(separations)
-        needed = _PLAIN_EXCESS * count if self.is_plain else _LONE_EXCESS if count == 1 else _JOINT_EXCESS
-        return bool((separations - _SEPARATE).sum() > needed)
+        return bool((separations - _SEPARATE).sum() > self._needed_excess(len(separations)))
+
+    def _shortest(self) -> int:
+        return 2 * self.band + 2
+
+    def _needed_excess(self, borders: int) -> float:
+        return _LONE_EXCESS if borders == 1 else _JOINT_EXCESS
+
+    def _least_variance(self, sides: list[Array]) -> float:
+        return 0.0
 
     def _contrasts(self, first: int, border: int, stop: int) -> tuple[list[Array], float]:
         """For each block of two segments, how much more it is like the first than the second; and the pooled error."""
@@ -99,11 +103,10 @@ class Blocks:
         width = max((stop - first) // 25, self.memory)
         variances = _long_run_variance(left, width), _long_run_variance(right, width)
         least = (variances[0] * len(left) + variances[1] * len(right)) / (stop - first)
-        least = max(least, _autoregressive_variance([left, right])) if self.is_plain else least
+        least = max(least, self._least_variance([left, right]))
         error = np.sqrt(max(variances[0], least) / len(left) + max(variances[1], least) / len(right) + 1e-12)
         contrast = max(left.sum() / len(left) - right.sum() / len(right), 0.0)
-        share = _PLAIN_POOLED_SHARE if self.is_plain else _POOLED_SHARE
-        return float(contrast / error ** (1 - share) / pooled_error**share)
+        return float(contrast / error ** (1 - self._pooled_share) / pooled_error**self._pooled_share)
 
     def regimes(self, edges: Indices, centres: Array, most: int | None) -> Indices:
         """Joins the segments that recur in each other, and then, down to `most` regimes, those with like features."""
@@ -126,6 +129,21 @@ class Blocks:
             first, second = sorted(divmod(int(apart.argmin()), len(names)))
             regimes[regimes == names[second]] = names[first]
         return np.unique(regimes, return_inverse=True)[1]
+
+
+class LevelBlocks(Blocks):
+    """Blocks whose features are only levels and spreads. These have a longer memory, and few ways to differ."""
+
+    _pooled_share = 0.45
+
+    def _shortest(self) -> int:
+        return max(super()._shortest(), len(self.affinity) // _LEVEL_SEGMENTS)
+
+    def _needed_excess(self, borders: int) -> float:
+        return _LEVEL_EXCESS * borders
+
+    def _least_variance(self, sides: list[Array]) -> float:
+        return _autoregressive_variance(sides)
 
 
 @kernel(reorder=True)

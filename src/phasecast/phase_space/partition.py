@@ -17,7 +17,7 @@ from phasecast.phase_space.affinity import (
     recurrences,
     scales_of,
 )
-from phasecast.phase_space.blocks import Blocks
+from phasecast.phase_space.blocks import Blocks, LevelBlocks
 from phasecast.phase_space.one_law import obeys_one_law
 from phasecast.phase_space.periods import cycle_length
 from phasecast.phase_space.wandering import steps_and_jumps, wandering
@@ -135,7 +135,7 @@ def _readings(values: Array, cycle: float, seed: int) -> Iterator[_Reading]:
     squares = (means**2).sum(axis=1)
     distances = squares[:, None] + squares - 2 * means @ means.T
     links = np.exp(-distances / (2 * np.diag(distances, 1).mean() + 1e-12))
-    blocks = Blocks(affinities(means @ means.T, 1), links, means, 1, _FEWEST_MEMORY_BLOCKS, is_plain=True)
+    blocks = LevelBlocks(affinities(means @ means.T, 1), links, means, 1, _FEWEST_MEMORY_BLOCKS)
     yield _Reading(blocks, block, features, whitening)
 
 
@@ -168,7 +168,7 @@ def _refined(reading: _Reading, edges: Indices, drifts: bool) -> int:
     finest = [side[:, :FEATURES] for side in sides]
     difference, scatter = finest[0].mean(axis=0) - finest[1].mean(axis=0), sum(np.cov(side.T) for side in finest) / 2
     discriminant = np.linalg.solve(scatter + _SHRINKAGE * np.eye(len(difference)), difference)
-    if discriminant @ difference > _DISTINCT**2 and not blocks.is_plain:
+    if discriminant @ difference > _DISTINCT**2 and not isinstance(blocks, LevelBlocks):
         sides, near, direction = finest, near[:, :FEATURES], discriminant
     leaning = (near - (sides[0].mean(axis=0) + sides[1].mean(axis=0)) / 2) @ direction
     return int(times[leaning.cumsum().argmax()]) + 1

@@ -27,6 +27,11 @@ def gestures(seed):
     return [np.column_stack([t, np.sin(3 * t)]) + rng.normal(0, 0.15, (len(t), 2)) for t in times], labels
 
 
+@pytest.fixture(scope="module")
+def model():
+    return pc.ConceptorClassifier().fit(*gestures(0))
+
+
 METHODS = pytest.mark.parametrize("options", [{}, {"aperture": 1.5}], ids=["scales", "classes"])
 
 
@@ -120,8 +125,7 @@ def test_padding_with_gaps_changes_nothing_and_one_example_is_enough():
         (lambda m: m.partial_fit([np.ones((1, 2))], ["up"]), "minimum is 2"),
     ],
 )
-def test_bad_input(act, words):
-    model = pc.ConceptorClassifier().fit(*gestures(0))
+def test_bad_input(model, act, words):
     known = model.examples_
     with pytest.raises(pc.InputError, match=words):
         act(model)

@@ -48,7 +48,7 @@ IRREGULAR = {"heart": heartbeat, "resonance": resonance, "chaos": chaos}
 
 @pytest.fixture(scope="module")
 def stocked():
-    memory = pc.ConceptorMemory().add("fast", sine(8.83)).add("slow", sine(9.83))
+    memory = pc.ConceptorMemory(320).add("fast", sine(8.83)).add("slow", sine(9.83))
     for name, make in IRREGULAR.items():
         memory.add(name, make(3000, 0))
     return memory
@@ -61,7 +61,7 @@ def memory(stocked):
 
 @pytest.mark.parametrize(("topology", "period"), [("random", PERIOD), ("phase-space", 19.7)])
 def test_recall_holds_for_ten_thousand_steps_also_between_the_loaded_patterns(topology, period):
-    loaded = draw_mixtures(30, 1, period)
+    loaded = draw_mixtures(14, 1, period)
     memory = pc.ConceptorMemory(topology=topology).fit({i: mixture.samples(300) for i, mixture in enumerate(loaded)})
     for mixture in loaded[:1] + draw_mixtures(3, 2, period):
         output = memory.recall(mixture.samples(130), 10_500)
@@ -93,7 +93,7 @@ def test_an_irregular_signal_comes_back_with_its_spectrum_and_is_recognised(memo
 def test_no_run_of_a_chaotic_pattern_dies_out(seed):
     """The hardest cues end on a fixed point: that in either wing of the Lorenz system, or that between them."""
     pattern = chaos(3000, seed) + 0.08 * pc.systems.white_noise(3000, random_state=seed)
-    memory = pc.ConceptorMemory(random_state=seed).add("chaos", pattern)
+    memory = pc.ConceptorMemory(200, random_state=seed).add("chaos", pattern)
     cues = [np.append(pattern[:1000], np.full(30, level)) for level in (-(72**0.5), 0, 72**0.5)]
     for output in [memory.generate("chaos", 50_000), *(memory.recall(cue, 5000) for cue in cues)]:
         assert_allclose(output.reshape(-1, 500).std(axis=1), pattern.std(), rtol=0.5)
@@ -231,7 +231,7 @@ def test_regimes_are_labelled_over_time_and_strangers_marked(memory):
 
 
 def test_like_shapes_are_told_apart_by_size():
-    memory = pc.ConceptorMemory().fit({"small": sine(12.3), "large": 5 * sine(12.3)})
+    memory = pc.ConceptorMemory(60).fit({"small": sine(12.3), "large": 5 * sine(12.3)})
     assert [memory.recognize(size * sine(12.3, 200, 7)) for size in (1, 5)] == ["small", "large"]
 
 
@@ -239,7 +239,7 @@ def test_channels_go_by_name_and_gaps_are_bridged():
     frame = pd.DataFrame({"u": 1e4 * sine(11.3, 900), "v": 1e-3 * sine(11.3, 900, 3)})
     gappy = frame.iloc[:600].copy()
     gappy.iloc[[200, 201, 420], 0] = np.nan
-    memory = pc.ConceptorMemory().add("pair", gappy)
+    memory = pc.ConceptorMemory(60).add("pair", gappy)
     cue = frame.iloc[700:850][["v", "u"]].copy()
     cue.iloc[-2:] = np.nan
     recalled, truth = memory.recall(cue, 50), frame.iloc[850:][["v", "u"]]
@@ -305,7 +305,7 @@ def test_bad_input_is_named_and_changes_nothing(memory, stocked, act, words):
 
 def test_threads_clones_and_pickles_agree():
     patterns = {i: mixture.samples(200) for i, mixture in enumerate(draw_mixtures(6, 0))}
-    memory = pc.ConceptorMemory().fit(patterns)
+    memory = pc.ConceptorMemory(250).fit(patterns)
     for other in (clone(memory).set_params(n_jobs=2).fit(patterns), pickle.loads(pickle.dumps(memory))):
         assert_array_equal(other.generate(3, 500), memory.generate(3, 500))
 

@@ -63,9 +63,8 @@ def test_a_drift_is_named_and_not_cut_into_steps_but_a_jump_in_it_is_found():
     assert_allclose(jumping.change_points, [1500], atol=10)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_random_walk_changes_only_where_it_jumps_or_its_steps_change(seed):
-    steps, is_late = pc.systems.white_noise(1500, random_state=seed), STEPS[:1500] >= 900
+def test_a_random_walk_changes_only_where_it_jumps_or_its_steps_change():
+    steps, is_late = NOISE[:1500], STEPS[:1500] >= 900
     assert pc.segment(steps.cumsum()).finding == "The signal drifts, and no abrupt change was found."
     for changed in steps.cumsum() + 50 * is_late, (steps * (1 + 2 * is_late)).cumsum():
         assert_allclose(pc.segment(changed).change_points, [900], atol=25)

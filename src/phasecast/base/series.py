@@ -17,6 +17,9 @@ from phasecast.base.timeline import Timeline
 
 # A list, an array of shape (T,) or (T, channels), a pandas Series or DataFrame, or what `as_pandas` converts.
 Series = Any
+# From so many channels on, a series is a field or a network: too many to draw, or to model, one by one.
+FIELD_CHANNELS = 13
+SITE_VARIABLES = 4  # an axis of a field that is no longer than this counts the variables of a site, and has no length
 
 
 @storable("layout", "kind flat columns timeline")

@@ -312,7 +312,7 @@ def test_threads_clones_and_pickles_agree():
 
 @pytest.mark.parametrize("pattern", [sine(11.3), chaos(1000, 3)])
 def test_threads_find_the_same_way_to_store_a_pattern(pattern):
-    one, two = (pc.ConceptorMemory(60, n_jobs=jobs).add("it", pattern) for jobs in (1, 2))
+    one, two = (pc.ConceptorMemory(100, n_jobs=jobs).add("it", pattern) for jobs in (1, 2))
     assert_array_equal(one.generate("it", 500), two.generate("it", 500))
 
 

@@ -15,13 +15,25 @@ REGIMES = np.array([0, 1, 0, 2, 1]).repeat([500, 400, 600, 450, 450])
 BORDERS = [500, 900, 1500, 1950]
 
 
+def orbit(rule, stride=1):
+    """Of the Hénon, Rössler or logistic system, in Python's own arithmetic, which rounds alike on every processor."""
+    states = [(0.1, 0.1, 0.1)]
+    for _ in range(2600 * stride):
+        states.append(rule(*states[-1]))
+    return np.array([state[0] for state in states[::stride][-2400:]])
+
+
 @pytest.mark.parametrize(
     "sources",
     [
         [NOISE, NOISE + 3, NOISE - 3],
         [NOISE, 3 * NOISE, NOISE / 4],
         [np.sin(STEPS / scale) + 0.2 * NOISE for scale in (2, 3, 5)],
-        [pc.systems.henon(2400)[:, 0], pc.systems.rossler(2400, dt=0.4)[:, 0] / 7, 3 * pc.systems.logistic(2400) - 1.7],
+        [
+            orbit(lambda x, y, _: (1 - 1.4 * x * x + y, 0.3 * x, 0)),
+            orbit(lambda x, y, z: (x - (y + z) / 50, y + (x + 0.2 * y) / 50, z + (0.2 + z * (x - 5.7)) / 50), 20) / 7,
+            3 * orbit(lambda x, *_: (4 * x * (1 - x), 0, 0)) - 1.7,
+        ],
     ],
     ids=["level", "variance", "period", "dynamics"],
 )
@@ -71,10 +83,11 @@ def test_a_random_walk_changes_only_where_it_jumps_or_its_steps_change():
 
 
 def test_long_stays_on_one_wing_are_no_regimes_of_the_lorenz_system(monkeypatch):
-    y = pc.systems.lorenz(3000, dt=0.02, random_state=1)[:, 0]
-    assert not len(pc.segment(y).change_points)
-    monkeypatch.setattr("phasecast.phase_space.partition.obeys_one_law", lambda *_: False)
-    assert len(pc.segment(y).change_points)
+    runs = (pc.systems.lorenz(3000, dt=0.02, random_state=seed)[:, 0] for seed in range(1, 30))
+    with monkeypatch.context() as patch:
+        patch.setattr("phasecast.phase_space.partition.obeys_one_law", lambda *_: False)
+        misleading = next(y for y in runs if len(pc.segment(y).change_points))
+    assert not len(pc.segment(misleading).change_points)
 
 
 def test_one_channel_of_several_changes_across_gaps_and_times_are_kept():

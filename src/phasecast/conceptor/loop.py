@@ -191,8 +191,9 @@ def _iterate(
                 drive = combination(recurrent, line, state, combination(input_weights, line, value, load(bias, line)))
             if line:
                 store(activity, line - 1, tanh(earlier))
-        multiply(readout, state, outputs[step])
-        multiply(ungated_readout, activity, outputs[step])
+        if not rate:  # nothing reads the output while the conceptor learns
+            multiply(readout, state, outputs[step])
+            multiply(ungated_readout, activity, outputs[step])
 
         multiply(reads, activity, seen)
         if len(noise):
@@ -203,7 +204,8 @@ def _iterate(
         if len(trace):
             for i in range(rank):
                 trace[step, i] = state[i]
+        keep = 1.0 - rate * shrinkage
         for line in range(len(gate) if rate else 0):
             error = rate * (load(state, line) - combination(gate, line, state, zeros()))
             for i in range(rank):
-                store(gate, line * rank + i, (1.0 - rate * shrinkage) * load(gate, line * rank + i) + error * state[i])
+                store(gate, line * rank + i, keep * load(gate, line * rank + i) + error * state[i])

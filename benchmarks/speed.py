@@ -1,4 +1,4 @@
-"""Time the reservoir and the C-C delay beside their peers, on one thread. Needs the `bench` extra.
+"""Time the reservoir and the C-C delay beside their peers, in CPU time on one thread. Needs the `bench` extra.
 
 A ratio above 1 is a lead over the faster peer that has the same solver.
 """
@@ -28,9 +28,9 @@ def best_time(work, seconds=3.0):
     """The least of as many runs as fit in `seconds`, at most 9, and the result."""
     times = []
     while sum(times) < seconds and len(times) < 9:
-        start = time.perf_counter()
+        start = time.process_time()
         result = work()
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return min(times), result
 
 
@@ -57,6 +57,13 @@ def generate_reservoirpy(nodes, value):
         value = readout.step(reservoir.step(value))
 
 
+def generation_time(model):
+    seconds, forecast = best_time(partial(model.predict, STEPS))
+    if not np.ptp(forecast[-100:], axis=0).all():
+        raise RuntimeError("The closed loop stopped early, so its time means nothing.")
+    return seconds
+
+
 def show(work, ours, peers):
     others = ", ".join(f"{name} {seconds * 1e3:,.1f}" for name, seconds in peers.items())
     print(f"| {work} | {ours * 1e3:,.1f} | {others} | {min(peers.values()) / ours:.1f}x |", flush=True)
@@ -74,14 +81,24 @@ def time_reservoirs(sizes):
             show(f"fit, {solver}, {units:,} units", best_time(partial(fit_ours, y, units, solver))[0], peers)
         peers = {
             "reservoirpy": best_time(partial(generate_reservoirpy, nodes, y[-1]), 1)[0],
-            "rclib": best_time(partial(native.predict_generative, y[-WASHOUT:], STEPS), 1)[0],
+            "rclib": best_time(partial(native.predict_generative, y[-WASHOUT:], STEPS))[0],
         }
         for topology in ("random", "ring"):
-            model = fit_ours(y, units, "cholesky", topology)
-            seconds, forecast = best_time(partial(model.predict, STEPS), 1)
-            if np.ptp(forecast[-100:]) == np.ptp(forecast[-1]):
-                raise RuntimeError("The closed loop stopped early, so its time means nothing.")
-            show(f"generation, {topology}, {units:,} units", seconds, peers)
+            show(
+                f"generation, {topology}, {units:,} units",
+                generation_time(fit_ours(y, units, "cholesky", topology)),
+                peers,
+            )
+
+
+def time_channels(sizes):
+    """The closed loop of a random reservoir beside rclib's, on a sine with another phase in each channel."""
+    for channels in (1, 3, 20):
+        y = np.sin(np.arange(1500)[:, None] / 3 + np.arange(channels))
+        for units in sizes:
+            native = best_time(partial(fit_rclib(y, units).predict_generative, y[-WASHOUT:], STEPS))[0]
+            ours = generation_time(fit_ours(y, units, "cholesky"))
+            show(f"generation, {units:,} units, {channels} channel{'s' * (channels > 1)}", ours, {"rclib": native})
 
 
 def time_delay():
@@ -134,18 +151,21 @@ def show_memory():
 
 
 def main():
-    parts = ["time", "accuracy", "memory"]
+    parts = ["time", "channels", "accuracy", "memory"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=parts, action="append", help="default: all")
     parser.add_argument("--units", type=int, nargs="+", default=[200, 500, 1000, 4000])
     args = parser.parse_args()
     parts = args.part or parts
     with threadpool_limits(1):
-        if "time" in parts:
+        if {"time", "channels"} & set(parts):
             print("BLAS kernels:", {library.get("architecture") for library in threadpool_info()} - {None})
             print("\n| work | phasecast, ms | peers, ms | lead |\n| --- | --- | --- | --- |")
+        if "time" in parts:
             time_reservoirs(args.units)
             time_delay()
+        if "channels" in parts:
+            time_channels(args.units)
         if "accuracy" in parts:
             show_accuracy()
     if "memory" in parts:

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from phasecast import InputError
-from phasecast.conceptor.loop import LoadedWeights, Loop
+from phasecast.conceptor.loop import LoadedWeights, Loop, _draw_normals
 from phasecast.conceptor.wiring import normal_reservoir
 from phasecast.reservoir import recurrent_weights
 from reference.conceptor import run_loop
@@ -28,6 +28,11 @@ def test_an_open_conceptor_leaves_the_reservoir_as_it_is():
     expected = loop.ungated(loop.state[None])[0]
     loop.run(1)
     assert_allclose(loop.state, expected, atol=1e-12)
+
+
+def test_the_noise_is_that_of_numpy():
+    _draw_normals(np.random.default_rng(0), 0.5, drawn := np.empty((300, 7)))
+    assert_allclose(drawn, np.random.default_rng(0).normal(0, 0.5, (300, 7)))
 
 
 def test_shapes_that_do_not_fit_never_reach_the_kernel():

@@ -100,20 +100,23 @@ def store(typing_context: Any, array: Any, line: Any, lanes: Any = None) -> Any:
 
 @intrinsic
 def gather(typing_context: Any, values: Any, indices: Any, line: Any = None) -> Any:
-    """values[indices[line]], for unsigned `indices` of shape (lines, lanes)."""
-    lanes = _LanesType(values.dtype)
+    """values[indices[line]], for doubles and uint32 `indices` of shape (lines, lanes)."""
+    lanes = _LanesType(types.float64)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         source = context.make_array(values)(context, builder, arguments[0]).data
         places = context.make_array(indices)(context, builder, arguments[1]).data
         line, vector = arguments[2], context.get_value_type(lanes)(None)
-        places = builder.gep(places, [builder.mul(line, line.type(lanes.count))])
-        for lane in map(_INDEX, range(lanes.count)):  # plain loads: many processors' own gather is slower
-            place = builder.zext(builder.load(builder.gep(places, [lane])), line.type)
-            vector = builder.insert_element(vector, builder.load(builder.gep(source, [place])), lane)
+        pairs = builder.gep(builder.bitcast(places, line.type.as_pointer()), [builder.mul(line, line.type(LANES // 2))])
+        # Plain loads, since many processors' own gather is slower. One load brings two indices, the first one low.
+        for pair in range(LANES // 2):
+            both = builder.load(builder.gep(pairs, [_INDEX(pair)]), align=4)
+            for half, place in enumerate([builder.and_(both, both.type(2**32 - 1)), builder.lshr(both, both.type(32))]):
+                value = builder.load(builder.gep(source, [place]))
+                vector = builder.insert_element(vector, value, _INDEX(2 * pair + half))
         return vector
 
-    return lanes(values, indices, types.int64), generate
+    return (lanes(values, indices, types.int64), generate) if indices.dtype == types.uint32 else None
 
 
 @intrinsic

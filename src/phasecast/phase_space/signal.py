@@ -60,6 +60,8 @@ def noise_levels(samples: Array, order: int = NOISE_ORDER, share: float = 0.5) -
 def rests_on(values: Array, lowest: float, is_natural: bool) -> bool:
     """Whether samples pile up at the lowest value. Unless that is a natural bound, they must also come back to it."""
     resting = values == lowest
+    if np.count_nonzero(resting) < 2:  # which spares most signals a sort
+        return False
     visits = np.count_nonzero(np.diff(resting, prepend=False) & resting)
     counts = np.unique(values[~resting], return_counts=True)[1][:10]
     return bool(resting.sum() > 2 * counts.max(initial=0) + 1 and (is_natural or visits >= 2))

@@ -218,7 +218,7 @@ class Reservoir:
             run(self._wiring, work, inputs, no_trace, readout, limits, outputs)
             pieces.append(outputs)
             inputs = outputs[:, -1:].copy()
-        return np.concatenate(pieces, axis=1)
+        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis=1)
 
     def _drive_each(self, stretches: Array) -> Array:
         """The states (stretches, steps, units) that each of several short stretches drives from zero."""

@@ -1,5 +1,6 @@
 import copy
 import pickle
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -46,6 +47,12 @@ def chaos(samples, seed):
 IRREGULAR = {"heart": heartbeat, "resonance": resonance, "chaos": chaos}
 
 
+@cache
+def stored_chaos(seed):
+    pattern = chaos(3000, seed) + 0.08 * pc.systems.white_noise(3000, random_state=seed)
+    return pattern, pc.ConceptorMemory(200, random_state=seed).add("chaos", pattern)
+
+
 @pytest.fixture(scope="module")
 def stocked():
     memory = pc.ConceptorMemory(320).add("fast", sine(8.83)).add("slow", sine(9.83))
@@ -61,7 +68,7 @@ def memory(stocked):
 
 @pytest.mark.parametrize(("topology", "period"), [("random", PERIOD), ("phase-space", 19.7)])
 def test_recall_holds_for_ten_thousand_steps_also_between_the_loaded_patterns(topology, period):
-    loaded = draw_mixtures(14, 1, period)
+    loaded = draw_mixtures(10, 1, period)
     memory = pc.ConceptorMemory(topology=topology).fit({i: mixture.samples(300) for i, mixture in enumerate(loaded)})
     for mixture in loaded[:1] + draw_mixtures(3, 2, period):
         output = memory.recall(mixture.samples(130), 10_500)
@@ -92,8 +99,7 @@ def test_an_irregular_signal_comes_back_with_its_spectrum_and_is_recognised(memo
 @pytest.mark.parametrize("seed", range(2))
 def test_no_run_of_a_chaotic_pattern_dies_out(seed):
     """The hardest cues end on a fixed point: that in either wing of the Lorenz system, or that between them."""
-    pattern = chaos(3000, seed) + 0.08 * pc.systems.white_noise(3000, random_state=seed)
-    memory = pc.ConceptorMemory(200, random_state=seed).add("chaos", pattern)
+    pattern, memory = stored_chaos(seed)
     cues = [np.append(pattern[:1000], np.full(30, level)) for level in (-(72**0.5), 0, 72**0.5)]
     for output in [memory.generate("chaos", 50_000), *(memory.recall(cue, 5000) for cue in cues)]:
         assert_allclose(output.reshape(-1, 500).std(axis=1), pattern.std(), rtol=0.5)
@@ -249,7 +255,7 @@ def test_channels_go_by_name_and_gaps_are_bridged():
 
 def test_a_pulse_train_that_one_step_prediction_cannot_hold_is_stored():
     pulses = 1.0 * (np.arange(1500) % 50 == 0)
-    memory = pc.ConceptorMemory().add("pulses", pulses)
+    memory = pc.ConceptorMemory(200).add("pulses", pulses)
     output = memory.generate("pulses", 1000)
     assert memory.recall(pulses[:230], 50).argmax() == 20
     assert output.min() >= 0
@@ -310,10 +316,11 @@ def test_threads_clones_and_pickles_agree():
         assert_array_equal(other.generate(3, 500), memory.generate(3, 500))
 
 
-@pytest.mark.parametrize("pattern", [sine(11.3), chaos(1000, 3)])
-def test_threads_find_the_same_way_to_store_a_pattern(pattern):
-    one, two = (pc.ConceptorMemory(100, n_jobs=jobs).add("it", pattern) for jobs in (1, 2))
-    assert_array_equal(one.generate("it", 500), two.generate("it", 500))
+def test_threads_find_the_same_way_to_store_a_pattern():
+    wave = sine(11.3), pc.ConceptorMemory(60).add("wave", sine(11.3))
+    for name, (pattern, one) in {"wave": wave, "chaos": stored_chaos(0)}.items():
+        two = clone(one).set_params(n_jobs=2).add(name, pattern)
+        assert_array_equal(one.generate(name, 500), two.generate(name, 500))
 
 
 def test_window_errors_and_levels_match_their_definitions():

@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from phasecast.base.arrays import Array, centre_and_spread, spread_evenly
+from phasecast.base.arrays import Array, Indices, centre_and_spread, complete_rows, spread_evenly
 from phasecast.base.model_file import require_shapes, storable
-from phasecast.conceptor.signals import Signal
+from phasecast.conceptor.signals import LARGEST, Signal
 from phasecast.conceptor.wiring import normal_reservoir
 from phasecast.reservoir import Reservoir, recurrent_weights
 
@@ -19,6 +19,7 @@ MIN_WINDOW = 32  # signatures are taken at this length and its doubles
 _LEVELS = 7
 _PROBE_UNITS, _PROBE_LEAKS = 16, (1.0, 0.15)
 _APERTURE = 15.0
+_ROUNDING = 3e-13  # a channel that varies by less of its size is constant
 _TRAINING_WINDOWS, _QUERY_WINDOWS = 48, 16
 _MARGIN, _SLACK = 1.5, 1.0  # a limit is this multiple of a pattern's own larger distances, plus this
 _LEAST_LIMIT = 3.0  # a measured signal changes more over time than one stretch of it shows
@@ -75,8 +76,16 @@ class Recogniser:
             limits.append(max(_MARGIN * np.quantile(own, 0.95) + _SLACK, _LEAST_LIMIT))
         return Signature(np.array(negations), np.array(limits), signal.values.mean(axis=0), signal.spread)
 
-    def compare(self, signal: Signal) -> tuple[Array, Array]:
-        """Against each pattern, a stretch's distance, and its novelty: above 1, it is not that pattern.
+    def nearest(self, stretches: Sequence[Array], fewest: int) -> tuple[Indices, Array]:
+        """Each stretch's nearest pattern and novelty: −1 and NaN if it is constant or lacks `fewest` complete rows."""
+        indices, novelties = np.full(len(stretches), -1), np.full(len(stretches), np.nan)
+        for row, stretch in enumerate(stretches):
+            if complete_rows(stretch).sum() >= fewest and centre_and_spread(stretch)[1].max() > 1 / LARGEST:
+                indices[row], novelties[row] = next(iter(self.novelties(Signal.of(stretch, "the series", 1)).items()))
+        return indices, novelties
+
+    def novelties(self, signal: Signal) -> dict[int, float]:
+        """A stretch's novelty against each pattern, the nearest first. Above 1, it is not that pattern.
 
         The distance between conceptors is tr(Q) − log det Q − n, with Q = ¬C(pattern) ¬C(stretch)⁻¹. It grows both
         where the stretch has activity that the pattern lacks and where it lacks the pattern's. Size and level only
@@ -101,7 +110,7 @@ class Recogniser:
                 min(shapes) + _SCALE_WEIGHT * scale,
                 min(shapes) / nearest.limits[level],
             )
-        return distances, novelties
+        return {int(index): float(novelties[index]) for index in distances.argsort(kind="stable")}
 
     def _widened(self, signal: Signal, level: int, count: int) -> Array:
         """¬C⁻¹ = I + aperture² R for each of up to `count` windows, those with the fewest gaps."""
@@ -109,14 +118,13 @@ class Recogniser:
         gaps = np.cumsum(np.concatenate([[0], ~signal.observed]))
         gaps = gaps[length:] - gaps[:-length]
         starts = np.flatnonzero(gaps <= np.quantile(gaps, 0.25))
-        correlations = []
-        for start in spread_evenly(starts, min(count, -(-4 * len(signal) // length) - 3)):
-            window = signal.values[start : start + length]
-            centre, spread = centre_and_spread(window)
-            scaled = (window - centre) / np.where(spread > 0, spread, np.inf)
-            states = np.hstack([probe.drive(scaled) for probe in self.probes])[MIN_WINDOW // 4 :]
-            correlations.append(states.T @ states / len(states))
-        return np.eye(len(correlations[0])) + self.aperture**2 * np.array(correlations)
+        starts = spread_evenly(starts, min(count, -(-4 * len(signal) // length) - 3))
+        windows = signal.values[starts[:, None] + np.arange(length)]
+        centred = windows - windows.mean(axis=1, keepdims=True)
+        spreads = np.sqrt(np.mean(centred**2, axis=1, keepdims=True))
+        scaled = centred / np.where(spreads > _ROUNDING * np.abs(windows).max(axis=1, keepdims=True), spreads, np.inf)
+        states = np.concatenate([probe._drive_each(scaled) for probe in self.probes], axis=2)[:, MIN_WINDOW // 4 :]
+        return np.eye(states.shape[2]) + self.aperture**2 * (states.mT @ states) / states.shape[1]
 
 
 def _level(length: int) -> int:

@@ -1,7 +1,7 @@
 """Dividing a recording into segments, and those into regimes that may recur."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,9 +17,10 @@ from phasecast.phase_space.affinity import (
     recurrences,
     scales_of,
 )
-from phasecast.phase_space.blocks import Blocks
+from phasecast.phase_space.blocks import Blocks, LevelBlocks
 from phasecast.phase_space.one_law import obeys_one_law
 from phasecast.phase_space.periods import cycle_length
+from phasecast.phase_space.wandering import steps_and_jumps, wandering
 
 MIN_SAMPLES = 60
 _BLOCKS, _MOST_BLOCKS = 250, 1200
@@ -62,26 +63,59 @@ class _Reading(NamedTuple):
     whitening: Array
 
 
+class _Borders(NamedTuple):
+    """The clear borders of a standardised signal, in the first reading that shows any."""
+
+    values: Array
+    cycle: float
+    reading: _Reading
+    edges: Indices
+    separations: Array
+
+
 def partition(samples: Array, seed: int, most_regimes: int | None = None) -> Partition:
     """The segments of a recording (samples, channels), which may have gaps."""
+    return partitions(samples, seed)(most_regimes)
+
+
+def partitions(samples: Array, seed: int) -> Callable[[int | None], Partition]:
+    """The same for any limit on the number of regimes. The borders are found once, when they are first needed."""
     missing = np.isnan(samples).all(axis=1)
     kept = np.flatnonzero(run_lengths(missing) + run_lengths(missing[::-1])[::-1] <= _LONGEST_BRIDGE + 1)
-    values = bridged(samples[kept]) if len(kept) >= MIN_SAMPLES else np.zeros((1, 1))
+
+    @cache
+    def borders() -> tuple[_Borders | None, bool]:
+        """And whether a channel wanders. It is then read by its steps."""
+        found = _borders(bridged(samples[kept]), seed) if len(kept) >= MIN_SAMPLES else None
+        if not found or not (wanders := wandering(found.values, found.reading.block * found.edges)).any():
+            return found, False
+        return _borders(np.where(wanders, steps_and_jumps(found.values), found.values), seed), True
+
+    def limited(most_regimes: int | None) -> Partition:
+        clear, wanders = (None, False) if most_regimes == 1 else borders()
+        if not clear:
+            return Partition(drifts=wanders)
+        found = _described(clear.reading, clear.edges, clear.separations, most_regimes)
+        if len(found.change_points) and obeys_one_law(clear.values, found.labels(len(kept)), clear.cycle):
+            found = Partition()
+        return found._replace(change_points=kept[found.change_points], drifts=found.drifts or wanders)
+
+    return limited
+
+
+def _borders(values: Array, seed: int) -> _Borders | None:
     low, high = np.quantile(values, [_OUTLIERS, 1 - _OUTLIERS], axis=0)
     values = values.clip(1.5 * low - high / 2, 1.5 * high - low / 2)
     centre, spread = centre_and_spread(values)
-    if not spread.any() or most_regimes == 1:
-        return Partition()
+    if not spread.any():
+        return None
     values = (values - centre)[:, spread > 0] / spread[spread > 0]
     cycle = cycle_length(values[: _MOST_BLOCKS * _BLOCK[1]]) or 0.0
     for reading in _readings(values, cycle, seed):
         edges, separations = reading.blocks.best_edges()
         if len(separations):
-            found = _described(reading, edges, separations, most_regimes)
-            if len(found.change_points) and obeys_one_law(values, found.labels(len(values)), cycle):
-                break
-            return found._replace(change_points=kept[found.change_points])
-    return Partition()
+            return _Borders(values, cycle, reading, edges, separations)
+    return None
 
 
 def _readings(values: Array, cycle: float, seed: int) -> Iterator[_Reading]:
@@ -101,7 +135,7 @@ def _readings(values: Array, cycle: float, seed: int) -> Iterator[_Reading]:
     squares = (means**2).sum(axis=1)
     distances = squares[:, None] + squares - 2 * means @ means.T
     links = np.exp(-distances / (2 * np.diag(distances, 1).mean() + 1e-12))
-    blocks = Blocks(affinities(means @ means.T, 1), links, means, 1, _FEWEST_MEMORY_BLOCKS, is_plain=True)
+    blocks = LevelBlocks(affinities(means @ means.T, 1), links, means, 1, _FEWEST_MEMORY_BLOCKS)
     yield _Reading(blocks, block, features, whitening)
 
 
@@ -134,7 +168,7 @@ def _refined(reading: _Reading, edges: Indices, drifts: bool) -> int:
     finest = [side[:, :FEATURES] for side in sides]
     difference, scatter = finest[0].mean(axis=0) - finest[1].mean(axis=0), sum(np.cov(side.T) for side in finest) / 2
     discriminant = np.linalg.solve(scatter + _SHRINKAGE * np.eye(len(difference)), difference)
-    if discriminant @ difference > _DISTINCT**2 and not blocks.is_plain:
+    if discriminant @ difference > _DISTINCT**2 and not isinstance(blocks, LevelBlocks):
         sides, near, direction = finest, near[:, :FEATURES], discriminant
     leaning = (near - (sides[0].mean(axis=0) + sides[1].mean(axis=0)) / 2) @ direction
     return int(times[leaning.cumsum().argmax()]) + 1

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
-from scipy.interpolate import BSpline
+import scipy  # loads each subpackage on first use
 
 from phasecast.base.arrays import Array, centre_and_spread
 from phasecast.base.model_file import storable
@@ -86,5 +86,7 @@ def _smoothed(samples: Array, points: int) -> Array:
 @lru_cache(64)
 def _smoother(length: int, points: int) -> Array:
     knots = np.pad(np.linspace(0, 1, points - 2), 3, mode="edge")
-    fitted, wanted = (BSpline.design_matrix(np.linspace(0, 1, n), knots, 3).toarray() for n in (length, points))
+    fitted, wanted = (
+        scipy.interpolate.BSpline.design_matrix(np.linspace(0, 1, n), knots, 3).toarray() for n in (length, points)
+    )
     return wanted @ np.linalg.solve(fitted.T @ fitted, fitted.T)

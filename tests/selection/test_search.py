@@ -42,7 +42,7 @@ def test_equations_that_leave_only_noise_end_the_search():
 def test_a_short_record_of_seasons_and_noise_gets_only_first_tries():
     y = np.sin(np.arange(500) * np.pi / 6) + systems.white_noise(500)
     usual, thorough = (pc.AutoForecaster(12, budget=budget).fit(y).search_.table() for budget in (1, 1.01))
-    assert 2 * len(usual) < len(thorough)
+    assert len(usual) < 0.7 * len(thorough)
     assert usual["NRMSE"].min() < 1.02 * thorough["NRMSE"].min()
 
 

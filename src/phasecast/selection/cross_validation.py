@@ -77,7 +77,8 @@ class CrossValidation:
         profile, ranked = self.profile, self.ranked()
         is_short = self.by_error and profile.samples <= tuning.SHORT_RECORD and profile.budget <= 1
         leads = [self.lead(ranked[0], each) for each in ranked if each.model.role in ("baseline", "hedge")]
-        return is_short and not profile.has_exog and min(leads, default=np.inf) < tuning.PLAIN_LAG
+        is_near = is_short and not profile.has_exog and min(leads, default=np.inf) < tuning.PLAIN_LAG
+        return is_near and self.first_step_gain() < tuning.PLAIN_LAG
 
     def cost(self, model: Model) -> float:
         return len(self.folds) * model.cost(len(self.data.values), self.data.channels)

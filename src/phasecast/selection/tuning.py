@@ -7,8 +7,8 @@
 BASE_COST, COST_OF_A_FOLD, COST_OF_A_SAMPLE, MOST_PAID_SAMPLES = 1100, 500, 0.7, 8500
 PAID_LAWS = 400  # the budget grows with the number of laws among many channels from here on
 BATCH = 4  # candidates tried side by side: fixed, so that the result does not depend on the number of cores
-FIRST_TRIES, LOSING_LAG = 2, 1.5  # a family is dropped where so many tries are all behind by this factor
-PLAIN_LAG = 1.03  # or where a short record's baseline is within this factor of the best
+FIRST_TRIES, LOSING_LAG = 3, 1.5  # a family is dropped where so many tries are all behind by this factor
+PLAIN_LAG = 1.03  # or where a short record's baseline is within this factor of the best, also one step ahead
 NAMED_SHARE = 0.7  # of the budget, for the first candidates of families that the user names; the rest varies them
 
 # The profile.

@@ -31,6 +31,7 @@ lint: $(VENV)/has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: export NO_MKDOCS_2_WARNING = 1
 docs: $(VENV)/has-docs
 	$(BIN)/mkdocs build --quiet
 

@@ -9,7 +9,6 @@ from collections import defaultdict
 from contextlib import ExitStack
 from functools import partial
 from math import inf
-from pathlib import Path
 from unittest.mock import patch
 
 import chaos_cases
@@ -17,6 +16,7 @@ import joblib
 import measured_cases
 import numpy as np
 import ordinary
+import skill
 from scipy.ndimage import gaussian_filter1d
 from scipy.stats import gmean
 
@@ -79,7 +79,7 @@ def accuracy(model, past, future):
 
 
 def measured_accuracy(model, case):
-    return 1 / (measured_cases.nrmse(model, case) + 0.02)
+    return 1 / (skill.score(model, case) + 0.02)
 
 
 def special_cases():
@@ -99,7 +99,7 @@ def special_cases():
     return [measured_cases.Case(name, values[:, None], horizon) for name, (values, horizon) in series.items()]
 
 
-def cases(suite, data, draws):
+def cases(suite, draws):
     """The name, the training data, the horizon to tell, and how to score a model so that higher is better."""
     if suite == "ordinary":
         for name in ordinary.FAMILIES:
@@ -110,11 +110,11 @@ def cases(suite, data, draws):
         for case in special_cases():
             yield case.name, case.train, case.horizon, partial(measured_accuracy, case=case)
     elif suite == "measured":
-        for case in measured_cases.cases(data and data / "measured"):
+        for case in measured_cases.public():
             yield case.name, case.train, case.horizon, partial(measured_accuracy, case=case)
     else:
-        for case in chaos_cases.cases(data and data / "chaos", suite):
-            yield case.system, case.train, None, partial(chaos_cases.valid_periods, case=case)
+        for case in chaos_cases.own_cases(suite):
+            yield case.name, case.train, None, partial(skill.score, case=case)
 
 
 def remembered(function, key):
@@ -158,7 +158,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suite", choices=suites, action="append", help="default: all")
     parser.add_argument("--group", choices=GROUPS, action="append", help="default: all")
-    parser.add_argument("--data", type=Path, help="as for skill.py")
     parser.add_argument("--draws", type=int, default=3, help="of each ordinary family")
     parser.add_argument("--jobs", type=int, default=-1)
     args = parser.parse_args()
@@ -169,7 +168,7 @@ def main():
         defaultdict(list),
     )
     for suite in suites:
-        names, *inputs = zip(*cases(suite, args.data, args.draws), strict=True)
+        names, *inputs = zip(*cases(suite, args.draws), strict=True)
         table = joblib.Parallel(args.jobs)(joblib.delayed(gains)(*each, groups) for each in zip(*inputs, strict=True))
         for group, column in zip(groups, np.transpose(table), strict=True):
             changed = np.count_nonzero(np.abs(column - 1) > 1e-4)

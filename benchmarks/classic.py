@@ -1,12 +1,10 @@
 """AutoForecaster on three tasks with published marks, and the gain from a covariate on a forced oscillator."""
 
-import argparse
-from pathlib import Path
-
 import chaos_cases
 import numpy as np
 from scipy.integrate import solve_ivp
 from scipy.interpolate import CubicSpline
+from sources import signals
 
 import phasecast as pc
 from phasecast import systems
@@ -39,8 +37,9 @@ def mackey_glass(model):
     return f"10^{np.log10(np.sqrt(np.mean(np.square(errors))) / x.std()):.1f}"
 
 
-def laser(model, x):
+def laser(model):
     """NMSE of the 100 samples after the first 1,000."""
+    x = signals.santafe_laser()
     return f"{np.mean((model.fit(x[:1000]).predict(100) - x[1000:1100]) ** 2) / x[1000:1100].var():.3f}"
 
 
@@ -58,13 +57,7 @@ def forced_oscillator():
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--laser", type=Path, help="the Santa Fe laser series, as a file of one column")
-    args = parser.parse_args()
-    tasks = {"Lorenz": (None, lorenz), "Mackey-Glass": (84, mackey_glass)}
-    if args.laser:
-        intensity = pc.read_series(args.laser).to_numpy()[:, 0]
-        tasks["laser"] = 100, lambda model: laser(model, intensity)
+    tasks = {"Lorenz": (None, lorenz), "Mackey-Glass": (84, mackey_glass), "laser": (100, laser)}
     for task, (horizon, score) in tasks.items():
         print(task, {name: score(model) for name, model in models(horizon).items()}, flush=True)
     position, force = forced_oscillator()

@@ -1,24 +1,22 @@
-"""What `discover` gives beyond the equations: exponents from one coordinate, bifurcations, honesty, and its cost.
-
-`coordinate` and `measured` need --data: the folder of equations.py, with a CSV for each of `MEASURED`.
-"""
+"""What `discover` gives beyond the equations: exponents from one coordinate, bifurcations, honesty, and its cost."""
 
 import argparse
 import time
 import tracemalloc
-from pathlib import Path
 
 import equations
 import joblib
+import measured_cases
 import numpy as np
 import pandas as pd
 import sympy
 from scipy.integrate import solve_ivp
 from scipy.signal import butter, filtfilt, lfilter
+from sources import chaos, signals
+from workspace import Workspace
 
 import phasecast as pc
 
-MEASURED = ("ecology/lynx_hare", "ecology/paramecium_didinium", "measured/chua_circuit", "measured/santafe_laser")
 LAWLESS = {
     "white noise": lambda noise: noise[:, 0],
     "two white noises": lambda noise: noise,
@@ -71,8 +69,8 @@ def from_one_coordinate(case):
     return row
 
 
-def coordinate(data):
-    cases = [case for case in equations.cases(data, 0.02) if (data / "chaos" / f"{case.name}.npy").exists()]
+def coordinate(workspace):
+    cases = [case for case in equations.cases(workspace.cache, 0.02) if case.name in chaos.COMMON]
     return pd.DataFrame(in_parallel(from_one_coordinate, zip(cases)))
 
 
@@ -159,9 +157,11 @@ def scaling(_):
     return pd.DataFrame(rows)
 
 
-def measured(data):
-    for name in MEASURED:
-        print(name, pc.discover(pd.read_csv(data / f"{name}.csv"), n_jobs=-1), sep="\n", end="\n\n")
+def measured(workspace):
+    records = {"lynx_hare": workspace.load(signals.PELTS)}
+    records |= {name: {"value": measured_cases.signal(name, workspace)} for name in ("chua_circuit", "santafe_laser")}
+    for name, columns in records.items():
+        print(name, pc.discover(pd.DataFrame(columns), n_jobs=-1), sep="\n", end="\n\n")
     return pd.DataFrame()
 
 
@@ -169,7 +169,6 @@ if __name__ == "__main__":
     suites = {each.__name__: each for each in (coordinate, parameter, lawless, coverage, scaling, measured)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suite", choices=suites)
-    parser.add_argument("--data", type=Path)
-    arguments = parser.parse_args()
-    if len(table := suites[arguments.suite](arguments.data)):
+    workspace, arguments = Workspace.parse(parser)
+    if len(table := suites[arguments.suite](workspace)):
         print(table.round(3).to_string(index=False))

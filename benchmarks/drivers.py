@@ -1,30 +1,29 @@
-"""Which channel drives which, on simulated networks with known links. --peers needs pyEDM and tigramite, not phasecast.
+"""Which channel drives which, on simulated networks with known links.
 
 A method gives a p-value, or any score that falls with the evidence, for each ordered pair. `ranking` is the area under
 the ROC curve against the direct links. `false` and `found` are the shares of absent and of true links with p < 0.05.
-Everything runs on one thread.
+Cross mapping gives no p-value: read its ranking alone. Everything runs on one thread.
 """
 
 import argparse
-import os
 import time
 import warnings
-from collections.abc import Callable, Mapping
-from itertools import permutations
-
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", NUMBA_NUM_THREADS="1")  # read on import
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 from driver_cases import OTHERS, STANDARD, Network
+from peer_runner import CROSS_MAPPING, PCMCI
 from scipy import stats
+from threadpoolctl import threadpool_limits
+from workspace import Workspace
 
-LAGS = 3  # of PCMCI and the baselines
+import phasecast as pc
+
+LAGS = 3  # of the linear baseline
 
 
 def phasecast(x: np.ndarray) -> np.ndarray:
-    import phasecast as pc
-
     return pc.find_drivers(x).p_values.to_numpy()
 
 
@@ -48,59 +47,52 @@ def granger(x: np.ndarray) -> np.ndarray:
     return stats.f.sf(ratios * freedom / LAGS, LAGS, freedom)
 
 
-def cross_mapping(x: np.ndarray) -> np.ndarray:
-    """One minus the skill of convergent cross mapping at the full library, at the best of three embeddings."""
-    import pyEDM
-
-    table, span, score = pd.DataFrame(x).add_prefix("x").reset_index(), f"1 {len(x)}", np.ones((x.shape[1],) * 2)
-    lag, radius = (4, 15) if len(x) > 1000 else (1, 0)
-    for cause, effect in permutations(range(x.shape[1]), 2):
-        for dimension in (2, 3, 5):
-            where = {"columns": f"x{effect}", "target": f"x{cause}", "lib": span, "pred": span}
-            fit = pyEDM.Simplex(dataFrame=table, **where, E=dimension, tau=-lag, Tp=-1, exclusionRadius=radius)
-            score[cause, effect] = min(score[cause, effect], 1 - fit["Observations"].corr(fit["Predictions"]))
-    return score
+def timed(method: Callable[[np.ndarray], np.ndarray], x: np.ndarray) -> dict:
+    start = time.process_time()
+    with warnings.catch_warnings(action="ignore"):
+        return {"p": method(x), "seconds": time.process_time() - start}
 
 
-def pcmci(x: np.ndarray) -> np.ndarray:
-    """PCMCI with partial correlation, corrected for its lags."""
-    from tigramite.data_processing import DataFrame
-    from tigramite.independence_tests.parcorr import ParCorr
-    from tigramite.pcmci import PCMCI
+def summary(results: list[dict], networks: list[Network]) -> dict[str, float]:
+    pairs = ~np.eye(len(networks[0][1]), dtype=bool)
+    p = np.nan_to_num(np.concatenate([result["p"][pairs] for result in results]), nan=1.0)
+    true = np.concatenate([links[pairs] > 0 for _, links in networks])
+    return {
+        "ranking": stats.mannwhitneyu(p[~true], p[true]).statistic / true.sum() / (~true).sum(),
+        "false": np.mean(p[~true] < 0.05),
+        "found": np.mean(p[true] < 0.05),
+        "seconds": np.mean([result["seconds"] for result in results]),
+    }
 
-    result = PCMCI(DataFrame(x), ParCorr()).run_pcmci(tau_min=1, tau_max=LAGS, pc_alpha=0.2)
-    return LAGS * result["p_matrix"][:, :, 1:].min(axis=2)
 
-
-def run(method: Callable[[np.ndarray], np.ndarray], kinds: Mapping[str, list[Network]]) -> None:
-    rows = {}
-    method(STANDARD["populations"](np.random.default_rng(0))[0])  # its imports are not timed
-    for name, networks in kinds.items():
-        pairs, start = ~np.eye(len(networks[0][1]), dtype=bool), time.process_time()
-        p = np.nan_to_num(np.concatenate([method(x)[pairs] for x, _ in networks]), nan=1.0)
-        true = np.concatenate([links[pairs] > 0 for _, links in networks])
-        rows[name] = {
-            "ranking": stats.mannwhitneyu(p[~true], p[true]).statistic / true.sum() / (~true).sum(),
-            "false": np.mean(p[~true] < 0.05),
-            "found": np.mean(p[true] < 0.05),
-            "seconds": (time.process_time() - start) / len(networks),
-        }
-    table = pd.DataFrame(rows).T
-    table.loc["mean"] = table.mean()
-    print(f"\n{method.__name__}\n{table.round(2).to_string()}", flush=True)
+def run(workspace: Workspace, others: bool = False, seed: int = 0, repeats: int = 12) -> pd.Series:
+    """Print a table for each method, and return the mean rankings."""
+    kinds = {
+        name: [kind(np.random.default_rng([seed, repeat])) for repeat in range(repeats)]
+        for name, kind in (OTHERS if others else STANDARD).items()
+    }
+    jobs = {(name, repeat): {"x": x} for name in kinds for repeat, (x, _) in enumerate(kinds[name])}
+    phasecast(STANDARD["populations"](np.random.default_rng(0))[0])  # compile before anything is timed
+    own, methods = workspace.kept(timed), {"phasecast": phasecast, "linear": granger, "naive": correlation}
+    results = {label: {key: own(method, **job) for key, job in jobs.items()} for label, method in methods.items()}
+    results |= {} if others else {peer.name: workspace.peer_results(peer, jobs) for peer in (CROSS_MAPPING, PCMCI)}
+    rankings = pd.Series(np.nan, list(results))
+    for label in filter(results.get, results):
+        rows = {name: summary([results[label][name, each] for each in range(repeats)], kinds[name]) for name in kinds}
+        table = pd.DataFrame(rows).T
+        table.loc["mean"] = table.mean()
+        rankings[label] = table.loc["mean", "ranking"]
+        print(f"\ndrivers, {label}\n{table.round(2).to_string()}", flush=True)
+    return rankings
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--repeats", type=int, default=12, help="networks of each kind")
-    parser.add_argument("--others", action="store_true", help="the further kinds, in place of the five standard ones")
-    parser.add_argument("--peers", action="store_true", help="cross mapping gives no p-value: read its ranking alone")
-    args = parser.parse_args()
-    simulated = {
-        name: [kind(np.random.default_rng([args.seed, repeat])) for repeat in range(args.repeats)]
-        for name, kind in (OTHERS if args.others else STANDARD).items()
-    }
-    with warnings.catch_warnings(action="ignore"):
-        for each in (cross_mapping, pcmci) if args.peers else (phasecast, granger, correlation):
-            run(each, simulated)
+    parser.add_argument(
+        "--others", action="store_true", help="further kinds without peers, in place of the standard five"
+    )
+    workspace, args = Workspace.parse(parser)
+    with threadpool_limits(1):
+        run(workspace, args.others, args.seed, args.repeats)

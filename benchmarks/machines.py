@@ -1,20 +1,21 @@
 """Free runs of driven systems: a model sees a test's whole input, and its outputs only up to the start.
 
-With --data, the measured machines come from driven/*.npz in that folder, with the splits of nonlinearbenchmark.org and
-the best errors in driven/published.json. Without it they are simulated, and errors are in standard deviations.
+The measured machines are three of nonlinearbenchmark.org, and their errors are over the best published ones. The
+simulated ones' errors are in standard deviations.
 """
 
 import argparse
-import json
 import time
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from machine_cases import MACHINES
 from scipy.stats import gmean
+from sklearn.base import clone
+from sources.machines import BEST_PUBLISHED, MEASURED
 from threadpoolctl import threadpool_limits
+from workspace import Workspace
 
 import phasecast as pc
 
@@ -31,51 +32,61 @@ def simulated(seed):
         yield make.__name__, outputs[:split], inputs[:split], {"": test}
 
 
-def measured(folder):
-    for name, published in json.loads((folder / "published.json").read_text()).items():
-        record = np.load(folder / f"{name}.npz")
-        tests = {
-            test: (record[f"y_{test}"][:HISTORY], record[f"u_{test}"], record[f"y_{test}"][HISTORY:], errors["best"])
-            for test, errors in published.items()
-        }
-        yield name, record["y_train"], record["u_train"], tests
+def measured(workspace):
+    for name, source in MEASURED.items():
+        record, tests = workspace.load(source), {}
+        for test, best in BEST_PUBLISHED[name].items():
+            inputs, outputs = record[test]
+            tests[test] = outputs[:HISTORY], inputs, outputs[HISTORY:], best
+        yield name, record["train"][1], record["train"][0], tests
 
 
 def scores(model, outputs, inputs, tests):
+    """The error in each test, and the seconds of the fit."""
     start = time.process_time()
-    model.fit(outputs, exog=inputs)
-    seconds = time.process_time() - start
+    model = clone(model).fit(outputs, exog=inputs)
+    seconds, errors = time.process_time() - start, {}
     for test, (history, drives, truth, unit) in tests.items():
-        errors = (model.predict(len(truth), history=history, exog=drives) - truth) / unit
-        yield test, np.sqrt(np.mean(errors**2)), seconds
+        with warnings.catch_warnings(action="ignore", category=pc.ShortHistoryWarning):
+            run = model.predict(len(truth), history=history, exog=drives)
+        errors[test] = np.sqrt(np.mean(((run - truth) / unit) ** 2))
+    return errors, seconds
+
+
+def run(cases, workspace, islands=False, budget=1.0, seed=0):
+    """Print a row for each test, and return the geometric means."""
+    options, rows = {"horizon": 1000, "budget": budget, "random_state": seed}, {}
+    models = {"phasecast": pc.AutoForecaster(**options)}
+    if islands:
+        models = {"+".join(each): pc.StateSpaceForecaster(islands=each, **options) for each in ISLANDS}
+    baselines = {"linear": pc.LinearForecaster(HISTORY // 2), "naive": pc.LastValueForecaster()}
+    for name, *case in cases:
+        for label, model in (models | baselines).items():
+            errors, seconds = workspace.kept(scores)(model, *case)
+            for test, error in errors.items():
+                row = rows.setdefault(f"{name} {test}", {})
+                row |= {label: error} | ({f"{label}, s": seconds} if label in models else {})
+    table = pd.DataFrame(rows).T
+    table.loc["geometric mean"] = gmean(table)
+    print(f"\nmachines\n{table.to_string(float_format='{:.3g}'.format)}")
+    return table.loc["geometric mean"]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path)
+    parser.add_argument("suite", choices=["measured", "simulated"])
     parser.add_argument("--case", action="append", help="a machine; default: all")
     parser.add_argument("--islands", action="store_true", help="compare ways to train, at equal effort")
     parser.add_argument("--budget", type=float, default=1.0)
     parser.add_argument("--seed", type=int, default=0)
-    args, table = parser.parse_args(), {}
-    options = {"horizon": 1000, "budget": args.budget, "random_state": args.seed}
-    models = {"phasecast": pc.AutoForecaster(**options)}
-    if args.islands:
-        models = {"+".join(each): pc.StateSpaceForecaster(islands=each, **options) for each in ISLANDS}
-    baselines = {"linear": pc.LinearForecaster(HISTORY // 2), "last value": pc.LastValueForecaster()}
-    warnings.simplefilter("ignore", pc.ShortHistoryWarning)
-    for name, *case in measured(args.data / "driven") if args.data else simulated(args.seed):
-        for label, model in (models | baselines).items() if not args.case or name in args.case else ():
-            for test, error, seconds in scores(model, *case):
-                table.setdefault(f"{name} {test}", {}).update(
-                    {label: error} | ({f"{label}, s": seconds} if label in models else {})
-                )
-    frame = pd.DataFrame(table).T
-    frame.loc["geometric mean"] = frame.apply(gmean)
-    print("RMSE over the best published one" if args.data else "NRMSE")
-    print(frame.to_string(float_format="{:.3g}".format))
+    workspace, args = Workspace.parse(parser)
+    cases = measured(workspace) if args.suite == "measured" else simulated(args.seed)
+    chosen = [case for case in cases if not args.case or case[0] in args.case]
+    if not chosen:
+        parser.error(f"no {args.suite} machine is called {' or '.join(args.case)}")
+    with threadpool_limits(1):
+        run(chosen, workspace, args.islands, args.budget, args.seed)
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main()
+    main()

@@ -1,25 +1,23 @@
-"""Anomalies, change points and classes on labelled public records, beside baselines and peers.
-
-The folder holds monitoring/{anomaly,segment,classify}/*.npz, from the UCR anomaly archive; TSSB, CMU motion capture and
-SKAB; and the UCR and UEA archives; and monitoring/peer_scores.json. With --peers, it times stumpy, ClaSP and MiniRocket
-instead, which needs stumpy, claspy and aeon, and not phasecast. Everything runs on one thread.
-"""
+"""Anomalies, change points and classes on labelled public records, beside baselines and peers, on one thread."""
 
 import argparse
-import json
-import os
 import time
-from pathlib import Path
-
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", NUMBA_NUM_THREADS="1")  # read on import
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
+from peer_runner import CLASP, MATRIX_PROFILE, MINIROCKET, Peer
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import RidgeClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sources import labelled
+from threadpoolctl import threadpool_limits
+from workspace import Workspace
+
+import phasecast as pc
 
 ORDER = 16  # of the linear baseline for anomalies
 
@@ -31,8 +29,6 @@ def is_near(record, first, last):
 
 
 def anomaly(record, seed):
-    import phasecast as pc
-
     normal, later = np.split(record["x"].astype(float), [record["train_end"]])
     start = time.process_time()
     findings = pc.AnomalyDetector(random_state=seed).fit(normal).findings(later)
@@ -75,8 +71,6 @@ def linear_change_points(x):
 
 
 def segment(record, seed):
-    import phasecast as pc
-
     x, start = record["x"].astype(float), time.process_time()
     points, seconds = pc.segment(x, seed).change_points, time.process_time() - start
     found = {"phasecast": points, "linear": linear_change_points(x), "naive": []}
@@ -84,8 +78,6 @@ def segment(record, seed):
 
 
 def classify(record, seed):
-    import phasecast as pc
-
     (train, test), start = (record[name].astype(float) for name in ("X_train", "X_test")), time.process_time()
     model = pc.ConceptorClassifier(random_state=seed).fit(list(train), record["y_train"])
     probabilities, seconds = model.predict_proba(list(test)), time.process_time() - start
@@ -97,57 +89,63 @@ def classify(record, seed):
     return row | {"seconds": seconds, "confidence": probabilities.max(axis=1).mean()}
 
 
-def run_peer(task, record):
-    if task == "anomaly":
-        from stumpy import stump
-
-        stump(record["x"].astype(float), int(record["period"]))
-    elif task == "segment":
-        from claspy.segmentation import BinaryClaSPSegmentation
-
-        BinaryClaSPSegmentation(n_jobs=1).fit_predict(record["x"].astype(float).squeeze())
-    else:
-        from aeon.classification.convolution_based import MiniRocketClassifier
-
-        train, test = (np.ascontiguousarray(record[name].transpose(0, 2, 1), float) for name in ("X_train", "X_test"))
-        MiniRocketClassifier(random_state=0).fit(train, record["y_train"]).predict(test)
+class Task(NamedTuple):
+    records: Callable  # of the workspace
+    own_scores: Callable  # of a record and a seed
+    peer: Peer
+    job: Callable  # what the peer is told of a record
+    peer_score: Callable  # of a record and the peer's result
 
 
-def timed_peer(task, record):
-    start = time.process_time()
-    run_peer(task, record)
-    return {"seconds": time.process_time() - start}
+TASKS = {
+    "anomaly": Task(
+        lambda workspace: workspace.load(labelled.ANOMALIES),
+        anomaly,
+        MATRIX_PROFILE,
+        lambda record: {"x": record["x"].astype(float), "period": record["period"], "train_end": record["train_end"]},
+        lambda record, result: is_near(record, result["peak"], result["peak"]),
+    ),
+    "segment": Task(
+        lambda workspace: dict(item for source in labelled.SEGMENTS for item in workspace.load(source).items()),
+        segment,
+        CLASP,
+        lambda record: {"x": record["x"].astype(float)},
+        lambda record, result: covering(record, result["change_points"]),
+    ),
+    "classify": Task(
+        lambda workspace: {name: workspace.load(source) for name, source in labelled.CLASSES.items()},
+        classify,
+        MINIROCKET,
+        lambda record: {"train": record["X_train"], "labels": record["y_train"], "test": record["X_test"]},
+        lambda record, result: np.mean(result["labels"] == record["y_test"]),
+    ),
+}
 
 
-TASKS = {"anomaly": anomaly, "segment": segment, "classify": classify}
-
-
-def run(task, options):
-    """Print a row for each record, and then the means: for segments, of each source."""
-    folder = options.data / "monitoring"
-    peers = json.loads((folder / "peer_scores.json").read_text())[task]
-    records = {name: dict(np.load(folder / task / f"{name}.npz")) for name in peers}
-
-    def measure(record):
-        return timed_peer(task, record) if options.peers else TASKS[task](record, options.seed)
-
+def run(kind, workspace, seed=0):
+    """Print a row for each record, and the means: for segments, of each source. Return the means of all."""
+    task = TASKS[kind]
+    records, own = task.records(workspace), workspace.kept(task.own_scores)
     # The smallest record of each number of axes and channels compiles what the others need.
     ordered = sorted(records.values(), key=lambda record: -sum(map(np.size, record.values())))
     for record in {min(record.get("x", record.get("X_train")).T.shape[0], 2): record for record in ordered}.values():
-        measure(record)
-    table = pd.DataFrame({name: measure(record) | {"peer": peers[name]} for name, record in records.items()}).T.astype(
-        float
-    )
-    means = table.groupby(lambda name: name.split("_")[0] if task == "segment" else task).mean()
-    print(f"{table.round(3).to_string()}\n\n{means.round(3).to_string()}\nIn all {table['seconds'].sum():.1f} s\n")
+        task.own_scores(record, seed)
+    table = pd.DataFrame({name: own(record, seed) for name, record in records.items()}).T.astype(float)
+    results = workspace.peer_results(task.peer, {name: task.job(record) for name, record in records.items()})
+    table[task.peer.name] = pd.Series({name: float(task.peer_score(records[name], results[name])) for name in results})
+    table["peer's seconds"] = pd.Series({name: result["seconds"] for name, result in results.items()})
+    means = table.groupby(lambda name: name.split("_")[0] if kind == "segment" else kind).mean()
+    seconds = table[["seconds", "peer's seconds"]].sum(min_count=1).to_frame("in all").T
+    for part in (table, means, seconds):
+        print(f"\n{part.round(3).to_string(na_rep='missing')}")
+    return table.mean()
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--task", choices=TASKS, action="append", help="default: all")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--peers", action="store_true", help="time the peers")
-    arguments = parser.parse_args()
-    for each in arguments.task or TASKS:
-        run(each, arguments)
+    workspace, args = Workspace.parse(parser)
+    with threadpool_limits(1):
+        for each in args.task or TASKS:
+            run(each, workspace, args.seed)

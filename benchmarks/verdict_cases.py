@@ -4,10 +4,11 @@ A family takes a random generator and a length, and draws its own parameters.
 """
 
 import zlib
-from pathlib import Path
 
 import numpy as np
 from scipy.signal import butter, lfilter, sosfilt
+from sources import chaos as catalogue
+from sources import signals
 
 from phasecast import systems
 
@@ -503,8 +504,8 @@ def queue(random, n):
     return iterated(lambda x, come: max(x + come - 1, 0), 0.0, arrivals)
 
 
-def chaos(folder=None):
-    """(group, name, series) for chaotic signals. `folder` adds its chaos/*.npy, beyond/*.npy and Santa Fe laser."""
+def chaos(cache):
+    """(group, name, series) for chaotic signals: phasecast's own systems, those of `dysts`, and the Santa Fe laser."""
     random = np.random.default_rng(0)
     for name in ("lorenz", "lorenz16", "rossler", "mackey-glass", "henon", "logistic"):
         kind = "maps" if name in ("henon", "logistic") else "flows"
@@ -512,13 +513,11 @@ def chaos(folder=None):
             for seed, share in enumerate((0, 0, 0.02, 0.02, 0.05, 0.1)):
                 x = systems.SYSTEMS[name](samples, random_state=seed).reshape(samples, -1)[:, 0]
                 yield f"{kind}, {samples:,} points, {'noisy' if share else 'clean'}", name, noisy(x, share, random)
-    if folder is None:
-        return
-    for path in sorted([*Path(folder).glob("chaos/*.npy"), *Path(folder).glob("beyond/*.npy")]):
+    for name in catalogue.COMMON + catalogue.BEYOND:
         for samples in (2000, 10_000):
             for share in (0, 0.02):
-                x = noisy(np.load(path)[:samples, 0], share, random)
-                yield f"{path.parent.name}/, {samples:,} points, {'noisy' if share else 'clean'}", path.stem, x
-    laser = np.loadtxt(Path(folder) / "measured" / "santafe_laser.csv", skiprows=1)
+                x = noisy(catalogue.trajectory(name, cache)[:samples, 0], share, random)
+                yield f"dysts, {samples:,} points, {'noisy' if share else 'clean'}", name, x
+    laser = signals.santafe_laser()
     for part in (laser, laser[:1000], laser[1000:3000], laser[3000:6000], laser[6000:]):
         yield "Santa Fe laser", f"{len(part):,} points", part

@@ -1,13 +1,10 @@
-"""How often `analyze` calls chaotic what is not, and how often it finds chaos that is there.
-
-With --data, the chaotic signals include that folder's chaos/*.npy, beyond/*.npy and measured/santafe_laser.csv.
-"""
+"""How often `analyze` calls chaotic what is not, and how often it finds chaos that is there."""
 
 import argparse
 from collections import Counter, defaultdict
-from pathlib import Path
 
 import verdict_cases
+from workspace import Workspace
 
 import phasecast as pc
 
@@ -30,10 +27,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["not-chaos", "chaos"])
     parser.add_argument("--seeds", type=int, default=10, help="how many series of each family that is not chaotic")
-    parser.add_argument("--data", type=Path)
-    options = parser.parse_args()
+    workspace, options = Workspace.parse(parser)
     if options.part == "chaos":
-        tabulate((group, series) for group, _, series in verdict_cases.chaos(options.data))
+        tabulate((group, series) for group, _, series in verdict_cases.chaos(workspace.cache))
     else:
         seeds = range(FIRST_SEED, FIRST_SEED + options.seeds)
         tabulate((name, verdict_cases.draw(name, seed)) for name in verdict_cases.NOT_CHAOS for seed in seeds)

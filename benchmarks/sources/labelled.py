@@ -92,7 +92,7 @@ def pump_runs(*paths):
     records = {}
     for path in paths:
         table = pd.read_csv(path, sep=";")
-        x = table.drop(columns=["datetime", "anomaly", "changepoint"]).to_numpy(np.float32)
+        x = np.ascontiguousarray(table.drop(columns=["datetime", "anomaly", "changepoint"]), np.float32)
         records[path.stem] = {"x": x, "cps": 1 + np.flatnonzero(np.diff(table["anomaly"]))}
     return records
 

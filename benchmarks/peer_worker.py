@@ -1,5 +1,6 @@
 """Runs one module of peers/ on pickled jobs. It needs neither phasecast nor its version of Python."""
 
+import os
 import pickle
 import sys
 import time
@@ -15,7 +16,7 @@ def main(module):
     for name, job in jobs.items():
         path, start = Path(name), time.process_time()
         result = peer.run(**job)
-        partial = path.with_suffix(".part")
+        partial = path.with_suffix(f".{os.getpid()}")
         partial.write_bytes(pickle.dumps({"seconds": time.process_time() - start} | result, protocol=4))
         partial.replace(path)  # an interrupted run leaves no half of a result
 

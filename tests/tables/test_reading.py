@@ -250,6 +250,13 @@ def test_measurements_that_look_like_fill_values_stay(save):
         assert_values(read_series(save(column(values))), values)
 
 
+def test_a_common_whole_number_is_no_fill_value_unless_it_stands_out(save):
+    values = np.tile(np.arange(-103, -94), 2500)
+    assert_values(read_series(save(column(values))), values)
+    with pytest.raises(InputError, match="--missing -99"):
+        read_series(save(column([*values, *[-99] * 30_000])))
+
+
 def test_absent_dates_are_gaps_but_holidays_are_not(save):
     assert_values(read_series(save(PLAIN.replace("2021-03-12,1234.5\n", ""))), [1.5, -2.25, NAN, 4, 0.125, 6.5])
     days = pd.bdate_range("2020-12-01", periods=60)
@@ -317,6 +324,18 @@ def test_zeros_at_the_end_of_a_time_may_be_left_out(save):
     for first in (0, 1):
         cells = [str(stamp).removesuffix(" 00:00:00").removesuffix("000") for stamp in stamps[first:]]
         assert list(read_series(save(rows("{day},{value}", range(len(cells)), cells))).index) == list(stamps[first:])
+
+
+@pytest.mark.parametrize("clock", ["%H:%M", "%I:%M %p"])
+def test_a_few_readings_a_day_show_which_days_follow_each_other(save, clock):
+    stamps = pd.date_range("2020-01-01", periods=20, freq="6h")
+    assert list(read_series(save(rows(f"{{day:%d/%m/%Y {clock}}},{{value}}", range(20), stamps))).index) == list(stamps)
+
+
+def test_a_time_that_lacks_a_digit_is_not_completed(save):
+    text = rows("{day},{value}", range(20), pd.date_range("2020-01-01", periods=20, freq="s"))
+    with pytest.raises(InputError, match="Line 11 has '2020-01-01 00:00:1' where a time"):
+        read_series(save(text.replace("00:00:10", "00:00:1")))
 
 
 def test_a_clock_runs_past_midnight(save):

@@ -8,7 +8,16 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from phasecast.base.arrays import Array, Indices, Mask, bridged, complete_rows, run_lengths, spread_evenly
+from phasecast.base.arrays import (
+    Array,
+    Indices,
+    Mask,
+    bridged,
+    centre_and_spread,
+    complete_rows,
+    run_lengths,
+    spread_evenly,
+)
 from phasecast.base.errors import InputError
 from phasecast.phase_space.embedding import delay_windows
 from phasecast.phase_space.periods import BandSpectrum, cycle_length, periodogram, rhythm, tukey_taper
@@ -82,7 +91,11 @@ class Signal:
     @cached_property
     def cycle_length(self) -> float:
         """The samples after which the whole shape comes back, of which `period` may be a harmonic."""
-        return cycle_length(self.values) or min(self.period, len(self) / 3)
+        return self._found_cycle or min(self.period, len(self) / 3)
+
+    @cached_property
+    def _found_cycle(self) -> float | None:
+        return cycle_length(self.values)
 
     @cached_property
     def peaks(self) -> Array:
@@ -124,7 +137,7 @@ class Signal:
     @cached_property
     def scatter(self) -> float:
         """For a signal without a rhythm, about how far chance has moved its spectrum from that of its source."""
-        if rhythm(self.values, cycle_length(self.values) or 0) > _RHYTHMIC:
+        if rhythm(self.values, self._found_cycle or 0) > _RHYTHMIC:
             return 0.0
         half = len(self) // 2
         return BandSpectrum(self.values[:half], half).distance(BandSpectrum(self.values[half:], half)) / 2
@@ -156,6 +169,22 @@ class Signal:
         shifted = fft.irfft(fft.rfft(tail, axis=0) * np.exp(2j * np.pi * turns), len(tail), axis=1)
         errors = np.min([window_errors(windows, signal).min(axis=1) for signal in shifted], axis=0)
         return float(np.sqrt(errors.mean())) / self.spread
+
+
+def learnable(samples: Array, name: str, minimum: int) -> Signal:
+    """A signal in which gaps leave most steps whole."""
+    signal = Signal.of(samples, name, minimum)
+    if np.mean(signal.observed[1:] & signal.observed[:-1]) < 0.5:
+        raise InputError(f"Gaps break over half of the steps in {name}. Use a fuller stretch.")
+    return signal
+
+
+def varying(samples: Array, name: str, minimum: int) -> Signal:
+    """A learnable signal that is not constant."""
+    signal = learnable(samples, name, minimum)
+    if centre_and_spread(samples)[1].max() < 1 / LARGEST:
+        raise InputError(f"There is no oscillation in {name}: it is constant, or varies by less than {1 / LARGEST:g}.")
+    return signal
 
 
 def window_errors(windows: Array, signal: Array, emphasis: Array | float = 1.0) -> Array:

@@ -32,9 +32,9 @@ def simulated(seed):
         yield make.__name__, outputs[:split], inputs[:split], {"": test}
 
 
-def measured(workspace):
-    for name, source in MEASURED.items():
-        record, tests = workspace.load(source), {}
+def measured(workspace, names=MEASURED):
+    for name in names:
+        record, tests = workspace.load(MEASURED[name]), {}
         for test, best in BEST_PUBLISHED[name].items():
             inputs, outputs = record[test]
             tests[test] = outputs[:HISTORY], inputs, outputs[HISTORY:], best

@@ -29,6 +29,9 @@ class Score(NamedTuple):
     higher_is_better: bool
     form: str = "{:#.3g}"
 
+    def text(self, value: float) -> str:
+        return self.form.format(value) if value < 100 else f"{value:,.0f}"
+
 
 class Row(NamedTuple):
     data: str
@@ -45,10 +48,13 @@ def series(suite, data):
     return Row(data, Score("NRMSE", False), tuple(peer.name for peer in skill.PEERS[suite]), partial(skill.run, suite))
 
 
-def driven(workspace):
-    means = machines.run(machines.measured(workspace), workspace)
-    means[PUBLISHED] = 1  # the errors' unit
-    return means
+def driven(name, data):
+    def means(workspace):
+        scores = machines.run(machines.measured(workspace, [name]), workspace)
+        scores[PUBLISHED] = 1  # the errors' unit
+        return scores
+
+    return Row(data, Score("RMSE over the best published", False), (PUBLISHED,), means)
 
 
 ROWS = {
@@ -67,7 +73,9 @@ ROWS = {
         (SINDY.name,),
         lambda workspace: equations.run(workspace, 0.05).loc["polynomial"],
     ),
-    "driven": Row("3 driven machines", Score("RMSE over the best published", False), (PUBLISHED,), driven),
+    "silverbox": driven("silverbox", "a driven oscillator, the Silverbox"),
+    "wiener-hammerstein": driven("wiener_hammerstein", "a driven Wiener-Hammerstein circuit"),
+    "tanks": driven("cascaded_tanks", "driven water tanks"),
     "drivers": Row(
         "60 simulated networks",
         Score("true links ranked above absent ones", True, "{:.0%}"),
@@ -92,11 +100,11 @@ ROWS = {
 def cells(row: Row, means: pd.Series) -> list[str]:
     """The better of phasecast and the best peer is in bold. With a peer missing, neither is."""
     sign, scores = 1 if row.score.higher_is_better else -1, means.reindex(row.peers)
-    ours, linear, naive = (row.score.form.format(means[name]) for name in ("phasecast", "linear", "naive"))
+    ours, linear, naive = (row.score.text(means[name]) for name in ("phasecast", "linear", "naive"))
     peer = [f"{name} is missing" for name in scores.index[scores.isna()]]
     if scores.notna().any():
         best = (sign * scores).idxmax()
-        theirs = row.score.form.format(scores[best])
+        theirs = row.score.text(scores[best])
         if not peer and ours != theirs:
             wins = sign * means["phasecast"] > sign * scores[best]
             ours, theirs = (f"**{ours}**", theirs) if wins else (ours, f"**{theirs}**")

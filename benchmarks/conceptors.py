@@ -1,7 +1,7 @@
 """The figures in docs/conceptors.md and docs/reproduce-conceptors.md. Run it from a checkout.
 
 recall: the default memory on the paper's task. speed: recall and generation beside dense NumPy loops.
-measured: two memories for the oscillating series in --data, one column a file. vowels: errors on the .ts files there.
+measured: two memories for ten oscillating signals. vowels: errors on the .ts files in --data, which sktime ships.
 cores: the wall time of storing a chaotic pattern on one core and on two.
 """
 
@@ -14,12 +14,15 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
+import measured_cases
 import numpy as np
 import pandas as pd
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import RidgeClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sources.labelled import read_ts
+from workspace import Workspace
 
 import phasecast as pc
 from phasecast.base.parallel import map_threads, one_blas_thread
@@ -145,7 +148,7 @@ def cores(_):
 
 
 def measured(options):
-    series = {name: pc.read_series(options.data / f"{name}.csv").to_numpy() for name in OSCILLATING.split()}
+    series = {name: measured_cases.signal(name, options.workspace)[:, None] for name in OSCILLATING.split()}
     rows, rng = [], np.random.default_rng(0)
     for names in (list(series)[:5], list(series)[5:]):
         parts = {name: np.split(series[name], [2 * len(series[name]) // 3]) for name in names}
@@ -175,13 +178,6 @@ def measured(options):
     )
 
 
-def read_ts(path):
-    lines = [line.split(":") for line in path.read_text().splitlines() if line and line[0] not in "#@%"]
-    return [np.array([channel.split(",") for channel in line[:-1]], float).T for line in lines], np.array(
-        [line[-1] for line in lines]
-    )
-
-
 def resampled(series, length):
     return [
         np.ravel([np.interp(np.linspace(0, len(x) - 1, length), np.arange(len(x)), c) for c in x.T]) for x in series
@@ -189,7 +185,9 @@ def resampled(series, length):
 
 
 def vowels(options):
-    (train, labels), (test, truth) = (read_ts(options.data / f"JapaneseVowels_{part}.ts") for part in ("TRAIN", "TEST"))
+    (train, labels), (test, truth) = (
+        read_ts((options.data / f"JapaneseVowels_{part}.ts").read_text()) for part in ("TRAIN", "TEST")
+    )
     for method, settings in {"default": {}, "class conceptors": {"aperture": 1.5}}.items():
         models = (pc.ConceptorClassifier(random_state=100 + seed, **settings) for seed in range(options.seeds))
         print(f"{method}: {np.mean([(model.fit(train, labels).predict(test) != truth).sum() for model in models]):.2f}")
@@ -205,14 +203,15 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (recall, speed, cores, measured, vowels)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
-    parser.add_argument("--data", type=Path, help="the folder of data that measured and vowels read")
+    parser.add_argument("--data", type=Path, help="the folder that vowels reads")
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0, help="of the memory in measured")
     parser.add_argument("--periods", type=float, nargs="+", default=[PERIOD])
     parser.add_argument("--units", type=int, nargs="+", default=[200, 1000], help="of the memories in speed")
     parser.add_argument("--jobs", type=int, default=-1)
-    arguments = parser.parse_args()
-    if arguments.part in ("measured", "vowels") and not arguments.data:
+    workspace, arguments = Workspace.parse(parser)
+    arguments.workspace = workspace
+    if arguments.part == "vowels" and not arguments.data:
         parser.error(f"{arguments.part} needs --data")
     with one_blas_thread():
         parts[arguments.part](arguments)

@@ -33,7 +33,7 @@ COLD = "cold"
 FIRST_RUN, WARM_RUN = 13, 1.5  # the targets for a whole process, in CPU seconds
 EL_NINO = str(Path(__file__).resolve().parent.parent / "examples" / "el_nino.csv")
 README_FORECAST = "forecast", EL_NINO, "--horizon", "24", "-o", "forecast.csv", "--report", "forecast.html"
-COMPILED = 75  # the status of a child whose cold run compiled kernels: it starts again, since that is timed apart
+COMPILED = 75  # the status of a child that compiled kernels: it starts again, since that is timed apart
 
 
 def mebibytes(field):
@@ -98,8 +98,8 @@ def work_on(case, options):
         for name, size in runs:
             with suppress(pc.InputError):
                 case.run(Stopwatch(name, options, results), cases.Input(*size))
-            if name == COLD and "Compiling" in notices.getvalue() and options.restart:
-                sys.exit(COMPILED)
+    if "Compiling" in notices.getvalue() and options.restart:
+        sys.exit(COMPILED)
 
 
 def figure(seconds):

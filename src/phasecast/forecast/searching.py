@@ -27,6 +27,8 @@ MAX_AVERAGED = 2_000_000
 _MAX_SAMPLES = 16_000  # a search reads the end of a longer series, and another reads all of it in averages
 _MAX_REFITTED = 200_000
 _MANY_PERIODS = 30  # a deterministic model that has seen so many has seen the system
+# Of the budget, for a search on averages. By default that leaves out sparse laws, which averaging has blurred.
+_COARSE_BUDGET = 0.45
 _LONG_RECORD = 4000  # from here on, a period may be too long for any window
 
 
@@ -49,7 +51,8 @@ def search_all_scales(data: Recordings, request: Request) -> Learned:
     if horizon and horizon <= FIRST_HANDOVER * factor:
         return fine
     blocks = -(-(horizon or whole.length // 8) // factor)
-    coarse = search_all_scales(means, replace(request, horizon=blocks, objective="error"))
+    budget = request.budget * (_COARSE_BUDGET if request.budget >= 1 else 1)
+    coarse = search_all_scales(means, replace(request, horizon=blocks, objective="error", budget=budget))
     assert isinstance(fine.calibration, Calibration)
     assert coarse.calibration and fine.search and coarse.search  # noqa: PT018
     if not (handover := handover_block(fine.calibration.trust, coarse.calibration.trust, factor)):

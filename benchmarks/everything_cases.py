@@ -202,7 +202,7 @@ def discovery(timed, data):
     steps = {
         "DynamicalModel.smooth": (lambda: system.smooth(y),),
         "DynamicalModel.simulate": (lambda: system.simulate(data.samples),),
-        "DynamicalModel.predict_interval": (lambda: system.predict_interval(HORIZON),),
+        "DynamicalModel.predict_interval": (lambda: system.predict_interval(HORIZON, history=y),),
         "DynamicalModel.lyapunov_spectrum": (system.lyapunov_spectrum,),
         "DynamicalModel.fixed_points": (system.fixed_points,),
         "DynamicalModel.return_map": (system.return_map,),

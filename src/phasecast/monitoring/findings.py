@@ -59,7 +59,7 @@ class Findings:
         normal = f"a normal record of {self.normal_samples:,} samples" if self.normal_samples else "the rest of itself"
         return (
             f"The highest score is {self.scores.max():.2f}. The signal was compared with {normal}. "
-            f"The threshold, {self.threshold:.2f}, is set for one false alarm "
+            f"The threshold, {self.threshold:.2f}, is set for at most one false alarm "
             f"in {1 / self.false_alarm_rate:,.0f} samples like those."
         )
 

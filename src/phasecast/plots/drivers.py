@@ -15,7 +15,6 @@ from phasecast.plots.style import COLOURS, GREY
 
 _SIGNS = {"+": ("raises", COLOURS[0]), "-": ("lowers", COLOURS[1]), "varies": ("varies", COLOURS[2])}
 _LABELLED_LINKS, _LEVEL_NAMES = 12, 12  # with more links no lags are written, and with more channels the names turn
-_SHOWN = 2000
 
 
 def network_chart(
@@ -76,8 +75,7 @@ def network_chart(
 
 def coefficient_chart(cause: Hashable, effect: Hashable, coefficients: pd.Series, states: pd.DataFrame) -> Chart:
     """A link's S-map coefficients, against the part of the state that goes best with them."""
-    step = len(states) // _SHOWN + 1
-    slopes, values = coefficients.to_numpy()[::step], states.to_numpy()[::step]
+    slopes, values = coefficients.to_numpy(), states.to_numpy()
     is_steady = not coefficients.attrs["theta"]
     ranks = values.argsort(axis=0).argsort(axis=0) / len(values)
     part = 0 if is_steady else int(np.argmin([np.polyfit(each, slopes, 3, full=True)[1].sum() for each in ranks.T]))

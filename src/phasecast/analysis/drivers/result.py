@@ -12,6 +12,7 @@ from phasecast.analysis.drivers.clock import SharedClock
 from phasecast.analysis.drivers.notes import Pair, finding, named_pairs
 from phasecast.analysis.drivers.panel import Panel
 from phasecast.analysis.drivers.s_map import s_map
+from phasecast.base.arrays import spread_evenly
 from phasecast.base.errors import InputError
 from phasecast.base.parallel import one_blas_thread
 from phasecast.plots.notebook import html_summary
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 _PRINTED, _DRAWN = 40, 3
 _OTHER_DRIVERS = 3  # beside the cause, in the state of an S-map
 _SECOND_LAG_ROWS = 50  # with fewer, the effect's state is its last value alone
+_DRAWN_STATES = 2000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -136,7 +138,7 @@ class Drivers:
         charts = [network_chart(self.signal.columns.tolist(), self.links, self.synchronised)]
         for pair in named_pairs(self.links.head(links)):
             with suppress(InputError):  # the gaps may leave too few complete states
-                charts.append(coefficient_chart(*pair, *self._s_map(*pair)))
+                charts.append(coefficient_chart(*pair, *self._s_map(*pair, _DRAWN_STATES)))
         return charts
 
     def plot(self) -> "Figure":  # noqa: UP037
@@ -154,8 +156,8 @@ class Drivers:
             **{name: getattr(self, name) for name in ("synchronised", "simultaneous", "periods", "level", "notes")},
         }
 
-    def _s_map(self, cause: Hashable, effect: Hashable) -> tuple[pd.Series, pd.DataFrame]:
-        """The coefficients, and the states at which they hold."""
+    def _s_map(self, cause: Hashable, effect: Hashable, most: int | None = None) -> tuple[pd.Series, pd.DataFrame]:
+        """The coefficients, and the states at which they hold: all, or the `most` that are evenly spread."""
         towards = self.pairs[self.pairs["effect"] == effect]
         if not (is_cause := towards["cause"] == cause).any():
             raise InputError(
@@ -171,8 +173,10 @@ class Drivers:
         if (rows := np.flatnonzero(is_known)).size < 2 * len(terms) + 4:
             raise InputError(f"The gaps leave too few complete states to follow the link from {cause!r} to {effect!r}.")
         courses = np.hstack([np.empty((len(rows), 0)), *self._clock.terms(rows)[: bool(self.periods)]])
+        wanted = spread_evenly(np.arange(len(rows)), most or len(rows))
         with one_blas_thread():
-            slopes, theta = s_map(states.to_numpy()[rows], courses, self.signal[effect].to_numpy()[rows])
+            slopes, theta = s_map(states.to_numpy()[rows], courses, self.signal[effect].to_numpy()[rows], wanted)
+        rows = rows[wanted]
         coefficients = pd.Series(slopes[:, 0], self.signal.index[rows], name=f"{cause} on {effect}")
         coefficients.attrs["theta"] = theta
         return coefficients, states.iloc[rows, : len(terms) - has_memory]

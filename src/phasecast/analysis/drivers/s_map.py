@@ -11,8 +11,8 @@ _RIDGE = 1e-6  # of the sum of the weights
 _CLEAR_GAIN = 0.99  # of the squared error: a more local fit must be better than this, as its slopes are noisier
 
 
-def s_map(states: Array, courses: Array, target: Array) -> tuple[Array, float]:
-    """The slopes (rows, columns) of the target on `states`, and the θ with the least error on left-out rows.
+def s_map(states: Array, courses: Array, target: Array, wanted: Indices) -> tuple[Array, float]:
+    """The slopes of the target on `states` at the `wanted` rows, and the θ with the least error on left-out rows.
 
     A row at the distance d weighs exp(−θ d / mean d). The `courses` are regressors too, and no part of the distance.
     """
@@ -38,7 +38,5 @@ def s_map(states: Array, courses: Array, target: Array) -> tuple[Array, float]:
     )
     squares = (errors**2).mean(axis=1)
     theta = _THETAS[int((_CLEAR_GAIN * squares <= squares.min()).argmax())]
-    parts = np.array_split(np.arange(len(target)), len(target) // _AT_ONCE + 1)
-    return np.concatenate([solutions(each, theta)[:, : points.shape[1]] for each in parts]) / spreads[:-1] * spreads[
-        -1
-    ], theta
+    slopes = np.concatenate([solutions(each, theta) for each in np.array_split(wanted, len(wanted) // _AT_ONCE + 1)])
+    return slopes[:, : points.shape[1]] / spreads[:-1] * spreads[-1], theta

@@ -38,6 +38,7 @@ _GOOD = 0.06  # a cost that ends the search
 _CLOSE = 0.25  # a cost below which the signal is not mistaken for another
 _ACCEPTABLE = 0.55  # the largest mismatch of a stored pattern
 _MOST_MISPLACED, _WORST_PEAKS = 0.2, 0.07  # what lies beyond these counts several times
+_CHAOTIC_PEAKS = 1.5  # another run of a chaotic likeness of a rhythm may miss its peaks by so many times more
 _PENALTIES = {"cycle": 0.15, "noise-driven": 0.27}  # the signal's own dynamics are worth more than a likeness
 _COST_OF_SEVERAL = 0.1  # cycles in a stretch: a single one is the more typical, and morphs
 _UPSET = 0.03  # by how much less than its trial a finalist may be expected to cost
@@ -219,7 +220,8 @@ class StorageSearch:
         misplaced, peaks = scaled.spectral_distance(output), scaled.peak_error(output)
         # Without a rhythm, a likeness that is fitted to the spectrum copies the accidents of this record.
         excess = 2 * scaled.scatter * (penalty > 0) if scaled.scatter else 3 * max(misplaced - _MOST_MISPLACED, 0)
-        cost = mismatch + shape / 3 + excess + 3 * max(peaks - _WORST_PEAKS, 0) + penalty
+        doubt = _CHAOTIC_PEAKS if kind == "dynamics" and not scaled.scatter else 1.0
+        cost = mismatch + shape / 3 + excess + 3 * max(doubt * peaks - _WORST_PEAKS, 0) + penalty
         return Attempt(network, replace(pattern, kind=kind, errors=(misplaced, peaks, cost)), mismatch)
 
 

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 # Okabe and Ito's colours, which readers with any kind of colour vision can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 GREY = "#777777"
-_MARGINS = (0.75, 0.5, 0.15, 0.1)  # inches: left, bottom, right and top
+_MARGINS = (0.75, 0.5, 0.15, 0.3)  # inches: left, bottom, right and top, where a legend may stand
 _TICK_INTERVALS = 6  # at most. Ticks take most of the time of drawing a chart
 
 

@@ -10,6 +10,7 @@ Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 HUGE = 1e100  # beyond any measurement, and its square is still finite
+ROUNDING = 3e-13  # a channel that varies by less of its size is constant
 
 
 def spread_evenly[Item: np.generic](items: NDArray[Item], count: int) -> NDArray[Item]:
@@ -53,7 +54,7 @@ def centre_and_spread(samples: Array) -> tuple[Array, Array]:
         magnitude = max(relative.max(), -relative.min()) or 1.0
         relative /= magnitude
         deviation = relative.std()
-        centre[channel], spread[channel] = relative.mean() * magnitude, deviation * magnitude * (deviation > 3e-13)
+        centre[channel], spread[channel] = relative.mean() * magnitude, deviation * magnitude * (deviation > ROUNDING)
     return centre, spread
 
 

@@ -9,9 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from phasecast.base.arrays import Array, Indices, centre_and_spread, complete_rows, spread_evenly
+from phasecast.base.arrays import HUGE, ROUNDING, Array, Indices, centre_and_spread, complete_rows, spread_evenly
 from phasecast.base.model_file import require_shapes, storable
-from phasecast.conceptor.signals import LARGEST, Signal
+from phasecast.conceptor.signals import Signal
 from phasecast.conceptor.wiring import normal_reservoir
 from phasecast.reservoir import Reservoir, recurrent_weights
 
@@ -19,7 +19,6 @@ MIN_WINDOW = 32  # signatures are taken at this length and its doubles
 _LEVELS = 7
 _PROBE_UNITS, _PROBE_LEAKS = 16, (1.0, 0.15)
 _APERTURE = 15.0
-_ROUNDING = 3e-13  # a channel that varies by less of its size is constant
 _TRAINING_WINDOWS, _QUERY_WINDOWS = 48, 16
 _MARGIN, _SLACK = 1.5, 1.0  # a limit is this multiple of a pattern's own larger distances, plus this
 _LEAST_LIMIT = 3.0  # a measured signal changes more over time than one stretch of it shows
@@ -80,7 +79,7 @@ class Recogniser:
         """Each stretch's nearest pattern and novelty: −1 and NaN if it is constant or lacks `fewest` complete rows."""
         indices, novelties = np.full(len(stretches), -1), np.full(len(stretches), np.nan)
         for row, stretch in enumerate(stretches):
-            if complete_rows(stretch).sum() >= fewest and centre_and_spread(stretch)[1].max() > 1 / LARGEST:
+            if complete_rows(stretch).sum() >= fewest and centre_and_spread(stretch)[1].max() > 1 / HUGE:
                 indices[row], novelties[row] = next(iter(self.novelties(Signal.of(stretch, "the series", 1)).items()))
         return indices, novelties
 
@@ -122,7 +121,7 @@ class Recogniser:
         windows = signal.values[starts[:, None] + np.arange(length)]
         centred = windows - windows.mean(axis=1, keepdims=True)
         spreads = np.sqrt(np.mean(centred**2, axis=1, keepdims=True))
-        scaled = centred / np.where(spreads > _ROUNDING * np.abs(windows).max(axis=1, keepdims=True), spreads, np.inf)
+        scaled = centred / np.where(spreads > ROUNDING * np.abs(windows).max(axis=1, keepdims=True), spreads, np.inf)
         states = np.concatenate([probe._drive_each(scaled) for probe in self.probes], axis=2)[:, MIN_WINDOW // 4 :]
         return np.eye(states.shape[2]) + self.aperture**2 * (states.mT @ states) / states.shape[1]
 

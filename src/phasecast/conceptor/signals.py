@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from phasecast.base.arrays import (
+    HUGE,
     Array,
     Indices,
     Mask,
@@ -22,7 +23,6 @@ from phasecast.base.errors import InputError
 from phasecast.phase_space.embedding import delay_windows
 from phasecast.phase_space.periods import BandSpectrum, cycle_length, periodogram, rhythm, tukey_taper
 
-LARGEST = 1e100  # squares must not overflow
 _MAX_DETUNING = 0.12
 _RHYTHMIC = 0.25  # the rise of the autocorrelation to the next cycle
 _WINDOWS = 16
@@ -45,8 +45,8 @@ class Signal:
         observed = complete_rows(samples)
         if observed.sum() < minimum:
             raise InputError(f"There are {observed.sum()} complete samples in {name}, and the minimum is {minimum}.")
-        if np.nanmax(np.abs(samples)) > LARGEST:
-            raise InputError(f"There are values beyond {LARGEST:g} in {name}. Mark them as gaps, or change the units.")
+        if np.nanmax(np.abs(samples)) > HUGE:
+            raise InputError(f"There are values beyond {HUGE:g} in {name}. Mark them as gaps, or change the units.")
         return cls(bridged(samples), observed)
 
     def __len__(self) -> int:
@@ -182,8 +182,8 @@ def learnable(samples: Array, name: str, minimum: int) -> Signal:
 def varying(samples: Array, name: str, minimum: int) -> Signal:
     """A learnable signal that is not constant."""
     signal = learnable(samples, name, minimum)
-    if centre_and_spread(samples)[1].max() < 1 / LARGEST:
-        raise InputError(f"There is no oscillation in {name}: it is constant, or varies by less than {1 / LARGEST:g}.")
+    if centre_and_spread(samples)[1].max() < 1 / HUGE:
+        raise InputError(f"There is no oscillation in {name}: it is constant, or varies by less than {1 / HUGE:g}.")
     return signal
 
 

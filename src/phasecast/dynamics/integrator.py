@@ -120,7 +120,7 @@ def step(
 def midpoint_sensitivities(field: DenseField, state: Array, bundle: Array, spare: Array, work: Array) -> None:
     """Move `bundle` (states, width) on to the next `state`, by the Jacobian halfway there. `spare` has its shape.
 
-    That is right to the second order, and several times cheaper than carrying it through every stage of a step.
+    That is right to the second order, and makes a filter about a quarter cheaper than exact derivatives do.
     """
     factors, _, jacobian = field
     terms, states, count = work[0], len(state), len(factors)

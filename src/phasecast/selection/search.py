@@ -170,13 +170,16 @@ class _Search:
     def _patience(self, parent: Candidate) -> float:
         """The idle rounds that are worth waiting for variations of the best model that has any."""
         scores, budget = self.scores, max(self.request.budget, 1.0)
+        lag = scores.lead(scores.ranked()[0], parent)
+        if not lag < tuning.HOPELESS_LAG:
+            return 0
         if self.request.models:
-            return tuning.IDLE_ROUNDS * (scores.lead(scores.ranked()[0], parent) < tuning.HOPELESS_LAG)
-        lead = min(
-            (scores.lead(parent, each) for each in scores.candidates if each.model.role != "nonlinear"), default=inf
-        )
-        is_near = scores.lead(scores.ranked()[0], parent) < min(tuning.NEAR_LAG**budget, tuning.HOPELESS_LAG)
-        return (is_near and not scores.is_plain()) * budget * (tuning.IDLE_ROUNDS if lead > tuning.CLEAR_LEAD else 1)
+            return tuning.IDLE_ROUNDS
+        if lag >= tuning.NEAR_LAG**budget or scores.is_plain():
+            return 0
+        linear = [each for each in scores.candidates if each.model.role != "nonlinear"]
+        is_clear = all(scores.lead(parent, each) > tuning.CLEAR_LEAD for each in linear)
+        return budget * (tuning.IDLE_ROUNDS if is_clear else 1)
 
     def is_local(self) -> bool:
         """Whether many channels are a field that local models forecast, or too many for any others."""
@@ -224,13 +227,14 @@ class _Search:
         waiting = [model for model in waiting if model.takes_exog or not self.profile.has_exog]
         waiting = [model for model in waiting if model.max_channels >= self.profile.channels]
         had_law = scores.has_law()
-        while waiting and (even_if_solved or not (scores.is_solved() or scores.has_law() > had_law)):
+        while waiting and (even_if_solved or not (scores.is_solved() or (scores.has_law() and not had_law))):
             chosen: list[Model] = []
             while waiting and len(chosen) < batch:
                 model = waiting.pop(0)
                 if self.spent + scores.cost(model) <= share * self.allowance:
-                    self.spent += scores.cost(model)
-                    chosen += [] if drops_losers and scores.is_losing(model.family) else [model]
+                    self.spent += scores.cost(model)  # also for a loser, so that its time is saved and not reassigned
+                    if not (drops_losers and scores.is_losing(model.family)):
+                        chosen.append(model)
             self.tried.update(chosen)
             for model, outcome in zip(chosen, map_threads(self._evaluate, chosen, self.request.n_jobs), strict=True):
                 if isinstance(outcome, str):
